@@ -1,0 +1,102 @@
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "bench/contestant.h"
+#include "runtime/problem/conv.h"
+#include "runtime/problem/gemm.h"
+
+namespace tilesmith::bench {
+namespace {
+
+using dnnl::memory;
+using Tag = memory::format_tag;
+using Arguments = std::unordered_map<int, memory>;
+constexpr auto f32 = memory::data_type::f32;
+
+const dnnl::engine& engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+std::function<void()> step(const dnnl::primitive& primitive, const Arguments& arguments) {
+  return [=, stream = dnnl::stream(engine())] { primitive.execute(stream, arguments); };
+}
+
+// The memory in the layout that a primitive wants, and the step that converts between the two.
+struct Converted {
+  memory data;
+  std::function<void()> convert = [] {};
+};
+
+Converted converted(const memory& plain, const memory::desc& wanted, bool is_output = false) {
+  if (plain.get_desc() == wanted) return {plain};
+  const memory own(wanted, engine());
+  const memory& from = is_output ? own : plain;
+  const memory& to = is_output ? plain : own;
+  return {own, step(dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}})};
+}
+
+Contestant convolution(const Job& job, bool chooses_layout) {
+  using namespace conv;
+  const Key& key = job.problem.key;
+  const Tag tag = key[layout] == nhwc ? Tag::nhwc : Tag::nchw;
+  const memory image({{key[batch], key[c], key[h], key[w]}, f32, tag}, engine(), job.operands.x.data());
+  const memory out({{key[batch], key[filters], key[out_h], key[out_w]}, f32, tag}, engine(), job.out);
+  const memory weights({{key[filters], key[c], key[size_h], key[size_w]}, f32, Tag::oihw}, engine(), job.operands.weights.data());
+  const memory bias({{key[filters]}, f32, Tag::x}, engine(), job.operands.bias.data());
+  const auto any = [](const memory& plain) { return memory::desc(plain.get_desc().get_dims(), f32, Tag::any); };
+  const dnnl::convolution_forward::primitive_desc description(
+      engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
+      chooses_layout ? any(image) : image.get_desc(), any(weights), bias.get_desc(),
+      chooses_layout ? any(out) : out.get_desc(), {key[stride_h], key[stride_w]}, {key[pad_top], key[pad_left]},
+      {key[pad_bottom], key[pad_right]});
+
+  const Converted source = converted(image, description.src_desc());
+  const Converted packed = converted(weights, description.weights_desc());
+  const Converted result = converted(out, description.dst_desc(), true);
+  packed.convert();
+  source.convert();
+  const auto run = step(dnnl::convolution_forward(description),
+                        {{DNNL_ARG_SRC, source.data}, {DNNL_ARG_WEIGHTS, packed.data}, {DNNL_ARG_BIAS, bias}, {DNNL_ARG_DST, result.data}});
+  if (key[layout] == nhwc) return {run, result.convert};
+  return {[=] {
+    source.convert();
+    run();
+    result.convert();
+  }};
+}
+
+Contestant matmul(const Job& job) {
+  using namespace gemm;
+  const Key& key = job.problem.key;
+  const auto matrix = [&](int64_t rows, int64_t columns, int64_t pitch, bool is_transposed, float* data) {
+    const memory::dims strides = is_transposed ? memory::dims{columns * pitch, 1, pitch} : memory::dims{rows * pitch, pitch, 1};
+    return memory({{key[batch], rows, columns}, f32, strides}, engine(), data);
+  };
+  const memory a = matrix(key[m], key[k], key[lda], transposes_a(key), job.operands.x.data());
+  const memory b = matrix(key[k], key[n], key[ldb], transposes_b(key), job.operands.y.data());
+  const memory c = matrix(key[m], key[n], key[ldc], false, job.out);
+  dnnl::post_ops ending;
+  if (job.problem.beta != 0) ending.append_sum(job.problem.beta);
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(ending);
+  return {step(dnnl::matmul({engine(), a.get_desc(), b.get_desc(), c.get_desc(), attributes}),
+               {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}})};
+}
+
+Contestant sgemm(const Job& job) {
+  using namespace gemm;
+  return {[&, &key = job.problem.key] {
+    dnnl::sgemm(transposes_a(key) ? 'T' : 'N', transposes_b(key) ? 'T' : 'N', key[m], key[n], key[k], job.problem.alpha,
+                job.operands.x.data(), key[lda], job.operands.y.data(), key[ldb], job.problem.beta, job.out, key[ldc]);
+  }};
+}
+
+}  // namespace
+
+std::vector<Contestant> onednn(const Job& job) {
+  if (job.problem.key[0] == conv::id) return {convolution(job, false), convolution(job, true)};
+  if (job.problem.key[gemm::batch] > 1) return {matmul(job)};
+  return {matmul(job), sgemm(job)};
+}
+
+}  // namespace tilesmith::bench

@@ -1,0 +1,22 @@
+# Fills TILESMITH_DATA with what `tilesmith build` puts into a library.
+foreach(header runtime/kernel.h runtime/problem/key.h)
+  configure_file(${header} "${TILESMITH_DATA}/include/${header}" COPYONLY)
+endforeach()
+configure_file(runtime/include/tilesmith.h "${TILESMITH_DATA}/package/include/tilesmith.h" COPYONLY)
+configure_file(cmake/tilesmith.pc.in "${TILESMITH_DATA}/package/lib/pkgconfig/tilesmith.pc" @ONLY)
+
+set(package "${TILESMITH_DATA}/package/lib/cmake/Tilesmith")
+configure_file(cmake/TilesmithConfig.cmake "${package}/TilesmithConfig.cmake" COPYONLY)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file("${package}/TilesmithConfigVersion.cmake" COMPATIBILITY SameMajorVersion)
+
+file(GLOB schedules CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/schedules/*.txt")
+add_custom_command(
+  OUTPUT generic.stamp
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${PROJECT_SOURCE_DIR}/schedules" "${TILESMITH_DATA}/schedules"
+  COMMAND tilesmith compile-generic
+  COMMAND "${CMAKE_COMMAND}" -E touch generic.stamp
+  DEPENDS tilesmith-compile ${schedules}
+  COMMENT "Compiling the generic kernels")
+add_custom_target(product ALL DEPENDS generic.stamp)
+add_dependencies(product tilesmith tilesmith-measure tilesmith_api)

@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS algorithm*.cpp */*.cpp)
+add_library(tilesmith_generators STATIC ${sources})
+target_link_libraries(tilesmith_generators PUBLIC tilesmith_core Halide::Halide)
+target_compile_definitions(tilesmith_generators PRIVATE TILESMITH_HALIDE_VERSION="${Halide_VERSION}")
+# Generators only build expressions, so optimizing them would gain nothing and lengthen the build.
+target_compile_options(tilesmith_generators PRIVATE -O1)
+
+target_precompile_headers(tilesmith_generators PRIVATE <Halide.h> <fmt/format.h>)
+
+add_executable(tilesmith-compile compile_worker.cpp)
+target_link_libraries(tilesmith-compile PRIVATE tilesmith_generators CLI11::CLI11)
+target_compile_options(tilesmith-compile PRIVATE -O0)

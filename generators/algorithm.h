@@ -1,0 +1,64 @@
+// What the tuner knows of an algorithm. Nothing here needs Halide's header.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/kernel.h"
+#include "runtime/problem/line.h"
+#include "runtime/problem/problem.h"
+
+namespace tilesmith {
+
+// An algorithm's name and its knob values: `packed tile=6x4 kc=256 ...`.
+using Schedule = Line;
+
+const std::string& knob_text(const Schedule& schedule, std::string_view name);
+int knob_number(const Schedule& schedule, std::string_view name);
+// A value such as `6x4`.
+std::pair<int, int> knob_pair(const Schedule& schedule, std::string_view name);
+
+struct Knob {
+  std::string name;
+  std::vector<std::string> values;
+  bool is_major = false;  // The search begins with a sample of the major knobs' combinations.
+};
+
+Knob numeric_knob(std::string name, const std::vector<int>& values);
+// The block sizes up to the first that holds all of `extent`; larger ones would give the same kernel.
+Knob block_knob(std::string name, const std::vector<int>& sizes, int64_t extent);
+
+// The numbers that knobs and cost estimates depend on.
+struct Machine {
+  Isa isa = Isa::baseline;
+  int threads = 1;
+  double l1_bytes = 32 << 10;
+  double l2_bytes = 1 << 20;
+
+  [[nodiscard]] int lanes() const { return isa == Isa::avx512 ? 16 : isa == Isa::avx2 ? 8 : 4; }
+  // Without fused multiply-add, the product takes one of the sixteen.
+  [[nodiscard]] int registers() const { return isa == Isa::avx512 ? 32 : isa == Isa::avx2 ? 16 : 15; }
+};
+
+class KernelBuilder;
+
+struct Algorithm {
+  std::string_view name;
+  int version = 1;  // Raise it when a schedule's code changes, so that its old trials stop counting.
+  // The strictest level that it can serve. A strict algorithm computes ordinary sums.
+  Accuracy accuracy = Accuracy::strict;
+  // No knobs: the algorithm declines the problem.
+  std::vector<Knob> (*knobs)(const Key&, const Machine&) = nullptr;
+  // Rough cycles on one thread, good only for ordering. Nothing: these knob values don't go together.
+  std::optional<double> (*estimate)(const Key&, const Machine&, const Schedule&) = nullptr;
+  void (*generate)(KernelBuilder&, const Schedule&) = nullptr;
+};
+
+std::span<const Algorithm* const> algorithms_for(const Key& key);
+const Algorithm* find_algorithm(const Key& key, std::string_view name);
+
+std::string halide_version();
+
+}  // namespace tilesmith

@@ -1,0 +1,198 @@
+#include "generators/common/blocked_product.h"
+
+#include <numeric>
+
+#include "generators/common/register_tile.h"
+#include "generators/common/task_grid.h"
+#include "generators/common/transpose.h"
+
+namespace tilesmith {
+namespace {
+
+const Var row_block("row_block");
+const Var packed_depth("packed_depth");
+const Var packed_index("packed_index");
+
+// An odd number of cache lines, so that a column of an array spreads over every set of the cache.
+int odd_lines(int floats) { return ((floats + 15) / 16 | 1) * 16; }
+
+class ProductGenerator {
+ public:
+  ProductGenerator(KernelBuilder& kernel, const Schedule& schedule, const BlockedProduct& product)
+      : kernel_(kernel),
+        product_(product),
+        tile_(tile_shape(schedule)),
+        unroll_(knob_number(schedule, "unroll")),
+        block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
+        block_panels_(std::max(1, knob_number(schedule, "nc") / tile_.columns())),
+        depth_(kernel, product.depth, knob_number(schedule, "kc"), std::lcm(kernel.lanes(), unroll_)),
+        grid_(make_grid(schedule)),
+        nest_(product.out, make_loops(knob_text(schedule, "order") == "panels_inside")) {}
+
+  void generate() {
+    const Expr k = DepthBlocks::index(unroll_);
+    const Expr first_row = first_block_row() + strip * tile_.rows;
+    const Expr first_column = first_block_column() + panel * tile_.columns();
+    const Expr y = first_row + row;
+    const Expr x = first_column + column_in(tile_);
+    const Expr left = product_.left.is_packed ? packed_left(strip * tile_.rows + row, k)
+                                              : read(product_.left, y, k, Halide::Internal::const_true());
+    const Expr right = product_.right.is_packed ? packed_right(k)
+                                                : read(product_.right, x, k, below(x, product_.columns, tile_.lanes));
+    const Expr is_later = DepthBlocks::block > 0;
+    store_tile(nest_, {.shape = tile_,
+                       .rows = {first_row, product_.rows},
+                       .columns = {first_column, product_.columns},
+                       .depth = depth_.loops(unroll_),
+                       .term = left * right,
+                       .at = product_.at(y, x, grid_.item),
+                       .adds = is_later || product_.reads_out,
+                       .scale = product_.alpha,
+                       .keep = select(is_later, 1.0F, product_.beta),
+                       .start = product_.bias(y, x)});
+  }
+
+ private:
+  [[nodiscard]] TaskGrid make_grid(const Schedule& schedule) const {
+    const Expr strips = ceil_div(product_.rows, tile_.rows);
+    // Each task packs its own block of the right operand, so then tasks take as many rows as they can.
+    return {kernel_, schedule,
+            {strips, product_.right.is_packed ? strips : block_strips_},
+            {ceil_div(product_.columns, tile_.columns()), block_panels_},
+            product_.batch,
+            kernel_.threads_for({product_.rows, product_.columns, product_.depth, product_.batch}),
+            product_.rows > product_.columns};
+  }
+
+  [[nodiscard]] Loops make_loops(bool panels_inside) const {
+    Loops outer{{{panel, grid_.columns.most},
+                 {strip, min(block_strips_, grid_.rows.most)},
+                 {row_block, ceil_div(grid_.rows.most, block_strips_)},
+                 {DepthBlocks::block, depth_.count},
+                 grid_.loop},
+                {strips_left() > 0, strip < strips_left(), panel < grid_.columns.count}};
+    if (!panels_inside) std::swap(outer.loops[0], outer.loops[1]);
+    return outer;
+  }
+
+  [[nodiscard]] Expr strips_left() const { return grid_.rows.count - row_block * block_strips_; }
+  [[nodiscard]] Expr first_block_row() const { return (grid_.rows.first + row_block * block_strips_) * tile_.rows; }
+  [[nodiscard]] Expr first_block_column() const { return grid_.columns.first * tile_.columns(); }
+
+  [[nodiscard]] Expr read(const Factor& factor, const Expr& index, const Expr& k, const Expr& valid) const {
+    return factor.read({index, depth_.first() + k, grid_.item, valid});
+  }
+
+  // Copies a row block with its grain unchanged: the tile broadcasts single elements, so any layout will do.
+  Expr packed_left(const Expr& y, const Expr& k) {
+    const Factor& left = product_.left;
+    const int block_rows = block_strips_ * tile_.rows;
+    const Expr rows_here = min(min(block_strips_, strips_left()) * tile_.rows, product_.rows - first_block_row());
+    if (left.grain == Grain::along_depth) {
+      const Array block = kernel_.task_scratch("left", {odd_lines(depth_.capacity), block_rows}, nest_, row_block);
+      const Expr term = packed_depth * left.lanes + lane;
+      Nest(block, {{{packed_depth, ceil_div(depth_.size, left.lanes)}, {packed_index, block_rows}},
+                   {packed_index < rows_here, first_lane(term) < depth_.here()}})
+          .store({{{lane, left.lanes, Run::vectorized}}}, {term, packed_index},
+                 read(left, first_block_row() + packed_index, term,
+                      below(depth_.first() + term, product_.depth, left.lanes)));
+      return block({k, y});
+    }
+    const int lanes = kernel_.lanes();
+    const Array block = kernel_.task_scratch("left", {odd_lines(block_rows), depth_.capacity}, nest_, row_block);
+    const Expr offset = packed_index * lanes + lane;
+    Nest(block, {{{packed_depth, depth_.size}}, {packed_depth < depth_.here()}})
+        .store({{{lane, lanes, Run::vectorized}, {packed_index, ceil_div(block_rows, lanes), Run::unrolled}}},
+               {offset, packed_depth}, read(left, first_block_row() + offset, packed_depth, offset < rows_here));
+    return block({y, k});
+  }
+
+  // Lays a block out as the tile reads it: panel by panel, and in each a row of vectors for each term.
+  Expr packed_right(const Expr& k) {
+    const Factor& right = product_.right;
+    const Array block = kernel_.task_scratch("right", {tile_.columns(), depth_.capacity, grid_.columns.most}, nest_,
+                                             DepthBlocks::block);
+    const Expr x = first_block_column() + packed_index * tile_.columns() + column_in(tile_);
+    const Loop panels{packed_index, grid_.columns.most};
+    std::vector<Expr> conditions{packed_index < grid_.columns.count,
+                                 below(first_lane(x), product_.columns, tile_.columns())};
+    if (right.grain == Grain::along_depth) {
+      const Expr first_term = packed_depth * tile_.lanes;
+      conditions.push_back(first_term < depth_.here());
+      const Nest squares(block, {{{packed_depth, ceil_div(depth_.size, tile_.lanes)}, {vec, tile_.vectors}, panels},
+                                 conditions});
+      const Expr source = read(right, min(first_lane(x) + row, product_.columns - 1), first_term + lane,
+                               below(depth_.first() + first_term + lane, product_.depth, tile_.lanes));
+      squares.store({block_loops(tile_.lanes)}, {column_in(tile_), first_term + row, packed_index},
+                    transposed(squares, tile_.lanes, source));
+    } else {
+      conditions.push_back(packed_depth < depth_.here());
+      std::vector<Loop> loops{panels, {packed_depth, depth_.size}};
+      if (right.grain == Grain::scattered) std::swap(loops[0], loops[1]);
+      Nest(block, {loops, conditions})
+          .store({{{lane, tile_.lanes, Run::vectorized}, {vec, tile_.vectors, Run::unrolled}}},
+                 {column_in(tile_), packed_depth, packed_index},
+                 read(right, x, packed_depth, below(x, product_.columns, tile_.lanes)));
+    }
+    return block({column_in(tile_), k, panel});
+  }
+
+  KernelBuilder& kernel_;
+  const BlockedProduct& product_;
+  TileShape tile_;
+  int unroll_;
+  int block_strips_;
+  int block_panels_;
+  DepthBlocks depth_;
+  TaskGrid grid_;
+  Nest nest_;
+};
+
+}  // namespace
+
+std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSize& size) {
+  const auto rows = static_cast<int64_t>(size.rows);
+  const auto columns = static_cast<int64_t>(size.columns);
+  const auto depth = static_cast<int64_t>(size.depth);
+  std::vector<Knob> knobs = tile_knobs(machine, rows, columns, depth);
+  knobs.push_back(block_knob("kc", {64, 128, 256, 384, 512, 768, 1024}, depth));
+  knobs.push_back(block_knob("nc", {64, 128, 192, 256, 384, 512, 1024}, columns + 64));
+  knobs.push_back(block_knob("mc", {24, 48, 96, 192}, rows + 14));
+  knobs.push_back({"order", {"panels_inside", "strips_inside"}});
+  knobs.push_back(split_knob(machine));
+  return knobs;
+}
+
+double blocked_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
+                              const PackingCycles& packing) {
+  const auto [rows, columns, depth] = size;
+  const TileShape tile = tile_shape(schedule);
+  const double depth_blocks = blocks_of(depth, knob_number(schedule, "kc"));
+  const double kc = depth / depth_blocks;
+  const double column_blocks =
+      blocks_of(blocks_of(columns, tile.columns()), std::max(1, knob_number(schedule, "nc") / tile.columns()));
+  const double nc = columns / column_blocks;
+  const double mc = std::min<double>(rows, knob_number(schedule, "mc"));
+  const double row_blocks = blocks_of(rows, mc);
+  const double left = rows * depth;
+  const double right = depth * columns;
+
+  const double strips = blocks_of(rows, tile.rows);
+  const double block = kc * (nc + mc);
+  const double reuse = knob_text(schedule, "order") == "panels_inside"
+                           ? stall_cycles(machine, right * strips, block)
+                           : stall_cycles(machine, right * row_blocks, block) +
+                                 stall_cycles(machine, right * strips, kc * tile.columns()) +
+                                 stall_cycles(machine, 4 * left * columns / tile.columns(), kc * mc);
+  const double right_reads = packing.right > 0 ? 1 : row_blocks;
+  return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
+         column_blocks * (left * packing.left + stall_cycles(machine, left, left)) +
+         right * packing.right * (1 + 32 / nc) + stall_cycles(machine, right * right_reads, right) +
+         stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block);
+}
+
+void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const BlockedProduct& product) {
+  ProductGenerator(kernel, schedule, product).generate();
+}
+
+}  // namespace tilesmith

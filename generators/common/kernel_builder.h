@@ -1,0 +1,73 @@
+// What a generator works against: the problem's sizes, the call's operands and the workspace.
+#pragma once
+
+#include "generators/algorithm.h"
+#include "generators/common/lowering.h"
+#include "generators/common/nest.h"
+
+namespace tilesmith {
+
+enum class Operand : uint8_t { x, y, weights, bias };
+
+// One dimension of a buffer, in elements. Without a stride, it follows densely on the one before.
+struct Dimension {
+  Expr extent;
+  Expr stride = {};
+};
+using Shape = std::vector<Dimension>;
+
+class KernelBuilder {
+ public:
+  KernelBuilder(const Pattern& pattern, Isa isa);
+
+  [[nodiscard]] const Pattern& pattern() const { return pattern_; }
+  [[nodiscard]] int lanes() const { return Machine{isa_}.lanes(); }
+  // A field of the key: a constant if the pattern fixes it, else read from each call.
+  [[nodiscard]] Expr operator[](int field) const { return fields_[field]; }
+  // The value of a field that the generator's structure depends on.
+  [[nodiscard]] int fixed(int field) const;
+  [[nodiscard]] Expr alpha() const { return alpha_; }
+  [[nodiscard]] Expr beta() const { return beta_; }
+  // As many of the call's threads as the product of `multiply_adds` keeps busy.
+  Expr threads_for(const std::vector<Expr>& multiply_adds);
+  // A constant, or a variable that is computed once a call. Halide compiles far faster without the formula.
+  Expr once(const Expr& value);
+
+  Array input(Operand operand, const Shape& shape);
+  Array output(const Shape& shape);
+  // The packing step defines `written` from input(Operand::weights), and the running step finds it in `read`.
+  struct PackedWeights {
+    Array written;
+    Array read;
+  };
+  PackedWeights packed_weights(const Shape& shape);
+
+  // Workspace that is filled once a call.
+  Array shared_scratch(const std::string& name, std::vector<Expr> extents);
+  // A thread's own workspace, filled at the start of each iteration of `nest`'s loop `var`.
+  Array task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var);
+
+  // The functions SYMBOL_sizes, SYMBOL_pack and SYMBOL_run, each a KernelFunction.
+  [[nodiscard]] Halide::Module compile(const std::string& symbol) const;
+
+  
+
+ private:
+  [[nodiscard]] Halide::Target target() const;
+  Expr scalar(const Expr& value);
+
+  Pattern pattern_;
+  Isa isa_;
+  std::vector<CallArgument> arguments_;
+  std::vector<Expr> fields_;
+  Expr threads_;
+  Expr alpha_;
+  Expr beta_;
+  Func output_;
+  std::optional<Func> packed_;
+  Expr packed_bytes_{int64_t{0}};
+  Expr shared_bytes_{int64_t{0}};
+  Expr bytes_per_thread_{int64_t{0}};
+};
+
+}  // namespace tilesmith

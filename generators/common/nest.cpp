@@ -1,0 +1,110 @@
+#include "generators/common/nest.h"
+
+#include <algorithm>
+
+namespace tilesmith {
+
+using namespace Halide;
+
+namespace {
+
+template <typename Schedulable>
+void apply(Schedulable& stage, const VarOrRVar& var, Run run) {
+  if (run == Run::vectorized) stage.vectorize(var);
+  if (run == Run::unrolled) stage.unroll(var);
+  if (run == Run::parallel) stage.parallel(var);
+}
+
+template <typename T>
+std::vector<T> joined(std::vector<T> first, const std::vector<T>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string loop_name(const Var& var) { return var.name() + "_loop"; }
+
+}  // namespace
+
+std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
+  for (size_t axis = 0; axis < extents.size(); ++axis) at[axis] = Internal::promise_clamped(at[axis], 0, extents[axis] - 1);
+  at.insert(at.end(), place.begin(), place.end());
+  return at;
+}
+
+Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place) {
+  std::vector<Var> axes;
+  axes.reserve(extents.size());
+ for (size_t axis = 0; axis < extents.size(); ++axis) axes.emplace_back("axis" + std::to_string(axis));
+  Array array{Func(name), place, extents};
+  array.func(joined(axes, place)) = undef<float>();
+  return array;
+}
+
+LoopLevel Nest::inside(const Var& var) const { return {target_.func, RVar(loop_name(var))}; }
+
+std::vector<Var> Nest::place_inside(const Var& var) const {
+  std::vector<Var> place;
+  for (const Loop& loop : outer_.loops) {
+    if (!place.empty() || loop.var.same_as(var)) place.push_back(loop.var);
+  }
+  return joined(place, target_.place);
+}
+
+std::optional<Var> Nest::parallel_loop() const {
+  const auto loop = std::ranges::find(outer_.loops, Run::parallel, &Loop::run);
+  return loop == outer_.loops.end() ? std::nullopt : std::optional(loop->var);
+}
+
+Array Nest::local(const std::string& name, const std::vector<Loop>& shape, const Expr& value) const {
+  const Var& innermost = outer_.loops.front().var;
+  Array array{Func(name), place_inside(innermost)};
+  std::vector<Var> axes;
+  axes.reserve(shape.size());
+  for (const Loop& loop : shape) axes.push_back(loop.var);
+  array.func(joined(axes, array.place)) = value;
+  array.func.compute_at(inside(innermost)).store_in(MemoryType::Register).never_partition_all();
+  for (const Loop& loop : shape) apply(array.func.bound(loop.var, 0, loop.extent), loop.var, loop.run);
+  for (const Var& var : array.place) array.func.bound_extent(var, 1);
+  return array;
+}
+
+void Nest::store(const Loops& inner, const std::vector<Expr>& at, const Expr& value) const {
+  const std::vector<Loop> loops = joined(inner.loops, outer_.loops);
+  std::vector<Internal::ReductionVariable> variables;
+  variables.reserve(loops.size());
+  for (const Loop& loop : loops) variables.push_back({loop_name(loop.var), 0, Internal::simplify(loop.extent)});
+  RDom domain{Internal::ReductionDomain(variables)};
+
+  std::map<std::string, Expr> bindings;
+  for (size_t i = 0; i < loops.size(); ++i) bindings[loops[i].var.name()] = domain[static_cast<int>(i)];
+  const auto bound = [&](const Expr& expr) { return Internal::substitute(bindings, expr); };
+  for (const Expr& condition : joined(outer_.conditions, inner.conditions)) domain.where(bound(condition));
+  std::vector<Expr> site = target_.coordinates(at);
+  std::ranges::transform(site, site.begin(), bound);
+
+  Func func = target_.func;
+  func(site) = bound(value);
+  Stage stage = func.update(func.num_update_definitions() - 1);
+  stage.allow_race_conditions().never_partition_all();
+  for (size_t i = 0; i < loops.size(); ++i) apply(stage, domain[static_cast<int>(i)], loops[i].run);
+}
+
+std::optional<int> known(const Expr& value) {
+  const auto constant = Internal::as_const_int(Internal::simplify(value));
+  return constant ? std::optional(static_cast<int>(*constant)) : std::nullopt;
+}
+
+Expr first_lane(const Expr& index) { return Internal::substitute(lane.name(), 0, index); }
+
+Expr below(const Expr& index, const Expr& extent, int group) {
+  return known(extent % group) == 0 ? Internal::const_true() : index < extent;
+}
+
+Expr load_or_zero(const Expr& valid, const Expr& load) {
+  // The vectorizer turns this form, which Halide's own PredicateLoads also uses, into a predicated load.
+  const Expr masked =
+      Internal::Call::make(load.type(), Internal::Call::if_then_else, {valid, load}, Internal::Call::PureIntrinsic);
+  return select(valid, masked, Internal::make_zero(load.type()));
+}
+
+}  // namespace tilesmith

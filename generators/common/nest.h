@@ -1,0 +1,87 @@
+// Loop nests with explicit tile coordinates.
+//
+// Halide's splits handle a ragged edge by recomputing or by padding the output, and a kernel may do neither. So a
+// stage is one update whose reduction domain is its loop nest, and whose edges are predicates. Generators write
+// plain Exprs over Vars; a Nest turns them into that update.
+#pragma once
+
+#include <Halide.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tilesmith {
+
+using Halide::Expr;
+using Halide::Func;
+using Halide::Var;
+
+// The innermost loops of every stage: a vector's lanes, a tile's vectors and a tile's rows.
+inline const Var lane("lane");
+inline const Var vec("vec");
+inline const Var row("row");
+
+enum class Run : uint8_t { serial, vectorized, unrolled, parallel };
+
+struct Loop {
+  Var var;
+  Expr extent;
+  Run run = Run::serial;
+};
+
+// Loops are listed from the innermost out. An iteration runs where every condition holds.
+struct Loops {
+  std::vector<Loop> loops;
+  std::vector<Expr> conditions;
+};
+
+// A Func that exists once for each iteration of some enclosing loops, whose variables are its `place`.
+struct Array {
+  Func func;
+  std::vector<Var> place;
+  // If given, accesses are promised to stay within them. Bounds inference does not see that masks ensure it.
+  std::vector<Expr> extents;
+
+  [[nodiscard]] std::vector<Expr> coordinates(std::vector<Expr> at) const;
+  [[nodiscard]] Expr operator()(std::vector<Expr> at) const { return func(coordinates(std::move(at))); }
+};
+
+// An array whose contents a Nest will define.
+Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place = {});
+
+class Nest {
+ public:
+  Nest(Array target, Loops outer) : target_(std::move(target)), outer_(std::move(outer)) {}
+
+  [[nodiscard]] const Array& target() const { return target_; }
+  [[nodiscard]] Halide::LoopLevel inside(const Var& var) const;
+  // The variables of the loop `var` and of all that enclose it.
+  [[nodiscard]] std::vector<Var> place_inside(const Var& var) const;
+  [[nodiscard]] std::optional<Var> parallel_loop() const;
+
+  // A small array, in registers as far as they go, that each iteration computes before it stores.
+  [[nodiscard]] Array local(const std::string& name, const std::vector<Loop>& shape, const Expr& value) const;
+
+  // Defines target(at) = value, over `inner` within the nest's own loops.
+  void store(const Loops& inner, const std::vector<Expr>& at, const Expr& value) const;
+
+ private:
+  Array target_;
+  Loops outer_;
+};
+
+std::optional<int> known(const Expr& value);
+inline Expr ceil_div(const Expr& a, const Expr& b) { return Halide::Internal::simplify((a + b - 1) / b); }
+inline Expr round_up(const Expr& a, const Expr& b) { return Halide::Internal::simplify(ceil_div(a, b) * b); }
+
+// A vector's index in its first lane.
+Expr first_lane(const Expr& index);
+
+// Whether `index`, which counts in whole groups of `group`, is below `extent`; constant if the groups fit.
+Expr below(const Expr& index, const Expr& extent, int group);
+
+// A masked load: `load` touches no memory in the lanes where `valid` is false.
+Expr load_or_zero(const Expr& valid, const Expr& load);
+
+}  // namespace tilesmith

@@ -1,0 +1,82 @@
+#include "generators/common/register_tile.h"
+
+#include <numeric>
+
+namespace tilesmith {
+
+using namespace Halide;
+
+namespace {
+
+const Var step("depth_step");
+const Var substep("depth_substep");
+
+// One size that a tile takes along an axis, and where it does.
+struct Variant {
+  int units;
+  Expr applies;
+};
+
+// A tile has `most` units of `unit` elements, and fewer at the edge. Each size gets its own inner loop.
+std::vector<Variant> variants(const TileEdge& edge, int most, int unit) {
+  const Expr left = edge.extent - edge.first;
+  const Variant whole{most, left > (most - 1) * unit};
+  if (const auto units = known(ceil_div(edge.extent, unit))) {
+    if (*units <= most || *units % most == 0) return {{std::min(*units, most), Internal::const_true()}};
+    return {whole, {*units % most, !whole.applies}};
+  }
+  std::vector<Variant> all{whole};
+  for (int units = 1; units < most; ++units) all.push_back({units, (left + unit - 1) / unit == units});
+  return all;
+}
+
+std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
+  return {{lane, lanes, Run::vectorized}, {vec, vectors, Run::unrolled}, {row, rows, Run::unrolled}};
+}
+
+}  // namespace
+
+void store_tile(const Nest& nest, const TileSum& sum) {
+  const TileShape& shape = sum.shape;
+  const std::vector<Variant> heights = variants(sum.rows, shape.rows, 1);
+  const std::vector<Variant> widths = variants(sum.columns, shape.vectors, shape.lanes);
+  Loops tile{tile_loops(heights[0].units, widths[0].units, shape.lanes)};
+
+  const Array sums = nest.local("sums", tile.loops, 0.0F);
+  const Expr total = sums({lane, vec, row});
+  for (const Variant& height : heights) {
+    for (const Variant& width : widths) {
+      Nest(sums, sum.depth)
+          .store({tile_loops(height.units, width.units, shape.lanes), {height.applies, width.applies}},
+                 {lane, vec, row}, total + sum.term);
+    }
+  }
+
+  if (heights.size() > 1) tile.conditions.push_back(sum.rows.first + row < sum.rows.extent);
+  const Expr column = sum.columns.first + column_in(shape);
+  if (known(sum.columns.extent % shape.lanes) != 0) {
+    tile.conditions.push_back(column < sum.columns.extent);
+  } else if (widths.size() > 1) {
+    tile.conditions.push_back(first_lane(column) < sum.columns.extent);
+  }
+  // Unrolling this loop of which one iteration runs makes a single branch between two versions of the store.
+  const Var adding("adding");
+  tile.loops.push_back({adding, 2, Run::unrolled});
+  tile.conditions.push_back(adding == select(sum.adds, 1, 0));
+  nest.store(tile, sum.at, sum.scale * total + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
+}
+
+DepthBlocks::DepthBlocks(KernelBuilder& kernel, const Expr& depth, int largest, int multiple)
+    : depth(kernel.once(depth)),
+      size(kernel.once(min(depth, round_up(ceil_div(depth, ceil_div(depth, largest)), multiple)))),
+      count(kernel.once(ceil_div(depth, size))),
+      capacity(*known(round_up(known(size).value_or(largest), multiple))) {}
+
+Loops DepthBlocks::loops(int unroll) const {
+  return {{{substep, unroll, Run::unrolled}, {step, size / unroll}},
+          {known(depth % size) == 0 ? Internal::const_true() : step < here() / unroll}};
+}
+
+Expr DepthBlocks::index(int unroll) { return step * unroll + substep; }
+
+}  // namespace tilesmith

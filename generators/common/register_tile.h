@@ -1,0 +1,52 @@
+// The register tile: the innermost loops of every product.
+#pragma once
+
+#include "generators/common/kernel_builder.h"
+#include "generators/common/tile_shape.h"
+
+namespace tilesmith {
+
+// A tile's position along one axis of the whole result.
+struct TileEdge {
+  Expr first;
+  Expr extent;
+};
+
+// target(at) = scale * (the sum of `term` over `depth`) + (adds ? keep * target(at) : start)
+struct TileSum {
+  TileShape shape;
+  TileEdge rows;
+  TileEdge columns;
+  Loops depth;
+  // In terms of row, vec and lane. No row past the edge is evaluated, but the last vector's spare lanes are.
+  Expr term;
+  std::vector<Expr> at;
+  Expr adds;  // Where false, the target is not read.
+  Expr scale = 1.0F;
+  Expr keep = 1.0F;
+  Expr start = 0.0F;
+};
+
+inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }
+
+// Computes one tile in each iteration of `nest`.
+void store_tile(const Nest& nest, const TileSum& sum);
+
+// A long sum cut into nearly equal blocks, whose sizes are multiples of `multiple`.
+struct DepthBlocks {
+  DepthBlocks(KernelBuilder& kernel, const Expr& depth, int largest, int multiple);
+
+  // The loops over one block, and the index that they count within it.
+  [[nodiscard]] Loops loops(int unroll) const;
+  [[nodiscard]] static Expr index(int unroll);
+  [[nodiscard]] Expr first() const { return block * size; }
+  [[nodiscard]] Expr here() const { return min(size, depth - first()); }
+
+  static inline const Var block{"depth_block"};
+  Expr depth;
+  Expr size;
+  Expr count;
+  int capacity;  // A constant that no block's size exceeds.
+};
+
+}  // namespace tilesmith

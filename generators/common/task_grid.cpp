@@ -1,0 +1,38 @@
+#include "generators/common/task_grid.h"
+
+namespace tilesmith {
+
+
+
+namespace {
+
+Share share(KernelBuilder& kernel, const Expr& units, const Expr& parts, const Expr& part) {
+  const Expr each = kernel.once(units / parts);
+  const Expr spare = kernel.once(units % parts);
+  return {part * each + min(part, spare), each + select(part < spare, 1, 0), kernel.once(ceil_div(units, parts))};
+}
+
+std::pair<Expr, Expr> count_parts(const GridAxis& first, const GridAxis& second, const Expr& threads) {
+  const Expr parts = min(first.units, round_up(ceil_div(first.units, first.most_per_task), threads));
+  return {parts, min(second.units, max(ceil_div(second.units, second.most_per_task), threads / parts))};
+}
+
+}  // namespace
+
+TaskGrid::TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis, const GridAxis& column_axis,
+                   const Expr& batch, const Expr& threads, const Expr& has_more_rows) {
+  const std::string& split = knob_text(schedule, "split");
+  const Expr by_rows = split == "longer" ? has_more_rows : Halide::Internal::make_bool(split == "rows");
+  const Expr threads_per_item = kernel.once(ceil_div(threads, batch));
+  const auto rows_first = count_parts(row_axis, column_axis, threads_per_item);
+  const auto columns_first = count_parts(column_axis, row_axis, threads_per_item);
+  const Expr row_parts = kernel.once(select(by_rows, rows_first.first, columns_first.second));
+  const Expr column_parts = kernel.once(select(by_rows, rows_first.second, columns_first.first));
+
+  loop = {task, kernel.once(batch * row_parts * column_parts), Run::parallel};
+  item = known(batch) == 1 ? Expr(0) : task / kernel.once(row_parts * column_parts);
+  rows = share(kernel, row_axis.units, row_parts, task / column_parts % row_parts);
+  columns = share(kernel, column_axis.units, column_parts, task % column_parts);
+}
+
+}  // namespace tilesmith

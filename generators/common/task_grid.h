@@ -1,0 +1,35 @@
+// Shares a result's strips of rows and panels of columns among parallel tasks.
+#pragma once
+
+#include "generators/common/kernel_builder.h"
+
+namespace tilesmith {
+
+inline const Var task("task");
+inline const Var strip("strip");  // One tile's rows, counted within a task.
+inline const Var panel("panel");  // One tile's columns, counted within a task.
+
+struct GridAxis {
+  Expr units;
+  Expr most_per_task;
+};
+
+// The current task's units along one axis. Tasks differ by one unit at most.
+struct Share {
+  Expr first;
+  Expr count;
+  Expr most;  // The largest count of any task.
+};
+
+struct TaskGrid {
+  // Cuts further than the axes demand, starting where the `split` knob says, until each thread has equal work.
+  TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis, const GridAxis& column_axis, const Expr& batch,
+           const Expr& threads, const Expr& has_more_rows);
+
+  Loop loop;
+  Expr item;  // Of the batch.
+  Share rows;
+  Share columns;
+};
+
+}  // namespace tilesmith

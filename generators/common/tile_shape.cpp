@@ -1,0 +1,71 @@
+#include "generators/common/tile_shape.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tilesmith {
+namespace {
+
+constexpr int max_rows = 14;  // Each row may need an address register.
+constexpr int max_vectors = 6;
+
+// Two multiply-adds and two loads start each cycle, and a multiply-add takes four.
+double tile_cycles(double rows, double vectors, double depth, double depth_blocks, int unroll) {
+  if (rows == 0 || vectors == 0) return 0;
+  const double step = std::max({rows * vectors / 2, (rows + vectors) / 2, 4.0}) + 0.06 * (rows + vectors);
+  return depth * (step + 0.05 / unroll + 0.02 * unroll) + depth_blocks * (1.5 * rows * vectors + 20);
+}
+
+}  // namespace
+
+std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth) {
+  Knob tile{.name = "tile", .is_major = true};
+  const int64_t whole_vectors = (columns + machine.lanes() - 1) / machine.lanes();
+  for (int vectors = 1; vectors <= std::min<int64_t>(max_vectors, whole_vectors); ++vectors) {
+    // Beside the sums, registers hold one row of the right operand and one element of the left.
+    const int fit = (machine.registers() - vectors - 1) / vectors;
+    const auto most = static_cast<int>(std::min<int64_t>({fit, max_rows, rows}));
+    for (int height = most; height > 0 && 2 * height >= most; --height) {
+      tile.values.push_back(fmt::format("{}x{}", height, vectors));
+    }
+  }
+  std::vector<int> lanes{machine.lanes()};
+  while (lanes.back() > 4 && lanes.back() / 2 >= columns) lanes.push_back(lanes.back() / 2);
+  std::vector<int> unrolls;
+  for (const int unroll : {1, 2, 3, 4, 9}) {
+    if (depth % unroll == 0 && (unroll % 3 != 0 || depth < 100)) unrolls.push_back(unroll);
+  }
+  return {tile, numeric_knob("lanes", lanes), numeric_knob("unroll", unrolls)};
+}
+
+TileShape tile_shape(const Schedule& schedule) {
+  const auto [rows, vectors] = knob_pair(schedule, "tile");
+  return {rows, vectors, knob_number(schedule, "lanes")};
+}
+
+Knob split_knob(const Machine& machine) {
+  if (machine.threads == 1) return {"split", {"longer"}};
+  return {"split", {"rows", "columns"}};
+}
+
+double product_cycles(const Schedule& schedule, double rows, double columns, double depth, double depth_blocks) {
+  const TileShape shape = tile_shape(schedule);
+  const int unroll = knob_number(schedule, "unroll");
+  const double vectors = blocks_of(columns, shape.lanes);
+  const auto strip = [&](double height) {
+    return std::floor(vectors / shape.vectors) * tile_cycles(height, shape.vectors, depth, depth_blocks, unroll) +
+           tile_cycles(height, std::fmod(vectors, shape.vectors), depth, depth_blocks, unroll);
+  };
+  return std::floor(rows / shape.rows) * strip(shape.rows) + strip(std::fmod(rows, shape.rows));
+}
+
+double stall_cycles(const Machine& machine, double elements, double resident) {
+  const double bytes = resident * sizeof(float);
+  if (bytes <= 0.75 * machine.l1_bytes) return 0;
+  if (bytes <= 0.65 * machine.l2_bytes) return elements * 0.002;  // Prefetching hides nearly all of it.
+  return elements * (bytes <= 16 * machine.l2_bytes ? 0.08 : 0.2);
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,31 @@
+// The register tile's knobs and costs, and the cost of moving data.
+#pragma once
+
+#include "generators/algorithm.h"
+
+namespace tilesmith {
+
+struct TileShape {
+  int rows = 1;
+  int vectors = 1;
+  int lanes = 1;
+
+  [[nodiscard]] int columns() const { return vectors * lanes; }
+};
+
+// `tile` (rows x vectors), `lanes` and `unroll`, for a result of this size whose innermost sum has `depth` terms.
+std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth);
+TileShape tile_shape(const Schedule& schedule);
+
+// Which axis of the result is shared out among threads first.
+Knob split_knob(const Machine& machine);
+
+// The arithmetic of a whole product, edge tiles included, whose sums are stored `depth_blocks` times.
+double product_cycles(const Schedule& schedule, double rows, double columns, double depth, double depth_blocks);
+
+// The stall from reading `elements` floats out of the nearest cache that holds `resident` floats.
+double stall_cycles(const Machine& machine, double elements, double resident);
+
+inline double blocks_of(double extent, double block) { return __builtin_ceil(extent / block); }
+
+}  // namespace tilesmith

@@ -1,0 +1,51 @@
+// tilesmith-compile: writes one kernel's object file. Halide numbers its names from process-wide counters, so a
+// fresh process for each kernel makes the code that ships the same as the code that was timed.
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "generators/common/kernel_builder.h"
+#include "runtime/cpu.h"
+#include "runtime/error.h"
+#include "runtime/problem/text.h"
+
+using namespace tilesmith;
+
+int main(int argc, char** argv) try {
+  std::string problem;
+  std::string pattern;
+  std::string schedule_text;
+  std::string isa;
+  std::string symbol = "kernel";
+  std::string object;
+  std::string statement;
+  std::string assembly;
+  CLI::App app("Compiles one kernel. The tilesmith program runs this.");
+  app.add_option("--problem", problem, "The problem, for a tuned kernel");
+  app.add_option("--pattern", pattern, "The problems, for a generic kernel");
+  app.add_option("--schedule", schedule_text)->required();
+  app.add_option("--isa", isa)->required();
+  app.add_option("--symbol", symbol, "The prefix of the functions' names");
+  app.add_option("--object", object)->required();
+  app.add_option("--statement", statement, "Also write Halide's loop nest here");
+  app.add_option("--assembly", assembly, "Also write assembly here");
+  CLI11_PARSE(app, argc, argv);
+
+  const auto exactly = [](const Problem& one) { return Pattern{one.key, one.key}; };
+  KernelBuilder kernel(problem.empty() ? parse_pattern(parse_line(pattern)) : exactly(parse_problem(problem)), parse_isa(isa));
+  const Schedule schedule = parse_line(schedule_text);
+  const Algorithm* algorithm = find_algorithm(kernel.pattern().low, schedule.word);
+  if (algorithm == nullptr) reject("the operation has no algorithm {:?}", schedule.word);
+  algorithm->generate(kernel, schedule);
+
+  std::map<Halide::OutputFileType, std::string> outputs{{Halide::OutputFileType::object, object}};
+  if (!statement.empty()) outputs[Halide::OutputFileType::stmt] = statement;
+  if (!assembly.empty()) outputs[Halide::OutputFileType::assembly] = assembly;
+  kernel.compile(symbol).compile(outputs);
+  return 0;
+} catch (const Halide::Error& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

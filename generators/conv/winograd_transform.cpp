@@ -1,0 +1,110 @@
+#include "generators/conv/winograd_transform.h"
+
+#include <cmath>
+
+#include "runtime/error.h"
+
+namespace tilesmith::conv {
+namespace {
+
+// The positive points for each count of points. Their negatives, infinity and, for an even count, zero join them.
+std::vector<double> positive_points(int count) {
+  switch (count) {
+    case 4:
+      return {1};
+    case 5:
+      return {0.5, 1.5};
+    case 6:
+      return {2.0 / 3, 1.5};
+    case 7:
+      return {0.375, 1, 2};
+    case 8:
+      return {0.5, 1, 2};
+    default:
+      reject("Winograd transforms have 4 to 8 points, not {}", count);
+  }
+}
+
+// The coefficients, lowest first, of the monic polynomial with all of `roots` but the one at `omitted`.
+std::vector<double> polynomial(const std::vector<double>& roots, size_t omitted) {
+  std::vector<double> coefficients{1};
+  for (size_t i = 0; i < roots.size(); ++i) {
+    if (i == omitted) continue;
+    coefficients.insert(coefficients.begin(), 0);
+    for (size_t power = 0; power + 1 < coefficients.size(); ++power) {
+      coefficients[power] -= roots[i] * coefficients[power + 1];
+    }
+  }
+  return coefficients;
+}
+
+// Takes every `step`th term from `first` on. A term with a factor of one leads, so the rest are multiply-adds.
+Expr dot(const std::vector<double>& factors, const std::vector<Expr>& values, size_t first = 0, size_t step = 1) {
+  Expr sum = 0.0F;
+  for (const bool takes_ones : {true, false}) {
+    for (size_t i = first; i < factors.size(); i += step) {
+      const auto factor = static_cast<float>(factors[i]);
+      if (std::abs(factor) > 1e-9 && (factor == 1) == takes_ones) sum += values[i] * factor;
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+WinogradTransform::WinogradTransform(int outputs, int taps)
+    : outputs_(outputs), taps_(taps), pairs_((points() - 1) / 2) {
+  for (const double point : positive_points(points())) finite_.insert(finite_.end(), {point, -point});
+  if (points() % 2 == 0) finite_.push_back(0);
+}
+
+std::vector<Expr> WinogradTransform::of_inputs(const std::vector<Expr>& inputs) const {
+  std::vector<Expr> values;
+  const auto degree = static_cast<size_t>(points() - 2);
+  // The polynomials for +p and -p share their leading terms of alternate powers, and negate the others.
+  for (size_t point = 0; point < 2 * static_cast<size_t>(pairs_); point += 2) {
+    const std::vector<double> factors = polynomial(finite_, point);
+    const Expr shared = dot(factors, inputs, degree % 2, 2);
+    std::vector<double> rest = factors;
+    for (double& factor : rest) factor /= factors[degree - 1];
+    const Expr negated = dot(rest, inputs, 1 - degree % 2, 2) * static_cast<float>(factors[degree - 1]);
+    values.insert(values.end(), {shared + negated, shared - negated});
+  }
+  while (std::ssize(values) < points()) values.push_back(dot(polynomial(finite_, values.size()), inputs));
+  return values;
+}
+
+Expr WinogradTransform::of_taps(const Expr& point, const std::vector<Expr>& taps) const {
+  Expr sum{0.0};
+  for (int tap = 0; tap < taps_; ++tap) {
+    std::vector<Expr> factors;
+    for (const double p : finite_) {
+      double factor = std::pow(p, tap);
+      for (const double other : finite_) factor /= other == p ? 1 : p - other;
+      factors.emplace_back(factor);
+    }
+    factors.emplace_back(tap == taps_ - 1 ? 1.0 : 0.0);
+    sum += mux(point, factors) * Halide::cast<double>(taps[tap]);
+  }
+  return sum;
+}
+
+std::vector<Expr> WinogradTransform::to_outputs(std::vector<Expr> products) const {
+  // Even powers of +p and -p act on the sum of their products, and odd powers on the difference.
+  for (int point = 0; point < 2 * pairs_; point += 2) {
+    const Expr plus = products[point];
+    products[point] = plus + products[point + 1];
+    products[point + 1] = plus - products[point + 1];
+  }
+  std::vector<Expr> results;
+  for (int power = 0; power < outputs_; ++power) {
+    std::vector<double> factors(points());
+    for (int point = 0; point < 2 * pairs_; point += 2) factors[point + power % 2] = std::pow(finite_[point], power);
+    if (points() % 2 == 0 && power == 0) factors[points() - 2] = 1;
+    if (power == outputs_ - 1) factors.back() = 1;
+    results.push_back(dot(factors, products));
+  }
+  return results;
+}
+
+}  // namespace tilesmith::conv

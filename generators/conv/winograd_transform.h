@@ -1,0 +1,29 @@
+// The matrices of Winograd's F(outputs, taps) along one axis, derived from interpolation points.
+#pragma once
+
+#include "generators/common/nest.h"
+
+namespace tilesmith::conv {
+
+class WinogradTransform {
+ public:
+  WinogradTransform(int outputs, int taps);
+
+  [[nodiscard]] int outputs() const { return outputs_; }
+  [[nodiscard]] int points() const { return outputs_ + taps_ - 1; }
+
+  // From points() inputs to their values at the points.
+  [[nodiscard]] std::vector<Expr> of_inputs(const std::vector<Expr>& inputs) const;
+  // A filter's value at `point`, in double precision.
+  [[nodiscard]] Expr of_taps(const Expr& point, const std::vector<Expr>& taps) const;
+  // From the products at the points to outputs() results.
+  [[nodiscard]] std::vector<Expr> to_outputs(std::vector<Expr> products) const;
+
+ private:
+  int outputs_;
+  int taps_;
+  int pairs_;                   // The first points come as +p, -p.
+  std::vector<double> finite_;  // The last point is infinity.
+};
+
+}  // namespace tilesmith::conv

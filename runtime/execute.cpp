@@ -1,0 +1,69 @@
+#include "runtime/execute.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+namespace tilesmith {
+
+// What Halide passes around as its user_context: one thread's view of the workspace.
+struct Scratch {
+  std::byte* next = nullptr;
+  std::byte* thread_areas = nullptr;
+  int64_t bytes_per_thread = 0;
+  int threads = 1;
+};
+
+namespace {
+
+// GNU OpenMP's child of a fork waits forever for its parent's threads, unless they are dismissed first.
+const int fork_handler = pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+
+}  // namespace
+
+KernelSizes sizes_of(const Kernel& kernel, const Key& key, int threads) {
+  KernelSizes sizes;
+  const KernelCall call{.out = &sizes, .key = &key, .threads = threads};
+  kernel.sizes(nullptr, &call);
+  return sizes;
+}
+
+void pack_weights(const Kernel& kernel, const Key& key, const void* weights, void* packed) {
+  const KernelCall call{.out = packed, .weights = weights, .key = &key};
+  kernel.pack(nullptr, &call);
+}
+
+void run_kernel(const Kernel& kernel, const KernelCall& call, const KernelSizes& sizes, std::byte* workspace) {
+  Scratch scratch{workspace, workspace + sizes.shared_bytes, sizes.bytes_per_thread, call.threads};
+  kernel.run(&scratch, &call);
+}
+
+// The part of Halide's runtime that kernels call. A built library keeps these names to itself.
+extern "C" {
+
+// A kernel allocates each buffer once a call or once a task, within the sizes that it declared.
+void* halide_malloc(Scratch* scratch, size_t bytes) {
+  std::byte* start = scratch->next;
+  scratch->next += (bytes + scratch_alignment - 1) / scratch_alignment * scratch_alignment;
+  return start;
+}
+
+void halide_free(Scratch* /*scratch*/, void* /*memory*/) {}
+
+int halide_do_par_for(Scratch* scratch, int (*task)(Scratch*, int, uint8_t*), int first, int count,
+                      uint8_t* closure) {
+  const auto run_task = [&](int thread, int index) {
+    Scratch own{.next = scratch->thread_areas + thread * scratch->bytes_per_thread};
+    task(&own, first + index, closure);
+  };
+  if (scratch->threads == 1 || count == 1) {
+    for (int index = 0; index < count; ++index) run_task(0, index);
+    return 0;
+  }
+#pragma omp parallel for num_threads(scratch->threads) schedule(dynamic)
+  for (int index = 0; index < count; ++index) run_task(omp_get_thread_num(), index);
+  return 0;
+}
+
+}  // extern "C"
+
+}  // namespace tilesmith

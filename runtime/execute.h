@@ -1,0 +1,24 @@
+// Calls a kernel. The C API and the tuner's measuring worker both come through here.
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/kernel.h"
+
+namespace tilesmith {
+
+// Kernels take their workspace in slices of this size and alignment.
+inline constexpr int64_t scratch_alignment = 64;
+
+KernelSizes sizes_of(const Kernel& kernel, const Key& key, int threads);
+
+inline int64_t workspace_bytes(const KernelSizes& sizes, int threads) {
+  return sizes.shared_bytes + threads * sizes.bytes_per_thread;
+}
+
+void pack_weights(const Kernel& kernel, const Key& key, const void* weights, void* packed);
+
+// `workspace` holds workspace_bytes(sizes, call.threads).
+void run_kernel(const Kernel& kernel, const KernelCall& call, const KernelSizes& sizes, std::byte* workspace);
+
+}  // namespace tilesmith

@@ -1,0 +1,76 @@
+/* Tilesmith: tuned matrix products and convolutions.
+ *
+ * No call compiles, tunes, prints, throws or aborts. A call that fails leaves its output untouched and its
+ * reason in ts_context_error(). Pointers need only their element's alignment. */
+#ifndef TILESMITH_H
+#define TILESMITH_H
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this header is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TS_API __attribute__((visibility("default")))
+
+typedef enum {
+  TS_OK = 0,
+  TS_INVALID_ARGUMENT = 1, /* A null pointer, a malformed problem or an impossible shape. */
+  TS_UNSUPPORTED = 2,      /* Meaningful, but past a limit or without a kernel in this library. */
+  TS_OUT_OF_MEMORY = 3,
+  TS_INTERNAL_ERROR = 4
+} ts_status;
+
+/* Threads, workspace and the last error. Use one per calling thread. */
+typedef struct ts_context ts_context;
+
+/* A problem bound to a kernel and its packed weights. Immutable, so threads may share it. */
+typedef struct ts_plan ts_plan;
+
+typedef struct { /* Fields are added at the end. Zero means absent. */
+  const void* x; /* gemm's A, or conv's image. */
+  const void* y; /* gemm's B. */
+  void* out;     /* Must not overlap an input. */
+  const void* residual; /* Must be NULL: no problem takes one. */
+} ts_args;
+
+/* A new context uses every CPU that the process may use. */
+TS_API ts_status ts_context_create(ts_context** context);
+/* From 1 to 1024 threads, or 0 for the default. */
+TS_API ts_status ts_context_set_threads(ts_context* context, int threads);
+/* Why the latest failed call on this context failed; empty if none has. Valid until the next call. */
+TS_API const char* ts_context_error(const ts_context* context);
+TS_API void ts_context_destroy(ts_context* context);
+
+/* Picks the kernel for `problem` and the context's thread count. Copies and packs `weights` (conv's filters,
+ * else NULL) and `bias` (one value a filter, or NULL for none). The plan may outlive the context. */
+TS_API ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
+                                ts_plan** plan);
+/* Allocates only when the context's workspace has to grow. */
+TS_API ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* args);
+/* Describes the plan's kernel: "tuned" or "generic", then its instruction set and its schedule. */
+TS_API const char* ts_plan_kernel(const ts_plan* plan);
+/* The memory that the plan's packed weights take. */
+TS_API size_t ts_plan_packed_bytes(const ts_plan* plan);
+/* The workspace that running the plan takes in this context. */
+TS_API size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan);
+TS_API void ts_plan_destroy(ts_plan* plan);
+
+/* The values are CBLAS's. */
+typedef enum { TS_ROW_MAJOR = 101, TS_COL_MAJOR = 102 } ts_layout;
+typedef enum { TS_NO_TRANS = 111, TS_TRANS = 112, TS_CONJ_TRANS = 113 } ts_transpose;
+
+/* C = alpha op(A) op(B) + beta C, as cblas_sgemm. With beta = 0, C is not read. With alpha = 0 or k = 0, A and B
+ * are not read. With m = 0 or n = 0, nothing is written. */
+TS_API ts_status ts_sgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,
+                          int64_t m, int64_t n, int64_t k, float alpha, const float* a, int64_t lda,
+                          const float* b, int64_t ldb, float beta, float* c, int64_t ldc);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#endif

@@ -1,0 +1,62 @@
+// The interface between the runtime and compiled kernels. Generated dispatch tables include this file too.
+#pragma once
+
+#include <span>
+
+#include "runtime/problem/key.h"
+
+namespace tilesmith {
+
+// Each tier includes the ones before it.
+enum class Isa : uint8_t { baseline, avx2, avx512 };
+
+struct KernelCall {
+  const void* x = nullptr;
+  const void* y = nullptr;
+  void* out = nullptr;
+  const void* weights = nullptr;
+  const void* bias = nullptr;
+  const Key* key = nullptr;
+  float alpha = 1;
+  float beta = 0;
+  int32_t threads = 1;
+};
+
+struct KernelSizes {
+  int64_t packed_bytes = 0;
+  int64_t shared_bytes = 0;
+  int64_t bytes_per_thread = 0;
+};
+
+struct Scratch;
+using KernelFunction = int(Scratch*, const KernelCall*);
+
+struct Kernel {
+  KernelFunction* sizes = nullptr;  // Writes KernelSizes to `out`.
+  KernelFunction* pack = nullptr;   // Reads the caller's `weights` and writes their packed form to `out`.
+  KernelFunction* run = nullptr;    // Takes the packed form as `weights`.
+};
+
+// When a kernel may be dispatched.
+struct Eligibility {
+  Pattern pattern;
+  Accuracy accuracy = Accuracy::strict;
+  Isa isa = Isa::baseline;
+  int32_t threads = 0;  // What it was tuned for; 0 for a generic kernel.
+};
+
+struct KernelEntry {
+  Eligibility serves;
+  Kernel kernel;
+  const char* description = "";
+};
+
+struct KernelTable {
+  std::span<const KernelEntry> tuned;    // Sorted by key.
+  std::span<const KernelEntry> generic;  // In order of preference.
+};
+
+// Defined by the table that `tilesmith build` generates.
+extern const KernelTable library_kernels;
+
+}  // namespace tilesmith

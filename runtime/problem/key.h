@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace tilesmith {
+
+// Everything that a kernel may depend on, as plain numbers. Field 0 is the operation's index; each operation
+// names the rest.
+using Key = std::array<int32_t, 24>;
+
+// The keys that a kernel serves. A field whose ends are equal is compiled into the kernel.
+struct Pattern {
+  Key low{};
+  Key high{};
+
+  [[nodiscard]] bool matches(const Key& key) const {
+    for (size_t field = 0; field < key.size(); ++field) {
+      if (key[field] < low[field] || key[field] > high[field]) return false;
+    }
+    return true;
+  }
+  [[nodiscard]] bool fixes(int field) const { return low[field] == high[field]; }
+  [[nodiscard]] bool is_exact() const { return low == high; }
+};
+
+// From the most accurate to the least, so that a kernel serves every level from its own on.
+enum class Accuracy : uint8_t { strict, standard, fast };
+
+}  // namespace tilesmith

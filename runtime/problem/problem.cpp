@@ -1,0 +1,25 @@
+#include "runtime/problem/problem.h"
+
+#include "runtime/error.h"
+#include "runtime/problem/conv.h"
+#include "runtime/problem/gemm.h"
+
+namespace tilesmith {
+
+std::span<const Operation* const> operations() {
+  static const std::array all{&gemm::operation(), &conv::operation()};
+  static_assert(gemm::id == 0 && conv::id == 1);
+  return all;
+}
+
+int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit) {
+  int64_t count = 1;
+  for (const int64_t size : sizes) {
+    if (__builtin_mul_overflow(count, size, &count) || count > limit) {
+      unsupported("{} is too large for memory: the limit is {} elements", what, limit);
+    }
+  }
+  return count;
+}
+
+}  // namespace tilesmith

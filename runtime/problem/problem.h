@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "runtime/problem/key.h"
+
+namespace tilesmith {
+
+// Keeps every size, and sums of a few sizes, inside the 32-bit indices that kernels use.
+inline constexpr int32_t max_size = 1 << 30;
+
+struct Problem {
+  Key key{};
+  Accuracy accuracy = Accuracy::standard;
+  float alpha = 1;
+  float beta = 0;
+};
+
+// How many floats each operand spans. Zero means that the operation has no such operand.
+struct Operands {
+  int64_t x = 0;
+  int64_t y = 0;
+  int64_t out = 0;
+  int64_t weights = 0;
+  int64_t bias = 0;
+};
+
+// One `name=value` of a problem's text, and the fields of the key that it fills.
+struct Setting {
+  std::string_view name;
+  int field = 0;
+  int32_t (*fallback)(const Key&) = nullptr;  // The default, from earlier fields. None: the setting is required.
+  int count = 1;                              // Fields filled: `size=1x7` has two.
+  int32_t minimum = 1;
+  std::vector<std::string_view> words;  // If any, the field holds an index into them.
+  bool derived = false;                 // Always takes its fallback; only patterns name it.
+};
+
+template <int32_t value>
+int32_t always(const Key& /*key*/) {
+  return value;
+}
+
+struct Operation {
+  std::string_view name;
+  std::vector<Setting> settings;
+  // Keys that take a single value, so that a file may spell out a default.
+  std::vector<std::pair<std::string_view, std::string_view>> constants;
+  bool has_scalars = false;
+  // Checks that the settings agree with each other, and brings the problem to its canonical form.
+  void (*finish)(Problem&) = nullptr;
+  // Counts the direct algorithm's multiplies and adds.
+  double (*flops)(const Key&) = nullptr;
+  Operands (*operands)(const Key&) = nullptr;
+  // For alpha = 0, where the inputs must not be read.
+  void (*scale_output)(const Key&, float beta, float* out) = nullptr;
+};
+
+std::span<const Operation* const> operations();
+
+inline const Operation& operation_of(const Key& key) { return *operations()[key[0]]; }
+inline double flops_of(const Key& key) { return operation_of(key).flops(key); }
+inline Operands operands_of(const Key& key) { return operation_of(key).operands(key); }
+
+// Multiplies sizes, and refuses a product past `limit` elements in the name of `what`.
+int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit);
+
+}  // namespace tilesmith

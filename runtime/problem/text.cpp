@@ -1,0 +1,156 @@
+#include "runtime/problem/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "runtime/error.h"
+
+namespace tilesmith {
+namespace {
+
+constexpr std::array<std::string_view, 3> accuracy_words{"strict", "standard", "fast"};
+
+int32_t parse_word(std::string_view name, std::string_view text, std::span<const std::string_view> words) {
+  const auto word = std::ranges::find(words, lower_case(text));
+  if (word == words.end()) reject("{} must be one of {}, not {:?}", name, fmt::join(words, ", "), text);
+  return static_cast<int32_t>(word - words.begin());
+}
+
+float parse_scalar(std::string_view name, std::string_view text) {
+  const std::string_view digits = text.starts_with('+') ? text.substr(1) : text;
+  float value = 0;
+  const auto [end, failure] = std::from_chars(digits.begin(), digits.end(), value);
+  if (failure != std::errc() || end != digits.end() || !std::isfinite(value)) {
+    reject("{} must be a finite number, not {:?}", name, text);
+  }
+  return value;
+}
+
+// Fewer numbers than fields repeat: `pad=1x2` is `pad=1x2x1x2`.
+void fill(Key& key, const Setting& setting, std::string_view value) {
+  if (!setting.words.empty()) {
+    key[setting.field] = parse_word(setting.name, value, setting.words);
+    return;
+  }
+  std::vector<int64_t> numbers;
+  for (size_t start = 0; start <= value.size();) {
+    const size_t end = setting.count == 1 ? value.size() : std::min(value.find_first_of("xX", start), value.size());
+    numbers.push_back(parse_integer(setting.name, value.substr(start, end - start), setting.minimum, max_size));
+    start = end + 1;
+  }
+  if (setting.count % numbers.size() != 0) {
+    reject("{} takes {} numbers, not {}", setting.name, setting.count == 4 ? "1, 2 or 4" : "1 or 2", numbers.size());
+  }
+  for (int i = 0; i < setting.count; ++i) key[setting.field + i] = static_cast<int32_t>(numbers[i % numbers.size()]);
+}
+
+std::string value_text(const Key& key, const Setting& setting) {
+  if (!setting.words.empty()) return std::string(setting.words[key[setting.field]]);
+  auto numbers = std::span(key).subspan(setting.field, setting.count);
+  while (numbers.size() > 1 && std::ranges::equal(numbers.first(numbers.size() / 2), numbers.last(numbers.size() / 2))) {
+    numbers = numbers.first(numbers.size() / 2);
+  }
+  return fmt::format("{}", fmt::join(numbers, "x"));
+}
+
+std::vector<std::string_view> key_names(const Operation& operation) {
+  std::vector<std::string_view> names;
+  for (const Setting& setting : operation.settings) {
+    if (!setting.derived) names.push_back(setting.name);
+  }
+  if (operation.has_scalars) names.insert(names.end(), {"alpha", "beta"});
+  names.emplace_back("accuracy");
+  return names;
+}
+
+void check_keys(const Operation& operation, const Line& line) {
+  for (const auto& [name, value] : line.pairs) {
+    if (!has_key(operation, name)) {
+      reject("{} has no key {:?}; its keys are {}", operation.name, name, fmt::join(key_names(operation), ", "));
+    }
+  }
+  for (const auto& [name, only] : operation.constants) {
+    const std::string* value = line.find(name);
+    if (value != nullptr && lower_case(*value) != only) {
+      unsupported("{0}={1} is not supported: {2} takes only {0}={3}", name, *value, operation.name, only);
+    }
+  }
+}
+
+int32_t id_of(const Operation& operation) {
+  return static_cast<int32_t>(std::ranges::find(operations(), &operation) - operations().begin());
+}
+
+}  // namespace
+
+const Operation& operation_named(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Operation* operation : operations()) names.push_back(operation->name);
+  return *operations()[parse_word("the operation", name.substr(0, 40), names)];
+}
+
+bool has_key(const Operation& operation, std::string_view name) {
+  return std::ranges::count(key_names(operation), name) != 0 ||
+         std::ranges::any_of(operation.constants, [&](const auto& constant) { return constant.first == name; });
+}
+
+Problem parse_problem(Line line) {
+  const Operation& operation = operation_named(line.word);
+  check_keys(operation, line);
+  Problem problem{.key = {id_of(operation)}};
+  for (const Setting& setting : operation.settings) {
+    if (const auto value = line.take(setting.name)) {
+      fill(problem.key, setting, *value);
+    } else if (setting.fallback != nullptr) {
+      std::fill_n(&problem.key[setting.field], setting.count, setting.fallback(problem.key));
+    } else {
+      reject("{} needs a value for {}", operation.name, setting.name);
+    }
+  }
+  if (const auto value = line.take("alpha")) problem.alpha = parse_scalar("alpha", *value);
+  if (const auto value = line.take("beta")) problem.beta = parse_scalar("beta", *value);
+  if (const auto value = line.take("accuracy")) {
+    problem.accuracy = static_cast<Accuracy>(parse_word("accuracy", *value, accuracy_words));
+  }
+  operation.finish(problem);
+  return problem;
+}
+
+std::string to_text(const Problem& problem) {
+  const Operation& operation = operation_of(problem.key);
+  Line line{.word = std::string(operation.name)};
+  for (const Setting& setting : operation.settings) {
+    const auto is_default = [&](int32_t value) { return value == setting.fallback(problem.key); };
+    if (setting.fallback == nullptr ||
+        !std::ranges::all_of(std::span(problem.key).subspan(setting.field, setting.count), is_default)) {
+      line.set(setting.name, value_text(problem.key, setting));
+    }
+  }
+  if (problem.alpha != 1) line.set("alpha", fmt::to_string(problem.alpha));
+  if (problem.beta != 0) line.set("beta", fmt::to_string(problem.beta));
+  if (problem.accuracy != Accuracy::standard) line.set("accuracy", std::string(to_text(problem.accuracy)));
+  return to_text(line);
+}
+
+std::string_view to_text(Accuracy accuracy) { return accuracy_words[static_cast<size_t>(accuracy)]; }
+
+Pattern parse_pattern(Line line) {
+  const Operation& operation = operation_named(line.word);
+  Pattern pattern{.low = {id_of(operation)}};
+  pattern.high.fill(std::numeric_limits<int32_t>::max());
+  pattern.high[0] = pattern.low[0];
+  for (const Setting& setting : operation.settings) {
+    if (setting.words.empty()) std::fill_n(&pattern.low[setting.field], setting.count, setting.minimum);
+    const auto value = line.take(setting.name);
+    if (!value) continue;
+    const size_t dots = value->find("..");
+    fill(pattern.low, setting, value->substr(0, dots));
+    if (!value->ends_with("..")) fill(pattern.high, setting, dots == std::string::npos ? *value : value->substr(dots + 2));
+  }
+  if (!line.pairs.empty()) reject("a {} pattern has no key {:?}", operation.name, line.pairs[0].name);
+  return pattern;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tuner/library/selection.h"
+
+namespace tilesmith {
+
+inline constexpr const char* default_database = "tilesmith.db";
+
+// The command line's values. Each command reads those that it declares.
+struct Options {
+  std::vector<std::string> workloads;
+  std::vector<std::string> overrides;
+  std::optional<std::string> database;
+  std::optional<std::string> output;
+  GenericChoice generic = GenericChoice::all;
+  std::optional<std::string> cpu;
+  std::optional<std::string> isa;
+  std::optional<int> threads;
+  std::optional<double> budget;
+  std::optional<int64_t> memory_limit_mib;
+  std::string algorithm;
+  std::optional<std::string> problem;
+  bool json = false;
+};
+
+// Each returns the exit status.
+int tune_command(const Options& options);
+int build_command(const Options& options);
+int query_command(const Options& options);
+
+}  // namespace tilesmith

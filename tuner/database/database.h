@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "tuner/database/records.h"
+#include "tuner/system/files.h"
+
+namespace SQLite {
+class Database;
+}
+
+namespace tilesmith {
+
+// Every write is one transaction, committed before it returns. Many processes may share a file.
+class Database {
+ public:
+  enum class Access : uint8_t { read, write };
+
+  // Writing creates a missing file. A file that is not a sound Tilesmith database is refused, untouched.
+  Database(const fs::path& file, Access access);
+  ~Database();
+
+  void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial);
+  // Records the finalists' race, and `finalists[winner]` as the winner.
+  void record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists, size_t winner);
+
+  // Each trial's ratio is the mean of its final races' or, without any, its search's.
+  [[nodiscard]] std::vector<MeasuredTrial> trials(const Problem& problem, const Target& target) const;
+  [[nodiscard]] std::optional<Winner> winner(const Problem& problem, const Target& target) const;
+  [[nodiscard]] std::vector<Winner> winners() const;
+
+ private:
+  std::string insert(const Problem& problem, const Target& target, const MeasuredTrial& measured, const char* stage);
+
+  std::unique_ptr<SQLite::Database> sqlite_;
+  std::string run_;
+};
+
+}  // namespace tilesmith

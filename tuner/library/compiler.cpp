@@ -1,0 +1,64 @@
+#include "tuner/library/compiler.h"
+
+#include <fmt/format.h>
+
+#include "runtime/cpu.h"
+#include "runtime/problem/text.h"
+#include "tuner/measure/failure.h"
+#include "tuner/system/parallel.h"
+#include "tuner/system/process.h"
+
+namespace tilesmith {
+namespace {
+
+constexpr int max_jobs = 8;
+constexpr double compile_seconds = 120;
+constexpr int64_t compile_bytes = int64_t{1} << 30;
+
+fs::path installed_object(const Installation& installation, const KernelSpec& kernel) {
+  return installation.generic_objects() / (kernel.symbol() + ".o");
+}
+
+}  // namespace
+
+size_t Compiler::jobs() { return std::min(usable_cpus(), max_jobs); }
+
+void Compiler::compile(const KernelSpec& kernel, const fs::path& object) const {
+  const Ending ending = run_command(
+      {installation_.compile_worker, kernel.is_generic() ? "--pattern" : "--problem", kernel.problems, "--schedule",
+       to_text(kernel.schedule), "--isa", std::string(to_text(kernel.serves.isa)), "--symbol", kernel.symbol(),
+       "--object", object},
+      compile_seconds, compile_bytes);
+  if (ending.succeeded) return;
+  fs::remove(object);
+  // A full disk is no fault of the schedule, and must not be recorded as one.
+  if (fs::space(object.parent_path()).available < (1 << 20)) {
+    throw std::runtime_error(fmt::format("the disk that holds {} is full", object.parent_path().string()));
+  }
+  throw KernelFailure(ending.timed_out ? "timed_out" : "compile_failed",
+                      fmt::format("cannot compile '{}' for '{}': {}", to_text(kernel.schedule), kernel.problems, ending.description));
+}
+
+fs::path Compiler::object(const KernelSpec& kernel) const {
+  if (kernel.is_generic()) return installed_object(installation_, kernel);
+  fs::path path = folder_.path() / (kernel.symbol() + ".o");
+  if (!fs::exists(path)) compile(kernel, path);
+  return path;
+}
+
+Loadable Compiler::loadable(const KernelSpec& kernel) const {
+  const fs::path path = folder_.path() / (kernel.symbol() + ".so");
+  if (!fs::exists(path)) run_tool({"ld", "-shared", "-z", "noexecstack", object(kernel), "-o", path});
+  return {path, kernel.symbol(), kernel.algorithm().accuracy == Accuracy::strict};
+}
+
+void compile_generic_kernels(const Installation& installation) {
+  const std::vector<KernelSpec> kernels = generic_kernels(installation);
+  const Compiler compiler(installation);
+  fs::remove_all(installation.generic_objects());
+  fs::create_directories(installation.generic_objects());
+  parallel_for(kernels.size(), Compiler::jobs(),
+               [&](size_t i) { compiler.compile(kernels[i], installed_object(installation, kernels[i])); });
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,104 @@
+#include "tuner/library/library.h"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/cpu.h"
+#include "runtime/error.h"
+#include "tuner/system/parallel.h"
+#include "tuner/system/process.h"
+
+namespace tilesmith {
+namespace {
+
+std::string table_source(const std::vector<LibraryEntry>& entries) {
+  std::string declarations;
+  std::string rows;
+  for (const auto& [serves, kernel] : entries) {
+    const std::string symbol = kernel.symbol();
+    const std::string description = fmt::format("{} {} {}", kernel.is_generic() ? "generic" : "tuned",
+                                                to_text(serves.isa), to_text(kernel.schedule));
+    declarations += fmt::format("extern \"C\" KernelFunction {0}_sizes, {0}_pack, {0}_run;\n", symbol);
+    rows += fmt::format("{{{{{{{{{}}}, {{{}}}}}, Accuracy({}), Isa({}), {}}}, ", fmt::join(serves.pattern.low, ","),
+                        fmt::join(serves.pattern.high, ","), static_cast<int>(serves.accuracy),
+                        static_cast<int>(serves.isa), serves.threads);
+    rows += fmt::format("{{{0}_sizes, {0}_pack, {0}_run}}, {1:?}}},\n", symbol, description);
+  }
+  const auto tuned = std::ranges::count_if(entries, [](const LibraryEntry& entry) { return entry.serves.threads != 0; });
+  return fmt::format(R"(#include "runtime/kernel.h"
+namespace tilesmith {{
+{0}
+constexpr KernelEntry entries[] = {{
+{1}}};
+constinit const KernelTable library_kernels{{std::span(entries).first({2}), std::span(entries).subspan({2})}};
+}}
+)",
+                     declarations, rows, tuned);
+}
+
+std::vector<std::string> kernel_objects(const std::vector<LibraryEntry>& entries, const Compiler& compiler) {
+  std::map<std::string, const KernelSpec*> by_symbol;
+  for (const LibraryEntry& entry : entries) by_symbol[entry.kernel.symbol()] = &entry.kernel;
+  const std::vector<std::pair<std::string, const KernelSpec*>> kernels(by_symbol.begin(), by_symbol.end());
+  std::vector<std::string> objects(kernels.size());
+  parallel_for(kernels.size(), Compiler::jobs(), [&](size_t i) { objects[i] = compiler.object(*kernels[i].second); });
+  return objects;
+}
+
+// One object in which only the API is global, so that an application's own Halide or fmt meets no second copy.
+void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& object) {
+  const fs::path& data = compiler.installation().data;
+  const fs::path source = object.parent_path() / "table.cpp";
+  const fs::path table = object.parent_path() / "table.o";
+  write_file(source, table_source(entries));
+  run_tool({"c++", "-std=c++20", "-O1", "-fPIC", "-I", data / "include", "-c", source, "-o", table});
+  std::vector<std::string> link{"ld", "-r", "-z", "noexecstack", "--force-group-allocation", "-o", object, table};
+  std::ranges::copy(kernel_objects(entries, compiler), std::back_inserter(link));
+  link.insert(link.end(), {"--whole-archive", data / "libtilesmith_core.a", data / "libtilesmith_api.a"});
+  run_tool(link);
+  run_tool({"objcopy", "--wildcard", "--keep-global-symbol=ts_*", object});
+}
+
+// Renames are atomic, and leave a running program's copy of the shared library alone.
+void move_files(const fs::path& from, const fs::path& to) {
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
+    if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(from));
+  }
+  for (const fs::path& file : files) {
+    check_output_folder((to / file).parent_path());
+    if (fs::is_directory(to / file)) reject("cannot write {}: it is a folder", (to / file).string());
+  }
+  for (const fs::path& file : files) {
+    fs::create_directories((to / file).parent_path());
+    fs::rename(from / file, to / file);
+  }
+}
+
+}  // namespace
+
+void check_output_folder(const fs::path& folder) {
+  if (folder.empty()) reject("the output folder has no name");
+  fs::path existing = fs::absolute(folder);
+  std::error_code ignored;
+  while (!fs::exists(fs::symlink_status(existing, ignored))) existing = existing.parent_path();
+  const TemporaryFolder probe(existing);
+}
+
+void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder) {
+  check_output_folder(folder);
+  const TemporaryFolder work;
+  const fs::path object = work.path() / "tilesmith.o";
+  link_one_object(entries, compiler, object);
+
+  fs::create_directories(folder);
+  const TemporaryFolder staged(folder);
+  fs::copy(compiler.installation().data / "package", staged.path(), fs::copy_options::recursive);
+  run_tool({"ar", "rcsD", staged.path() / "lib/libtilesmith.a", object});
+  // OpenMP's threads outlive a dlclose(), so the library must too.
+  run_tool({"c++", "-shared", "-fopenmp", "-Wl,-soname,libtilesmith.so,-z,defs,-z,nodelete", object, "-o",
+            staged.path() / "lib/libtilesmith.so"});
+  move_files(staged.path(), folder);
+}
+
+}  // namespace tilesmith

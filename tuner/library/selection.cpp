@@ -1,0 +1,76 @@
+#include "tuner/library/selection.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "runtime/cpu.h"
+#include "runtime/error.h"
+#include "runtime/problem/text.h"
+
+namespace tilesmith {
+namespace {
+
+std::vector<Winner> usable_winners(const Selection& selection, const std::vector<Winner>& winners, std::ostream& log) {
+  std::set<Key> wanted;
+  for (const WorkloadEntry& entry : selection.workload) wanted.insert(entry.problem.key);
+  std::vector<Winner> usable;
+  std::map<std::string, int> foreign;
+  for (const Winner& winner : winners) {
+    if (!wanted.empty() && !wanted.contains(winner.problem.key)) continue;
+    if (winner.target.cpu != selection.cpu) {
+      ++foreign[winner.target.cpu];
+    } else if (is_stale(winner.problem, winner.trial)) {
+      log << fmt::format("Left out '{}': its algorithm or Halide has changed since it won. Tune it again.\n",
+                         to_text(winner.problem));
+    } else {
+      usable.push_back(winner);
+    }
+  }
+  for (const auto& [cpu, count] : foreign) {
+    log << fmt::format("Left out {} winner(s) of another CPU. To build for it, pass --cpu {:?}.\n", count, cpu);
+  }
+  return usable;
+}
+
+}  // namespace
+
+std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
+                                         const std::vector<KernelSpec>& generic, std::ostream& log) {
+  // Problems that differ only in their scalars share a row. The map also gives the order that dispatch needs.
+  std::map<std::tuple<Key, Accuracy, Isa, int>, LibraryEntry> tuned;
+  std::vector<Problem> problems;
+  for (const auto& [problem, target, trial, measurement] : usable_winners(selection, winners, log)) {
+    const KernelSpec exact = tuned_kernel(problem, trial.schedule, target.isa, target.threads);
+    tuned.try_emplace({problem.key, problem.accuracy, target.isa, target.threads}, exact.serves,
+                      trial.is_generic ? generic_kernel_for(generic, problem, target.isa) : exact);
+    problems.push_back(problem);
+  }
+  for (const WorkloadEntry& entry : selection.workload) {
+    const auto next = tuned.lower_bound({entry.problem.key, Accuracy::strict, Isa::baseline, 0});
+    const bool is_served = next != tuned.end() && next->second.serves.pattern.matches(entry.problem.key) &&
+                           next->second.serves.accuracy <= entry.problem.accuracy;
+    if (!is_served && selection.generic == GenericChoice::none) {
+      reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
+    }
+    if (!is_served) log << fmt::format("'{}' has no winner, and will use a generic kernel.\n", to_text(entry.problem));
+    problems.push_back(entry.problem);
+  }
+
+  std::set<const KernelSpec*> needed;
+  for (const Problem& problem : problems) {
+    for (const Isa isa : all_isas) needed.insert(&generic_kernel_for(generic, problem, isa));
+  }
+  std::vector<LibraryEntry> entries;
+  entries.reserve(tuned.size() + generic.size());
+  for (const auto& [order, entry] : tuned) entries.push_back(entry);
+  for (const KernelSpec& kernel : generic) {
+    if (selection.generic == GenericChoice::all || (selection.generic == GenericChoice::workload && needed.contains(&kernel))) {
+      entries.push_back({kernel.serves, kernel});
+    }
+  }
+  if (entries.empty()) reject("the library would have no kernels: there are no winners, and --generic is not all");
+  return entries;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,30 @@
+// Which kernels go into a library.
+#pragma once
+
+#include <ostream>
+
+#include "tuner/database/records.h"
+#include "tuner/library/kernel_spec.h"
+#include "tuner/workload/workload.h"
+
+namespace tilesmith {
+
+enum class GenericChoice : uint8_t { all, workload, none };
+
+// A row of the dispatch table. A problem whose generic kernel won gets a tuned row that names that kernel.
+struct LibraryEntry {
+  Eligibility serves;
+  KernelSpec kernel;
+};
+
+struct Selection {
+  Workload workload;  // Empty: every problem that has a winner.
+  std::string cpu;
+  GenericChoice generic = GenericChoice::all;
+};
+
+// Says on `log` which winners it leaves out, and why.
+std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
+                                         const std::vector<KernelSpec>& generic, std::ostream& log);
+
+}  // namespace tilesmith

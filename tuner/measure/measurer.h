@@ -1,0 +1,38 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "runtime/problem/problem.h"
+#include "tuner/measure/loadable.h"
+#include "tuner/measure/timing.h"
+#include "tuner/system/installation.h"
+#include "tuner/system/process.h"
+
+namespace tilesmith {
+
+// A generous estimate of what a measuring worker needs for a problem.
+int64_t measuring_bytes(const Key& key);
+
+// Drives one problem's measuring worker, and replaces it when a kernel kills it. Throws KernelFailure.
+class Measurer {
+ public:
+  Measurer(const Installation& installation, const Problem& problem, int threads, int64_t memory_limit);
+
+  // Bases time limits on this, where they were based on the slowest plausible machine.
+  void expect(double seconds_per_call) { expected_seconds_ = seconds_per_call; }
+  double verify(const Loadable& kernel);
+  std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
+
+ private:
+  nlohmann::json ask(const nlohmann::json& request, double seconds);
+  [[nodiscard]] double time_limit(double calls) const;
+
+  std::vector<std::string> command_;
+  int64_t memory_limit_;
+  double operand_seconds_;
+  double expected_seconds_;
+  std::optional<Process> worker_;
+  bool has_references_ = false;
+};
+
+}  // namespace tilesmith

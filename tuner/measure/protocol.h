@@ -1,0 +1,17 @@
+// What the tuner and its measuring worker say to each other, as one line of JSON each way.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "tuner/measure/loadable.h"
+
+namespace tilesmith {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loadable, path, symbol, is_ordinary)
+
+// {"prepare": true}                        -> {}                     computes the references
+// {"verify": Loadable}                     -> {"error": number}
+// {"race": [Loadable...], "rounds": count} -> {"samples": [Samples...]}
+// Any of them may be answered by {"failure": status, "message": text}.
+
+}  // namespace tilesmith

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "runtime/execute.h"
+#include "runtime/memory.h"
+#include "tuner/measure/loadable.h"
+#include "tuner/measure/timing.h"
+#include "tuner/verify/verifier.h"
+
+namespace tilesmith {
+
+// Verifies and times kernels for one problem, in this process.
+class Testbed {
+ public:
+  Testbed(const Problem& problem, int threads) : problem_(problem), threads_(threads) {}
+
+  const Verifier& verifier();
+  double verify(const Loadable& kernel);
+  std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
+
+ private:
+  struct Contestant {
+    Kernel kernel;
+    KernelSizes sizes;
+    Memory packed;
+  };
+
+  Problem problem_;
+  int threads_;
+  std::optional<Verifier> verifier_;
+  std::optional<TestCase> timed_;
+  std::map<std::string, Contestant> contestants_;  // Those of the last race, since the generic kernel returns.
+  Memory workspace_;
+};
+
+}  // namespace tilesmith

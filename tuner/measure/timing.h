@@ -1,0 +1,29 @@
+// Interleaved timing. A machine's speed drifts, so only times from one race may be compared.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <vector>
+
+namespace tilesmith {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+// Seconds a call, one sample for each round.
+using Samples = std::vector<double>;
+
+// In each round, each contestant runs once to warm the caches, and then for about a millisecond against the clock.
+std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds);
+
+// About how long race() takes for each contestant and round.
+double race_seconds(double seconds_per_call);
+
+double median(Samples samples);
+// The median of the rounds' ratios.
+double median_ratio(Samples numerators, const Samples& denominators);
+// The interquartile range over the median.
+double spread(Samples samples);
+
+}  // namespace tilesmith

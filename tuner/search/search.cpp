@@ -1,0 +1,93 @@
+#include "tuner/search/search.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace tilesmith {
+namespace {
+
+constexpr size_t opening_seeds = 12;
+constexpr size_t parents = 3;
+// An algorithm gets one trial unless its estimate is this many times the best.
+constexpr double hopeless = 2;
+
+}  // namespace
+
+Search::Search(std::vector<Space> spaces) : spaces_(std::move(spaces)) {
+  for (const Space& space : spaces_) std::ranges::move(space.seeds(), std::back_inserter(seeds_));
+  std::ranges::stable_sort(seeds_, {}, &Candidate::estimate);
+}
+
+void Search::note_tried(const Schedule& schedule) {
+  if (!tried_.insert(schedule).second) return;
+  for (const Line::Pair& pair : schedule.pairs) ++uses_[{schedule.word, pair}];
+}
+
+void Search::record(const Schedule& schedule, std::optional<double> time) {
+  for (const Space& space : spaces_) {
+    const auto estimate = space.estimate(schedule);
+    if (!estimate) continue;
+    note_tried(schedule);
+    if (time) results_.emplace(*time, Result{{schedule, *estimate}, &space});
+  }
+}
+
+// A handicap that grows with the trials spent on the schedule's least tried knob value.
+double Search::staleness(const Schedule& schedule) const {
+  int fewest = 4;
+  for (const Line::Pair& pair : schedule.pairs) {
+    const auto uses = uses_.find({schedule.word, pair});
+    fewest = std::min(fewest, uses == uses_.end() ? 0 : uses->second);
+  }
+  return 1 + 0.025 * fewest;
+}
+
+std::optional<Schedule> Search::best_seed() const {
+  const Candidate* best = nullptr;
+  double best_score = std::numeric_limits<double>::infinity();
+  for (const Candidate& seed : seeds_) {
+    const bool is_new_algorithm = !uses_.contains({seed.schedule.word, seed.schedule.pairs[0]}) &&
+                                  std::ranges::count(tried_, seed.schedule.word, &Schedule::word) == 0;
+    const double score = seed.estimate * staleness(seed.schedule) / (is_new_algorithm ? hopeless : 1);
+    if (score < best_score && !tried_.contains(seed.schedule)) std::tie(best, best_score) = std::pair(&seed, score);
+  }
+  return best == nullptr ? std::nullopt : std::optional(best->schedule);
+}
+
+std::optional<Schedule> Search::best_neighbour() const {
+  std::optional<Schedule> best;
+  double best_score = std::numeric_limits<double>::infinity();
+  size_t used = 0;
+  for (const auto& [time, parent] : results_) {
+    if (used++ >= parents && best) break;
+    for (Candidate& next : parent.space->neighbours(parent.candidate.schedule)) {
+      // The estimate is rough, so only half of the change that it predicts is believed.
+      const double score = time * std::sqrt(next.estimate / parent.candidate.estimate) * staleness(next.schedule);
+      if (score < best_score && !tried_.contains(next.schedule)) {
+        best = std::move(next.schedule);
+        best_score = score;
+      }
+    }
+  }
+  return best;
+}
+
+std::optional<Schedule> Search::propose() {
+  std::optional<Schedule> next = tried_.size() < opening_seeds ? best_seed() : std::nullopt;
+  if (!next) next = best_neighbour();
+  if (!next) next = best_seed();
+  if (next) note_tried(*next);
+  return next;
+}
+
+std::vector<Schedule> Search::fastest(size_t count) const {
+  std::vector<Schedule> schedules;
+  for (const auto& [time, result] : results_) {
+    if (schedules.size() == count) break;
+    schedules.push_back(result.candidate.schedule);
+  }
+  return schedules;
+}
+
+}  // namespace tilesmith

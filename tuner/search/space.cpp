@@ -1,0 +1,70 @@
+#include "tuner/search/space.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace tilesmith {
+
+std::optional<double> Space::estimate(const Schedule& schedule) const {
+  const auto is_legal = [](const Knob& knob, const Line::Pair& pair) {
+    return knob.name == pair.name && std::ranges::count(knob.values, pair.value) != 0;
+  };
+  if (schedule.word != algorithm_->name || !std::ranges::equal(knobs_, schedule.pairs, is_legal)) return std::nullopt;
+  return algorithm_->estimate(key_, machine_, schedule);
+}
+
+std::vector<Candidate> Space::variations(Schedule schedule, const Knob& knob) const {
+  std::vector<Candidate> candidates;
+  for (const std::string& value : knob.values) {
+    schedule.set(knob.name, value);
+    if (const auto cycles = algorithm_->estimate(key_, machine_, schedule)) candidates.push_back({schedule, *cycles});
+  }
+  return candidates;
+}
+
+std::vector<Candidate> Space::seeds() const {
+  std::vector<Schedule> starts{{.word = std::string(algorithm_->name)}};
+  for (const Knob& knob : knobs_) {
+    std::vector<Schedule> longer;
+    for (const std::string& value : std::span(knob.values).first(knob.is_major ? knob.values.size() : 1)) {
+      for (const Schedule& start : starts) longer.emplace_back(start).set(knob.name, value);
+    }
+    starts = std::move(longer);
+  }
+
+  std::vector<Candidate> seeds;
+  constexpr double unknown = std::numeric_limits<double>::infinity();
+  for (const Schedule& start : starts) {
+    Candidate best{start, algorithm_->estimate(key_, machine_, start).value_or(unknown)};
+    for (double before = 0; std::exchange(before, best.estimate) != best.estimate;) {
+      for (const Knob& knob : knobs_) {
+        if (knob.is_major) continue;
+        for (Candidate& other : variations(best.schedule, knob)) {
+          if (other.estimate < best.estimate) best = std::move(other);
+        }
+      }
+    }
+    if (best.estimate != unknown) seeds.push_back(std::move(best));
+  }
+  std::ranges::stable_sort(seeds, {}, &Candidate::estimate);
+  return seeds;
+}
+
+std::vector<Candidate> Space::neighbours(const Schedule& schedule) const {
+  std::vector<Candidate> all;
+  for (const Knob& knob : knobs_) std::ranges::move(variations(schedule, knob), std::back_inserter(all));
+  std::erase_if(all, [&](const Candidate& candidate) { return candidate.schedule == schedule; });
+  return all;
+}
+
+std::vector<Space> spaces_for(const Problem& problem, const Machine& machine, std::string_view only_algorithm) {
+  std::vector<Space> spaces;
+  for (const Algorithm* algorithm : algorithms_for(problem.key)) {
+    if (algorithm->accuracy > problem.accuracy || (!only_algorithm.empty() && algorithm->name != only_algorithm)) continue;
+    Space space(*algorithm, problem.key, machine);
+    if (!space.knobs().empty()) spaces.push_back(std::move(space));
+  }
+  return spaces;
+}
+
+}  // namespace tilesmith

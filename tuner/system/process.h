@@ -1,0 +1,49 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tilesmith {
+
+using Deadline = std::chrono::steady_clock::time_point;
+Deadline deadline_in(double seconds);
+
+struct Ending {
+  bool succeeded = false;
+  bool timed_out = false;
+  std::string description;
+};
+
+// A child that cannot outlive the thread that started it. Its standard error joins its standard output.
+class Process {
+ public:
+  // A `memory_limit` of zero is none.
+  explicit Process(const std::vector<std::string>& command, int64_t memory_limit = 0);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process() { finish(); }
+
+  void write_line(const std::string& line) const;
+  // Nothing once the output ends or the deadline passes. Throws Interrupted.
+  std::optional<std::string> read_line(Deadline deadline);
+  // Kills the child unless its output has ended.
+  Ending finish();
+
+ private:
+  int pid_ = 0;
+  int input_ = -1;
+  int output_ = -1;
+  std::string unread_;
+  bool has_ended_ = false;
+};
+
+// Runs a command to its end. A failure's description includes its output.
+Ending run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit = 0);
+
+// Runs a build tool, and throws if it fails.
+void run_tool(const std::vector<std::string>& command);
+
+}  // namespace tilesmith

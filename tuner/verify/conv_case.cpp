@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <limits>
+
+#include "runtime/problem/conv.h"
+#include "tuner/verify/plain_product.h"
+
+namespace tilesmith {
+namespace {
+
+using namespace conv;
+
+// The inputs under one output pixel, in the order of a filter's weights.
+void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<float> terms) {
+  const int64_t area = int64_t{key[h]} * key[w];
+  const int64_t channel_step = key[layout] == nhwc ? 1 : area;
+  const int64_t pixel_step = key[layout] == nhwc ? key[c] : 1;
+  const int64_t taps = int64_t{key[size_h]} * key[size_w];
+  const float* image = images + pixel / key[out_w] / key[out_h] * area * key[c];
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const int64_t y = pixel / key[out_w] % key[out_h] * key[stride_h] - key[pad_top] + tap / key[size_w];
+    const int64_t x = pixel % key[out_w] * key[stride_w] - key[pad_left] + tap % key[size_w];
+    const bool is_inside = y >= 0 && y < key[h] && x >= 0 && x < key[w];
+    for (int64_t channel = 0; channel < key[c]; ++channel) {
+      terms[channel * taps + tap] = is_inside ? image[(y * key[w] + x) * pixel_step + channel * channel_step] : 0;
+    }
+  }
+}
+
+}  // namespace
+
+TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
+  const Key key = problem.key;
+  const Operands sizes = operands_of(key);
+  TestCase test{.x = drawer.buffer(sizes.x),
+                .weights = drawer.buffer(sizes.weights),
+                .bias = drawer.buffer(sizes.bias),
+                .initial_out = drawer.buffer(sizes.out)};
+
+  std::vector<float> channel_scales(key[c]);
+  std::ranges::generate(channel_scales, [&] { return drawer.scale(); });
+  const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];
+  for (int64_t i = 0; i < sizes.x; ++i) test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
+  const int64_t depth = sizes.weights / key[filters];
+  const float largest_scale = std::ranges::max(channel_scales);
+  for (int64_t filter = 0; filter < key[filters]; ++filter) {
+    const float scale = drawer.scale();
+    std::generate_n(test.weights.data() + filter * depth, depth, [&] { return scale * drawer.weight(); });
+    test.bias.data()[filter] = scale * largest_scale * drawer.weight();
+  }
+  if (drawer.draw() == Draw::non_finite) {
+    test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::quiet_NaN();
+    test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::infinity();
+  }
+
+  const int64_t pixels = int64_t{key[out_h]} * key[out_w];
+  constexpr std::array promises{0.0, 5e-5, 5e-4};
+  const PlainProduct product{
+      .rows = key[batch] * pixels,
+      .rows_per_item = key[batch] * pixels,
+      .columns = key[filters],
+      .depth = depth,
+      .left = [=, x = test.x](int64_t pixel, std::span<float> terms) { gather_patch(key, x.data(), pixel, terms); },
+      .right = [=, weights = test.weights](int64_t, int64_t k, int64_t filter) { return weights.data()[filter * depth + k]; },
+      .row_offset =
+          [=](int64_t pixel) {
+            return key[layout] == nhwc ? pixel * key[filters] : pixel / pixels * pixels * key[filters] + pixel % pixels;
+          },
+      .column_stride = key[layout] == nhwc ? 1 : pixels,
+      .addend = [bias = test.bias](int64_t, int64_t filter) { return bias.data()[filter]; },
+      .has_scale_per_column = true,
+      .promised_error = promises[static_cast<size_t>(problem.accuracy)]};
+  test.make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); };
+  return test;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "runtime/problem/gemm.h"
+#include "tuner/verify/plain_product.h"
+
+namespace tilesmith {
+namespace {
+
+using namespace gemm;
+
+// Stored rows, of all items together. What lies between them stays NaN.
+struct Matrix {
+  GuardedBuffer buffer;
+  int64_t rows, columns, pitch;
+
+  [[nodiscard]] float& at(int64_t row, int64_t column) const { return buffer.data()[row * pitch + column]; }
+  void fill(const auto& value) const {
+    for (int64_t row = 0; row < rows; ++row) std::generate_n(&at(row, 0), columns, value);
+  }
+  void plant(Drawer& drawer, float value) const { at(drawer.below(rows), drawer.below(columns)) = value; }
+};
+
+void check_gaps(const Matrix& c, std::span<const float> out) {
+  for (int64_t row = 0; row + 1 < c.rows; ++row) {
+    const auto gap = out.subspan(row * c.pitch + c.columns, c.pitch - c.columns);
+    if (!std::ranges::all_of(gap, [](float value) { return std::isnan(value); })) {
+      throw WrongResult("the gap after row " + std::to_string(row) + " was written");
+    }
+  }
+}
+
+}  // namespace
+
+TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
+  const Key key = problem.key;
+  const Operands sizes = operands_of(key);
+  const int64_t items = key[batch];
+  const Matrix a{drawer.buffer(sizes.x), items * rows_of_a(key), transposes_a(key) ? key[m] : key[k], key[lda]};
+  const Matrix b{drawer.buffer(sizes.y), items * rows_of_b(key), transposes_b(key) ? key[k] : key[n], key[ldb]};
+  const Matrix c{drawer.buffer(sizes.out), items * key[m], key[n], key[ldc]};
+
+  // A kernel serves every alpha, and every beta of its kind.
+  const float alpha = drawer.draw() == Draw::signed_values ? 1 : -2;
+  const float beta = key[beta_kind] == beta_other ? -0.5F : problem.beta;
+  const float scale_a = drawer.scale();
+  const float scale_b = drawer.scale();
+  a.fill([&] { return scale_a * drawer.input(); });
+  // Long sums of integers stay below 2^24 when most of their terms are zero.
+  const size_t sparsity = is_exact(drawer.draw()) ? key[k] / (1 << 18) + 1 : 1;
+  b.fill([&] { return sparsity == 1 || drawer.below(sparsity) == 0 ? scale_b * drawer.input() : 0; });
+  if (beta != 0) c.fill([&] { return scale_a * scale_b * drawer.weight(); });
+  if (drawer.draw() == Draw::non_finite) {
+    a.plant(drawer, std::numeric_limits<float>::quiet_NaN());
+    a.plant(drawer, -std::numeric_limits<float>::infinity());
+    b.plant(drawer, std::numeric_limits<float>::infinity());
+  }
+
+  const PlainProduct product{
+      .rows = c.rows,
+      .rows_per_item = key[m],
+      .columns = key[n],
+      .depth = key[k],
+      .left =
+          [=](int64_t row, std::span<float> terms) {
+            for (int64_t i = 0; i < key[k]; ++i) {
+              terms[i] = transposes_a(key) ? a.at(row / key[m] * key[k] + i, row % key[m]) : a.at(row, i);
+            }
+          },
+      .right = [=](int64_t item, int64_t i, int64_t column) {
+        return transposes_b(key) ? b.at(item * key[n] + column, i) : b.at(item * key[k] + i, column);
+      },
+      .row_offset = [=](int64_t row) { return row * c.pitch; },
+      .alpha = alpha,
+      .addend = [=](int64_t row, int64_t column) { return beta == 0 ? 0.0 : double{beta} * c.at(row, column); }};
+  const auto make_check = [=, draw = drawer.draw()]() -> Check {
+    return [c, check = make_product_check(product, draw)](std::span<const float> out, bool is_ordinary) {
+      check_gaps(c, out);
+      return check(out, is_ordinary);
+    };
+  };
+  return {.x = a.buffer, .y = b.buffer, .initial_out = c.buffer, .alpha = alpha, .beta = beta, .make_check = make_check};
+}
+
+}  // namespace tilesmith

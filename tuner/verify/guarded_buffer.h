@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace tilesmith {
+
+// Memory that touches an unmapped page at one end, so that a stray access there faults.
+class GuardedBuffer {
+ public:
+  enum class Edge : uint8_t { start, end };
+
+  GuardedBuffer() = default;
+  // Its floats start as NaN. Throws std::bad_alloc.
+  GuardedBuffer(int64_t floats, Edge edge);
+
+  [[nodiscard]] std::span<float> values() const { return values_; }
+  [[nodiscard]] float* data() const { return values_.data(); }
+  void make_read_only() const;
+
+ private:
+  std::shared_ptr<std::byte> mapping_;
+  std::span<std::byte> pages_;
+  std::span<float> values_;
+};
+
+}  // namespace tilesmith

@@ -1,0 +1,60 @@
+// An operation's operands and reference. Nothing in this folder shares code with the generators.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <random>
+#include <stdexcept>
+
+#include "runtime/problem/problem.h"
+#include "tuner/verify/guarded_buffer.h"
+
+namespace tilesmith {
+
+class WrongResult : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+enum class Draw : uint8_t {
+  signed_values,  // At scales from 2^-10 to 2^10.
+  non_negative,   // As after a ReLU, at those scales too.
+  integers,       // Small enough that every ordinary sum is exact.
+  non_finite      // Integers, with a NaN and infinities among them.
+};
+inline constexpr std::array all_draws{Draw::signed_values, Draw::non_negative, Draw::integers, Draw::non_finite};
+constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
+
+// Takes a result, and whether ordinary sums made it. Returns its error, or throws WrongResult.
+using Check = std::function<double(std::span<const float> out, bool is_ordinary)>;
+
+struct TestCase {
+  GuardedBuffer x, y, weights, bias;
+  GuardedBuffer initial_out;  // NaN wherever the kernel must not read.
+  float alpha = 1;
+  float beta = 0;
+  // Computes the reference, which timing does without.
+  std::function<Check()> make_check;
+};
+
+class Drawer {
+ public:
+  explicit Drawer(Draw draw) : draw_(draw), random_(static_cast<uint32_t>(draw) + 1) {}
+
+  [[nodiscard]] Draw draw() const { return draw_; }
+  // Half of the draws put their operands against each end of the guard.
+  [[nodiscard]] GuardedBuffer buffer(int64_t floats) const;
+  float scale();
+  float weight() { return is_exact(draw_) ? static_cast<float>(random_() % 5) - 2 : 2 * uniform() - 1; }
+  float input() { return draw_ == Draw::non_negative ? uniform() : weight(); }
+  size_t below(size_t count) { return random_() % count; }
+
+ private:
+  float uniform() { return static_cast<float>(random_() >> 7) * 0x1p-24F; }
+
+  Draw draw_;
+  std::minstd_rand random_;
+};
+
+TestCase make_test_case(const Problem& problem, Draw draw);
+
+}  // namespace tilesmith
