@@ -16,6 +16,10 @@ const Var packed_index("packed_index");
 // An odd number of cache lines, so that a column of an array spreads over every set of the cache.
 int odd_lines(int floats) { return ((floats + 15) / 16 | 1) * 16; }
 
+bool is_prefetched(std::string_view knob, std::string_view operand) {
+  return knob == operand || knob == "all" || (knob == "both" && operand != "out");
+}
+
 class ProductGenerator {
  public:
   ProductGenerator(KernelBuilder& kernel, const Schedule& schedule, const BlockedProduct& product)
@@ -23,7 +27,8 @@ class ProductGenerator {
         product_(product),
         tile_(tile_shape(schedule)),
         unroll_(knob_number(schedule, "unroll")),
-        block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
+        prefetch_(knob_text(schedule, "prefetch")),
+ block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
         block_panels_(std::max(1, knob_number(schedule, "nc") / tile_.columns())),
         depth_(kernel, product.depth, knob_number(schedule, "kc"), std::lcm(kernel.lanes(), unroll_)),
         grid_(make_grid(schedule)),
@@ -49,7 +54,8 @@ class ProductGenerator {
                        .adds = is_later || product_.reads_out,
                        .scale = product_.alpha,
                        .keep = select(is_later, 1.0F, product_.beta),
-                       .start = product_.bias(y, x)});
+                       .start = product_.bias(y, x), .prefetches = upcoming(first_row, first_column, k),
+ .next_at = prefetches("out") ? product_.at(y + tile_.rows, x, grid_.item) : std::vector<Expr>()});
   }
 
  private:
@@ -81,6 +87,39 @@ class ProductGenerator {
 
   [[nodiscard]] Expr read(const Factor& factor, const Expr& index, const Expr& k, const Expr& valid) const {
     return factor.read({index, depth_.first() + k, grid_.item, valid});
+  }
+
+  [[nodiscard]] bool prefetches(std::string_view operand) const { return is_prefetched(prefetch_, operand); }
+
+  // What the next tiles read in place, or what the next packing step reads.
+  [[nodiscard]] std::vector<Expr> upcoming(const Expr& first_row, const Expr& first_column, const Expr& k) const {
+    const Expr always = Halide::Internal::const_true();
+    std::vector<Expr> elements;
+    if (const Factor& left = product_.left; prefetches("left") && left.is_stored) {
+      const bool is_along_depth = left.grain == Grain::along_depth;
+      const int strips_ahead = left.is_packed ? block_strips_ : is_along_depth ? 1 : 2;
+      // Along the depth, sixteen steps share a cache line of each row, and take the rows in turn.
+      const Expr turn = is_along_depth ? min(k % 16, tile_.rows - 1) : 0;
+      elements.push_back(read(left, first_row + strips_ahead * tile_.rows + turn, k, always));
+    }
+    if (const Factor& right = product_.right; prefetches("right") && right.is_stored) {
+      const Expr stays_in_block = right.is_packed ? !always : panel + 1 < grid_.columns.count;
+      const Expr has_more_depth = DepthBlocks::block + 1 < depth_.count;
+      const Expr same_panel = right.is_packed ? first_column : first_block_column();
+      const Expr x = select(stays_in_block, first_column + tile_.columns(), has_more_depth, same_panel,
+                            same_panel + grid_.columns.count * tile_.columns());
+      const Expr term = k + select(stays_in_block, 0, has_more_depth, depth_.size, -depth_.first());
+      if (right.grain == Grain::along_depth) {
+        elements.push_back(read(right, x + (row_block * block_strips_ + strip) * tile_.columns() / grid_.rows.count + k % 16, term, always));
+      } else {
+        const int fewest = std::min(block_strips_, known(ceil_div(product_.rows, tile_.rows)).value_or(block_strips_));
+        const Expr strips = right.is_packed ? grid_.rows.count : min(block_strips_, strips_left());
+        for (const Expr& column : prefetch_columns(tile_, right.is_packed ? row_block * block_strips_ + strip : strip, strips, fewest)) {
+          elements.push_back(read(right, x + column, term, always));
+        }
+      }
+    }
+    return elements;
   }
 
   // Copies a row block with its grain unchanged: the tile broadcasts single elements, so any layout will do.
@@ -141,6 +180,7 @@ class ProductGenerator {
   const BlockedProduct& product_;
   TileShape tile_;
   int unroll_;
+ std::string prefetch_;
   int block_strips_;
   int block_panels_;
   DepthBlocks depth_;
@@ -157,9 +197,10 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
   std::vector<Knob> knobs = tile_knobs(machine, rows, columns, depth);
   knobs.push_back(block_knob("kc", {64, 128, 256, 384, 512, 768, 1024}, depth));
   knobs.push_back(block_knob("nc", {64, 128, 192, 256, 384, 512, 1024}, columns + 64));
-  knobs.push_back(block_knob("mc", {24, 48, 96, 192}, rows + 14));
+  knobs.push_back(block_knob("mc", {24, 48, 96, 192, 384}, rows + 14));
   knobs.push_back({"order", {"panels_inside", "strips_inside"}});
-  knobs.push_back(split_knob(machine));
+  knobs.push_back({"prefetch", {"both", "right", "left", "all", "none"}});
+ knobs.push_back(split_knob(machine));
   return knobs;
 }
 
@@ -185,9 +226,13 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
                                  stall_cycles(machine, right * strips, kc * tile.columns()) +
                                  stall_cycles(machine, 4 * left * columns / tile.columns(), kc * mc);
   const double right_reads = packing.right > 0 ? 1 : row_blocks;
-  return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
-         column_blocks * (left * packing.left + stall_cycles(machine, left, left)) +
-         right * packing.right * (1 + 32 / nc) + stall_cycles(machine, right * right_reads, right) +
+  // Prefetching hides most of the wait for an operand, and costs a little at each step.
+  const std::string& prefetch = knob_text(schedule, "prefetch");
+  const auto exposed = [&](std::string_view operand) { return is_prefetched(prefetch, operand) ? 0.4 : 1.0; };
+  const double steps = strips * blocks_of(columns, tile.columns()) * depth;
+  return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse + 0.1 * steps * (2 - exposed("left") - exposed("right")) +
+         column_blocks * (left * packing.left + exposed("left") * stall_cycles(machine, left, left)) +
+         right * packing.right * (1 + 32 / nc) + exposed("right") * stall_cycles(machine, right * right_reads, right) +
          stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block);
 }
 

@@ -94,7 +94,7 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
 
 Array KernelBuilder::input(Operand operand, const Shape& shape) {
   constexpr std::array offsets{offsetof(KernelCall, x), offsetof(KernelCall, y), offsetof(KernelCall, weights),
-                               offsetof(KernelCall, bias)};
+                               offsetof(KernelCall, bias), offsetof(KernelCall, out)};
   const ImageParam buffer(Float(32), static_cast<int>(shape.size()), fmt::format("input{}", arguments_.size()));
   constrain(buffer, shape);
   arguments_.push_back({buffer.parameter(), call_member(Handle(), offsets[static_cast<size_t>(operand)])});

@@ -7,7 +7,7 @@
 
 namespace tilesmith {
 
-enum class Operand : uint8_t { x, y, weights, bias };
+enum class Operand : uint8_t { x, y, weights, bias, out };
 
 // One dimension of a buffer, in elements. Without a stride, it follows densely on the one before.
 struct Dimension {

@@ -42,13 +42,17 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const std::vector<Variant> widths = variants(sum.columns, shape.vectors, shape.lanes);
   Loops tile{tile_loops(heights[0].units, widths[0].units, shape.lanes)};
 
+  
   const Array sums = nest.local("sums", tile.loops, 0.0F);
   const Expr total = sums({lane, vec, row});
+  Expr fetching = total;
+  for (const Expr& element : sum.prefetches) fetching = prefetching(fetching, element);
+  const Expr so_far = select(row == 0 && vec == 0, fetching, total);
   for (const Variant& height : heights) {
     for (const Variant& width : widths) {
       Nest(sums, sum.depth)
           .store({tile_loops(height.units, width.units, shape.lanes), {height.applies, width.applies}},
-                 {lane, vec, row}, total + sum.term);
+                 {lane, vec, row}, so_far + sum.term);
     }
   }
 
@@ -63,7 +67,16 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const Var adding("adding");
   tile.loops.push_back({adding, 2, Run::unrolled});
   tile.conditions.push_back(adding == select(sum.adds, 1, 0));
-  nest.store(tile, sum.at, sum.scale * total + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
+  const Expr result = sum.next_at.empty() ? total : prefetching(total, first_lane(nest.target()(sum.next_at)));
+ nest.store(tile, sum.at, sum.scale * result + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
+}
+
+std::vector<Expr> prefetch_columns(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest) {
+  constexpr int line = 16;
+  const int lines = (shape.columns() + line - 1) / line;
+  std::vector<Expr> offsets;
+  for (int i = 0; i * fewest < lines; ++i) offsets.push_back((strip * lines / strips + i) * line);
+  return offsets;
 }
 
 DepthBlocks::DepthBlocks(KernelBuilder& kernel, const Expr& depth, int largest, int multiple)

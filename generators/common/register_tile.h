@@ -25,7 +25,15 @@ struct TileSum {
   Expr scale = 1.0F;
   Expr keep = 1.0F;
   Expr start = 0.0F;
+  // Elements to prefetch at each step of the sum, so that later work finds them in cache.
+  std::vector<Expr> prefetches;
+  // Where the next tile will store; if given, each store prefetches its counterpart there.
+  std::vector<Expr> next_at;
 };
+
+// The `strips` strips that read one panel share the prefetch of another: these are the columns that `strip` takes.
+// Nothing is missed if there are at least `fewest` strips.
+std::vector<Expr> prefetch_columns(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest);
 
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }
 

@@ -57,7 +57,7 @@ void generate_nhwc(KernelBuilder& kernel, const Schedule& schedule) {
        .columns = kernel[filters],
        .depth = run * kernel[size_h],
        .batch = 1,
-       .left = {.read = patch, .is_packed = true, .grain = Grain::along_depth, .lanes = chunk},
+       .left = {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = chunk},
        .right = {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
        .out = view.out(),
        .at = [&](const Expr& pixel, const Expr& f, const Expr&) { return std::vector{view.out_offset(f, pixel, 0, 0)}; },
@@ -116,7 +116,7 @@ Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
     }
     return value;
   };
-  return {.read = patch, .is_packed = true, .grain = Grain::scattered};
+  return {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::scattered};
 }
 
 void generate_nchw(KernelBuilder& kernel, const Schedule& schedule) {

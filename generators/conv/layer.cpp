@@ -51,7 +51,8 @@ Layer::Layer(KernelBuilder& kernel)
       weights(kernel.input(Operand::weights, {{kernel[size_w]}, {kernel[size_h]}, {kernel[c]}, {kernel[filters]}})),
       bias(kernel.input(Operand::bias, {{kernel[filters]}})),
       out(kernel.output({{out_elements(kernel)}})),
-      threads(kernel.threads_for({out_elements(kernel), kernel[c], kernel[size_h], kernel[size_w]})) {}
+      out_address(kernel.input(Operand::out, {{out_elements(kernel)}})),
+ threads(kernel.threads_for({out_elements(kernel), kernel[c], kernel[size_h], kernel[size_w]})) {}
 
 FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth, const FilterLookup& term) {
   const Var column("column");

@@ -21,7 +21,8 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   knobs.push_back({"outputs", {"2x2", "3x2", "3x3", "4x2", "4x3", "4x4", "5x4", "5x5", "6x4", "6x6"}, true});
   knobs.push_back(block_knob("block", {7, 14, 21, 28, 42, 56, 84}, most_tiles));
   knobs.push_back(block_knob("kc", {64, 128, 256, 512}, key[c]));
-  knobs.push_back(split_knob(machine));
+  knobs.push_back({"prefetch", {"none", "weights", "pixels", "both"}});
+ knobs.push_back(split_knob(machine));
   return knobs;
 }
 
@@ -36,14 +37,19 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double block_elements = points * tiles / blocks * (key[c] + tile.columns());
   const double vectors = blocks_of(key[c], machine.lanes()) + blocks_of(key[filters], tile.lanes);
   const double kc = std::min(key[c], knob_number(schedule, "kc"));
-  const double cycles =
+  const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
+ const std::string& prefetch = knob_text(schedule, "prefetch");
+ const auto exposed = [&](std::string_view what) { return prefetch == what || prefetch == "both" ? 1.0 : 2.5; };
+ const double steps = points * strips * blocks_of(key[filters], tile.columns()) * key[c];
+ const double cycles = 0.1 * steps * (5 - exposed("weights") - exposed("pixels")) +
       points * product_cycles(schedule, tiles, key[filters], key[c], blocks_of(key[c], kc)) +
       points * tiles * vectors * (2 + points / 16) + stall_cycles(machine, weights * strips, kc * tile.columns()) +
-      1.5 * stall_cycles(machine, weights * blocks, weights + block_elements) +
+      exposed("weights") * stall_cycles(machine, weights * blocks, weights + block_elements) +
+ exposed("pixels") * stall_cycles(machine, pixels, pixels) +
       stall_cycles(machine, points * tiles * key[c] * blocks_of(key[filters], tile.columns()), block_elements) +
       channels_last_cycles(key, machine);
   // Larger tiles seldom pass verification, so they wait until the search has tried the smaller ones.
-  return points > 42 ? 1.3 * cycles : cycles;
+  return points > 48 ? 1.3 * cycles : cycles;
 }
 
 std::vector<Expr> collect(int count, const std::function<Expr(int)>& element) {
@@ -171,8 +177,36 @@ class WinogradGenerator {
                       .term = inputs({channel, tile, point}) *
                               weights({column_in(tile_), channel, point, grid_.columns.first + panel}),
                       .at = {column_in(tile_), point, tile},
-                      .adds = DepthBlocks::block > 0});
+                      .adds = DepthBlocks::block > 0,
+ .prefetches = upcoming(weights, depth, channel)});
     return products;
+  }
+
+  // The multiplications leave memory idle, so they fetch the next weights, and the next task's pixels and outputs.
+  [[nodiscard]] std::vector<Expr> upcoming(const Array& weights, const DepthBlocks& depth, const Expr& channel) const {
+    const std::string& prefetch = knob_text(schedule_, "prefetch");
+    
+    std::vector<Expr> elements;
+    if (prefetch == "weights" || prefetch == "both") {
+      const int fewest = std::min(block_strips_, known(ceil_div(tiles_, tile_.rows)).value_or(block_strips_));
+      for (const Expr& column : prefetch_columns(tile_, strip, grid_.rows.count, fewest)) {
+        elements.push_back(weights({column, channel + depth.size, point, grid_.columns.first + panel}));
+      }
+    }
+    if (prefetch != "pixels" && prefetch != "both") return elements;
+ // A strip's tiles lie side by side, so each of their rows is one run of memory. Each point takes a part of one.
+    const Expr next = first_tile() + tiles_here() + strip * tile_.rows;
+    const Expr x = next % tiles_w_ * across_.outputs();
+    const Expr y = next / tiles_w_ % tiles_h_ * down_.outputs() + point / across_.points();
+    const Expr item = next / (tiles_w_ * tiles_h_);
+    const auto along = [&](const Expr& pixel_size) {
+      const Expr steps = across_.points() * grid_.columns.most * kernel_[c];
+      const Expr pace = kernel_.once(ceil_div(tile_.rows * across_.outputs() * pixel_size, steps));
+      return ((panel * across_.points() + point % across_.points()) * kernel_[c] + channel) * pace;
+    };
+     elements.push_back(view_.element((x - kernel_[pad_left]) * kernel_[c] + along(kernel_[c]), y - kernel_[pad_top], item));
+    if (kernel_.fixed(layout) == nhwc) elements.push_back(layer_.out_address({view_.out_offset(along(kernel_[filters]), x, y, item)}));
+    return elements;
   }
 
   KernelBuilder& kernel_;

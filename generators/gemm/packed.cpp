@@ -1,4 +1,6 @@
 // Packed gemm: the blocked product of two strided matrices. Transposes affect only the packing.
+#include <numeric>
+
 #include "generators/common/blocked_product.h"
 #include "generators/common/tile_shape.h"
 #include "runtime/problem/gemm.h"
@@ -32,7 +34,12 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   if (transposes_a(key) && !packs(schedule, 'a')) {
     cycles += 10 * stall_cycles(machine, tiles * size.depth * 16, size.depth * key[lda]);
   }
-  if (!packs(schedule, 'b')) cycles += stall_cycles(machine, tiles * size.depth * tile.columns(), size.depth * key[ldb]);
+  if (!packs(schedule, 'b')) {
+    const int scattering = std::gcd(key[ldb], 1024) >= 512 ? 8 : 1;
+    const double kc = std::min<double>(size.depth, knob_number(schedule, "kc"));
+    const double reused = knob_text(schedule, "order") == "strips_inside" ? tile.columns() : 4 * knob_number(schedule, "nc");
+    cycles += tiles * size.depth * 0.1 + stall_cycles(machine, tiles * size.depth * tile.columns(), kc * reused * scattering);
+  }
   return cycles * key[batch];
 }
 

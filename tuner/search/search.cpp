@@ -33,21 +33,21 @@ void Search::record(const Schedule& schedule, std::optional<double> time) {
   }
 }
 
-// A handicap that grows with the trials spent on the schedule's least tried knob value.
-double Search::staleness(const Schedule& schedule) const {
-  int fewest = 4;
+// A handicap that grows with the trials already spent on the knob values that the parent does not have.
+double Search::staleness(const Schedule& schedule, const Schedule& parent) const {
+  double handicap = 1;
   for (const Line::Pair& pair : schedule.pairs) {
     const auto uses = uses_.find({schedule.word, pair});
-    fewest = std::min(fewest, uses == uses_.end() ? 0 : uses->second);
+    if (uses != uses_.end() && std::ranges::count(parent.pairs, pair) == 0) handicap *= 1 + 0.025 * std::min(uses->second, 4);
   }
-  return 1 + 0.025 * fewest;
+  return handicap;
 }
 
 std::optional<Schedule> Search::best_seed() const {
   const Candidate* best = nullptr;
   double best_score = std::numeric_limits<double>::infinity();
   for (const Candidate& seed : seeds_) {
-    const bool is_new_algorithm = !uses_.contains({seed.schedule.word, seed.schedule.pairs[0]}) &&
+    const bool is_new_algorithm = 
                                   std::ranges::count(tried_, seed.schedule.word, &Schedule::word) == 0;
     const double score = seed.estimate * staleness(seed.schedule) / (is_new_algorithm ? hopeless : 1);
     if (score < best_score && !tried_.contains(seed.schedule)) std::tie(best, best_score) = std::pair(&seed, score);
@@ -63,7 +63,7 @@ std::optional<Schedule> Search::best_neighbour() const {
     if (used++ >= parents && best) break;
     for (Candidate& next : parent.space->neighbours(parent.candidate.schedule)) {
       // The estimate is rough, so only half of the change that it predicts is believed.
-      const double score = time * std::sqrt(next.estimate / parent.candidate.estimate) * staleness(next.schedule);
+      const double score = time * std::sqrt(next.estimate / parent.candidate.estimate) * staleness(next.schedule, parent.candidate.schedule);
       if (score < best_score && !tried_.contains(next.schedule)) {
         best = std::move(next.schedule);
         best_score = score;

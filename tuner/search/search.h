@@ -25,7 +25,7 @@ class Search {
   };
 
   void note_tried(const Schedule& schedule);
-  [[nodiscard]] double staleness(const Schedule& schedule) const;
+  [[nodiscard]] double staleness(const Schedule& schedule, const Schedule& parent = {}) const;
   [[nodiscard]] std::optional<Schedule> best_seed() const;
   [[nodiscard]] std::optional<Schedule> best_neighbour() const;
 
