@@ -40,7 +40,7 @@ need_python_packages() {
 configure() {
   local halide
   halide=$("$venv/bin/python" -c 'import halide; print(halide.install_dir())')/lib64/cmake
-  "$venv/bin/cmake" -S "$root" --preset release --log-level=WARNING -DCMAKE_MAKE_PROGRAM="$venv/bin/ninja" \
+  "$venv/bin/cmake" -S "$root" --preset release --log-level=WARNING -Wno-dev -DCMAKE_MAKE_PROGRAM="$venv/bin/ninja" \
     -DHalide_DIR="$halide/Halide" -DHalideHelpers_DIR="$halide/HalideHelpers" "$@" >&2 ||
     fail "could not configure the build"
 }
@@ -50,7 +50,7 @@ build_targets() (
   mkdir -p "$root/build" && exec 9>"$root/build/lock" || fail "cannot write in $root/build"
   flock 9
   need_debian_packages g++ binutils python3-venv pkg-config libcli11-dev libcpuinfo-dev libfmt-dev libglib2.0-dev \
-    libgtest-dev libgmock-dev libicu-dev librapidcheck-dev libsqlite3-dev libsqlitecpp-dev nlohmann-json3-dev
+    libgtest-dev libgmock-dev libicu-dev librapidcheck-dev libsqlite3-dev libsqlitecpp-dev nlohmann-json3-dev sqlite3
   need_python_packages requirements.txt
   if [[ ! -f $build/build.ninja ]]; then
     say "building; the first time takes a few minutes"

@@ -17,7 +17,7 @@ bool packs(const Schedule& schedule, char operand) {
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   std::vector<Knob> knobs = blocked_product_knobs(machine, size_of(key));
-  knobs.push_back({"pack", {"b", "both"}});
+  knobs.push_back({"pack", {"b", "both"}, true});
   if (!transposes_b(key)) knobs.back().values.insert(knobs.back().values.end(), {"none", "a"});
   return knobs;
 }

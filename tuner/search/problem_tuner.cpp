@@ -12,7 +12,7 @@ namespace tilesmith {
 namespace {
 
 constexpr size_t finalists = 5;
-constexpr int search_rounds = 5;
+constexpr int search_rounds = 7;
 constexpr double clear_loss = 1.25;  // After one round, a candidate this far behind the best is dropped.
 constexpr double clear_win = 0.99;   // A finalist must beat the generic kernel by this.
 
@@ -69,7 +69,7 @@ void ProblemTuner::measure(Entrant& entrant) {
       return summarize(samples[1], samples[0]);
     };
     Measurement measurement = race(1);
-    const auto affordable = static_cast<int>(0.05 / race_seconds(generic_seconds_));
+    const auto affordable = static_cast<int>(0.03 / race_seconds(generic_seconds_));
     if (measurement.ratio < clear_loss * best_ratio_ && affordable > 0) measurement = race(std::clamp(affordable, 3, search_rounds));
     best_ratio_ = std::min(best_ratio_, measurement.ratio);
     entrant.result.measurement = measurement;

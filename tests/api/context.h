@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/include/tilesmith.h"
+#include "tests/support.h"
+
+namespace tilesmith {
+
+using Context = std::unique_ptr<ts_context, decltype(&ts_context_destroy)>;
+using Plan = std::unique_ptr<ts_plan, decltype(&ts_plan_destroy)>;
+
+inline Context make_context(int threads) {
+  ts_context* context = nullptr;
+  EXPECT_EQ(ts_context_create(&context), TS_OK);
+  EXPECT_EQ(ts_context_set_threads(context, threads), TS_OK);
+  return {context, ts_context_destroy};
+}
+
+inline Plan make_plan(const Context& context, const std::string& problem, const float* weights = nullptr, const float* bias = nullptr) {
+  ts_plan* plan = nullptr;
+  EXPECT_EQ(ts_plan_create(context.get(), problem.c_str(), weights, bias, &plan), TS_OK) << ts_context_error(context.get());
+  return {plan, ts_plan_destroy};
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,81 @@
+#include <rapidcheck.h>
+
+#include "runtime/problem/conv.h"
+#include "tests/support.h"
+
+namespace tilesmith {
+namespace {
+
+std::string canonical(std::string_view text) { return to_text(parse_problem(text)); }
+
+TEST(Problem, CanonicalTextOrdersKeysAndDropsDefaults) {
+  EXPECT_EQ(canonical("gemm k=3 n=2 m=1 trans=nn alpha=1 beta=0 lda=3 type=f32 device=cpu"), "gemm m=1 n=2 k=3");
+  EXPECT_EQ(canonical("GEMM M = 1,\tn=2 k=3 trans=CN lda=8 beta=+0.50 # note"), "gemm m=1 n=2 k=3 trans=tn lda=8 beta=0.5");
+  EXPECT_EQ(canonical("conv c=1 h=9 w=9 filters=2 size=3x3 stride=1x2 pad=1x2x1x2 layout=NHWC accuracy=fast groups=1"),
+            "conv c=1 h=9 w=9 filters=2 size=3 stride=1x2 pad=1x2 layout=nhwc accuracy=fast");
+}
+
+TEST(Problem, OutputSizeAndFlopsFollowPaddingAndStride) {
+  const Key key = parse_problem("conv c=3 h=224 w=100 filters=64 size=7x3 stride=2 pad=3x0x3x1").key;
+  EXPECT_EQ(key[conv::out_h], 112);
+  EXPECT_EQ(key[conv::out_w], 50);
+  EXPECT_EQ(flops_of(key), 2.0 * 112 * 50 * 64 * 3 * 7 * 3);
+}
+
+TEST(Problem, ErrorsNameTheirCause) {
+  const std::vector<std::pair<const char*, const char*>> cases{
+      {"", "the operation must be one of"},
+      {"gem m=1", "not \"gem\""},
+      {"m=1 n=1 k=1", "expected an operation"},
+      {"gemm m=1 n=1", "needs a value for k"},
+      {"gemm m=1 n=1 k=1 q=2", "no key \"q\""},
+      {"gemm m=1 m=1 n=1 k=1", "m is given twice"},
+      {"gemm m= n=1 k=1", "m has no value"},
+      {"gemm m=-1 n=1 k=1", "m must be a whole number"},
+      {"gemm m=1e99 n=1 k=1", "m must be a whole number"},
+      {"gemm m=1,024 n=1 k=1", "found \"024\""},
+      {"gemm m=1 n=1 k=1 alpha=0,5", "found \"5\""},
+      {"gemm m=1 n=1 k=1 alpha=nan", "alpha must be a finite number"},
+      {"gemm m=1 n=1 k=1 trans=x", "trans must be one of"},
+      {"gemm m=4 n=1 k=2 trans=tn lda=3", "lda=3 is less than the 4"},
+      {"gemm m=1000000000 n=1000000000 k=1", "too large for memory"},
+      {"gemm m=1 n=1 k=1 type=f16", "type=f16 is not supported"},
+      {"conv c=1 h=2 w=2 filters=1 size=3", "does not fit"},
+      {"conv c=1 h=9 w=9 filters=1 size=3 pad=1x2x3", "pad takes 1, 2 or 4 numbers"},
+      {"conv c=1 h=9 w=9 filters=1 size=3x", "size must be a whole number"},
+      {"conv c=1 h=9 w=9 filters=1 size=3 out_w=7", "no key \"out_w\""},
+      {"conv c=1 h=1073741824 w=9 filters=1 size=1 pad=1073741824", "too large for memory"},
+  };
+  for (const auto& [text, cause] : cases) EXPECT_THAT(error_of([&] { parse_problem(text); }), HasSubstr(cause)) << text;
+}
+
+TEST(Problem, CanonicalTextReadsBackAsTheSameProblem) {
+  EXPECT_TRUE(rc::check([](unsigned seed) {
+    std::mt19937 random(seed);
+    const Problem problem = random_problem(*operations()[seed % operations().size()], random);
+    const Problem again = parse_problem(to_text(problem));
+    RC_ASSERT(again.key == problem.key && again.beta == problem.beta);
+  }));
+}
+
+TEST(Problem, DamagedTextIsAnErrorOrAValidProblem) {
+  EXPECT_TRUE(rc::check([](unsigned seed, const std::string& noise) {
+    std::mt19937 random(seed);
+    std::string text = to_text(random_problem(*operations()[seed % operations().size()], random));
+    text.replace(random() % text.size(), random() % 3, noise.substr(0, 3));
+    Problem problem;
+    if (error_of([&] { problem = parse_problem(text); }) == "no error") RC_ASSERT(parse_problem(to_text(problem)).key == problem.key);
+  }));
+}
+
+TEST(Pattern, MatchesRangesAndLeavesOtherKeysFree) {
+  const Pattern pattern = parse_pattern(parse_line("conv size=3 c=16.. pad=0..1"));
+  EXPECT_TRUE(pattern.matches(parse_problem("conv c=16 h=5 w=99 filters=7 size=3 pad=1x0 stride=2").key));
+  EXPECT_FALSE(pattern.matches(parse_problem("conv c=15 h=5 w=99 filters=7 size=3").key));
+  EXPECT_FALSE(pattern.matches(parse_problem("conv c=16 h=5 w=99 filters=7 size=3x1").key));
+  EXPECT_FALSE(pattern.matches(parse_problem("conv c=16 h=5 w=99 filters=7 size=3 pad=0x0x0x2").key));
+  EXPECT_FALSE(pattern.matches(parse_problem("gemm m=16 n=3 k=3").key));
+}
+
+}  // namespace
+}  // namespace tilesmith

@@ -1,0 +1,60 @@
+// The checks must notice a single wrong element, also in a result too large to know whole.
+#include "runtime/problem/gemm.h"
+#include "tests/support.h"
+#include "tuner/verify/test_case.h"
+
+namespace tilesmith {
+namespace {
+
+std::vector<float> product_of(const Key& key, const TestCase& test) {
+  using namespace gemm;
+  std::vector<float> out(test.initial_out.values().begin(), test.initial_out.values().end());
+  for (int row = 0; row < key[m]; ++row) {
+    for (int column = 0; column < key[n]; ++column) {
+      const float* a = test.x.data() + row * key[k];
+      out[row * key[ldc] + column] = test.alpha * std::inner_product(a, a + key[k], test.y.data() + column * key[k], 0.0F);
+    }
+  }
+  return out;
+}
+
+TEST(Verification, NoticesOneWrongElementAnywhere) {
+  for (const char* text : {"gemm m=20 n=9 k=30 trans=nt", "gemm m=4200 n=1000 k=3 trans=nt"}) {
+    const Problem problem = parse_problem(text);
+    for (const Draw draw : {Draw::signed_values, Draw::integers}) {
+      const TestCase test = make_test_case(problem, draw);
+      const Check check = test.make_check();
+      std::vector<float> out = product_of(problem.key, test);
+      EXPECT_LT(check(out, true), 2e-6);
+      const float step = 0.05F * std::ranges::max(out);
+      for (size_t i = 0; i < out.size(); i += out.size() / 40 + 1) {
+        const float right = std::exchange(out[i], out[i] + step);
+        EXPECT_THROW(check(out, true), WrongResult) << text << " at " << i;
+        out[i] = right;
+      }
+    }
+  }
+}
+
+TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {
+  const Problem problem = parse_problem("gemm m=20 n=9 k=30 trans=nt ldc=10");
+  const TestCase test = make_test_case(problem, Draw::non_finite);
+  const Check check = test.make_check();
+  std::vector<float> out = product_of(problem.key, test);
+  EXPECT_EQ(check(out, true), 0);
+  std::vector<float> overrun = out;
+  overrun[9] = 0;
+  EXPECT_THROW(check(overrun, true), WrongResult);
+  for (size_t i = 0; i < out.size(); ++i) out[i] = i % 10 != 9 && std::isnan(out[i]) ? 0 : out[i];
+  EXPECT_THROW(check(out, true), WrongResult);
+}
+
+TEST(Verification, GuardPagesFault) {
+  const auto poke = [](GuardedBuffer::Edge edge, int index) { static_cast<volatile float*>(GuardedBuffer(3, edge).data())[index] = 0; };
+  poke(GuardedBuffer::Edge::end, 2);
+  EXPECT_DEATH(poke(GuardedBuffer::Edge::end, 3), "");
+  EXPECT_DEATH(poke(GuardedBuffer::Edge::start, -1), "");
+}
+
+}  // namespace
+}  // namespace tilesmith
