@@ -41,7 +41,8 @@ Contestant convolution(const Job& job, bool chooses_layout) {
   const Tag tag = key[layout] == nhwc ? Tag::nhwc : Tag::nchw;
   const memory image({{key[batch], key[c], key[h], key[w]}, f32, tag}, engine(), job.operands.x.data());
   const memory out({{key[batch], key[filters], key[out_h], key[out_w]}, f32, tag}, engine(), job.out);
-  const memory weights({{key[filters], key[c], key[size_h], key[size_w]}, f32, Tag::oihw}, engine(), job.operands.weights.data());
+  const memory weights({{key[filters], key[c], key[size_h], key[size_w]}, f32, Tag::oihw}, engine(),
+                       job.operands.weights.data());
   const memory bias({{key[filters]}, f32, Tag::x}, engine(), job.operands.bias.data());
   const auto any = [](const memory& plain) { return memory::desc(plain.get_desc().get_dims(), f32, Tag::any); };
   const dnnl::convolution_forward::primitive_desc description(
@@ -55,8 +56,10 @@ Contestant convolution(const Job& job, bool chooses_layout) {
   const Converted result = converted(out, description.dst_desc(), true);
   packed.convert();
   source.convert();
-  const auto run = step(dnnl::convolution_forward(description),
-                        {{DNNL_ARG_SRC, source.data}, {DNNL_ARG_WEIGHTS, packed.data}, {DNNL_ARG_BIAS, bias}, {DNNL_ARG_DST, result.data}});
+  const auto run = step(dnnl::convolution_forward(description), {{DNNL_ARG_SRC, source.data},
+                                                                 {DNNL_ARG_WEIGHTS, packed.data},
+                                                                 {DNNL_ARG_BIAS, bias},
+                                                                 {DNNL_ARG_DST, result.data}});
   if (key[layout] == nhwc) return {run, result.convert};
   return {[=] {
     source.convert();
@@ -69,7 +72,8 @@ Contestant matmul(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
   const auto matrix = [&](int64_t rows, int64_t columns, int64_t pitch, bool is_transposed, float* data) {
-    const memory::dims strides = is_transposed ? memory::dims{columns * pitch, 1, pitch} : memory::dims{rows * pitch, pitch, 1};
+    const memory::dims strides =
+        is_transposed ? memory::dims{columns * pitch, 1, pitch} : memory::dims{rows * pitch, pitch, 1};
     return memory({{key[batch], rows, columns}, f32, strides}, engine(), data);
   };
   const memory a = matrix(key[m], key[k], key[lda], transposes_a(key), job.operands.x.data());
@@ -86,8 +90,9 @@ Contestant matmul(const Job& job) {
 Contestant sgemm(const Job& job) {
   using namespace gemm;
   return {[&, &key = job.problem.key] {
-    dnnl::sgemm(transposes_a(key) ? 'T' : 'N', transposes_b(key) ? 'T' : 'N', key[m], key[n], key[k], job.problem.alpha,
-                job.operands.x.data(), key[lda], job.operands.y.data(), key[ldb], job.problem.beta, job.out, key[ldc]);
+    dnnl::sgemm(transposes_a(key) ? 'T' : 'N', transposes_b(key) ? 'T' : 'N', key[m], key[n], key[k],
+                job.problem.alpha, job.operands.x.data(), key[lda], job.operands.y.data(), key[ldb],
+                job.problem.beta, job.out, key[ldc]);
   }};
 }
 

@@ -9,12 +9,14 @@ std::vector<Contestant> openblas(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
   if (key[0] != gemm::id) return {};
-  using Sgemm = void(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
+  using Sgemm =
+      void(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
   auto* sgemm = load_function<Sgemm>(TILESMITH_PEERS "/lib/libopenblas.so", "cblas_sgemm");
   return {{[&, sgemm] {
     for (int64_t item = 0; item < key[batch]; ++item) {
-      sgemm(TS_ROW_MAJOR, transposes_a(key) ? TS_TRANS : TS_NO_TRANS, transposes_b(key) ? TS_TRANS : TS_NO_TRANS, key[m],
-            key[n], key[k], job.problem.alpha, job.operands.x.data() + item * rows_of_a(key) * key[lda], key[lda],
+      sgemm(TS_ROW_MAJOR, transposes_a(key) ? TS_TRANS : TS_NO_TRANS,
+            transposes_b(key) ? TS_TRANS : TS_NO_TRANS, key[m], key[n], key[k], job.problem.alpha,
+            job.operands.x.data() + item * rows_of_a(key) * key[lda], key[lda],
             job.operands.y.data() + item * rows_of_b(key) * key[ldb], key[ldb], job.problem.beta,
             job.out + item * key[m] * key[ldc], key[ldc]);
     }

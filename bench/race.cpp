@@ -25,7 +25,8 @@ struct Outcome {
   std::map<std::string, double> ratios;  // A peer's time over ours; "fastest" has the least.
 };
 
-Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::string, Peer>& peers, int threads, int rounds) {
+Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::string, Peer>& peers, int threads,
+                     int rounds) {
   Outcome outcome{to_text(problem)};
   const TestCase operands = make_test_case(problem, Draw::signed_values);
   problem.alpha = operands.alpha;
@@ -44,7 +45,8 @@ Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::stri
     contestant.run();
     contestant.collect();
     const double error = check(out.values(), false);
-    if (error > 5e-4) throw WrongResult(fmt::format("{} has an error of {:.1e} on {}", name, error, outcome.problem));
+    if (error > 5e-4)
+      throw WrongResult(fmt::format("{} has an error of {:.1e} on {}", name, error, outcome.problem));
     calls.push_back(contestant.run);
     names.push_back(name);
     return error;
@@ -85,7 +87,8 @@ void print(const std::vector<Outcome>& outcomes, const std::vector<std::string>&
     if (ranked.empty()) continue;
     rows[0].push_back("vs " + name);
     for (size_t i = 0; i < outcomes.size(); ++i) {
-      rows[i + 1].push_back(outcomes[i].ratios.contains(name) ? fmt::format("{:.2f}x", outcomes[i].ratios.at(name)) : "-");
+      rows[i + 1].push_back(
+          outcomes[i].ratios.contains(name) ? fmt::format("{:.2f}x", outcomes[i].ratios.at(name)) : "-");
     }
     summary += fmt::format("vs {}: geometric mean {:.3f}x over {}; worst {:.2f}x on {}\n", name,
                            std::exp(logarithms / static_cast<double>(ranked.size())), ranked.size(),
@@ -103,17 +106,24 @@ int main(int argc, char** argv) try {
   std::string library;
   int threads = 1;
   int rounds = 31;
-  CLI::App app("Races a built library against its peers, in one process and in interleaved rounds.", "bench/run");
+  CLI::App app("Races a built library against its peers, in one process and in interleaved rounds.",
+               "bench/run");
   app.add_option("WORKLOAD", workloads)->required();
-  app.add_option("--library", library, "The folder that `tilesmith tune -o` wrote")->required()->check(CLI::ExistingDirectory);
+  app.add_option("--library", library, "The folder that `tilesmith tune -o` wrote")
+      ->required()
+      ->check(CLI::ExistingDirectory);
   app.add_option("--set", overrides, "Set a key in every problem that has it")->allow_extra_args(false);
   app.add_option("--threads", threads)->check(CLI::PositiveNumber);
   app.add_option("--rounds", rounds)->check(CLI::PositiveNumber);
-  app.add_option("--peers", names, "Of onednn, openblas, loop and one-thread")->delimiter(',')->allow_extra_args(false);
+  app.add_option("--peers", names, "Of onednn, openblas, loop and one-thread")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   CLI11_PARSE(app, argc, argv);
 
-  const std::map<std::string, Peer> known{
-      {"onednn", onednn}, {"openblas", openblas}, {"loop", plain_loop}, {"one-thread", tilesmith_library(library, 1)}};
+  const std::map<std::string, Peer> known{{"onednn", onednn},
+                                          {"openblas", openblas},
+                                          {"loop", plain_loop},
+                                          {"one-thread", tilesmith_library(library, 1)}};
   std::map<std::string, Peer> peers;
   for (const std::string& name : names) {
     if (!known.contains(name)) throw std::runtime_error("there is no peer " + name);

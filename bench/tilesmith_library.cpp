@@ -18,7 +18,8 @@ Peer tilesmith_library(const std::string& folder, int threads) {
     check(API(ts_context_set_threads)(created, threads == 0 ? job.threads : threads));
     ts_plan* planned = nullptr;
     const TestCase& operands = job.operands;
-    check(API(ts_plan_create)(created, to_text(job.problem).c_str(), operands.weights.data(), operands.bias.data(), &planned));
+    check(API(ts_plan_create)(created, to_text(job.problem).c_str(), operands.weights.data(),
+                              operands.bias.data(), &planned));
     const std::shared_ptr<ts_plan> plan(planned, API(ts_plan_destroy));
     const ts_args args{.x = operands.x.data(), .y = operands.y.data(), .out = job.out};
     return {{[=, run = API(ts_plan_run)] { check(run(context.get(), plan.get(), &args)); }}};

@@ -31,7 +31,8 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   const auto exactly = [](const Problem& one) { return Pattern{one.key, one.key}; };
-  KernelBuilder kernel(problem.empty() ? parse_pattern(parse_line(pattern)) : exactly(parse_problem(problem)), parse_isa(isa));
+  KernelBuilder kernel(problem.empty() ? parse_pattern(parse_line(pattern)) : exactly(parse_problem(problem)),
+                       parse_isa(isa));
   const Schedule schedule = parse_line(schedule_text);
   const Algorithm* algorithm = find_algorithm(kernel.pattern().low, schedule.word);
   if (algorithm == nullptr) reject("the operation has no algorithm {:?}", schedule.word);

@@ -21,7 +21,8 @@ const KernelEntry& choose_kernel(const KernelTable& table, const Problem& proble
   };
   const KernelEntry* best = nullptr;
   for (const KernelEntry& entry : std::ranges::equal_range(table.tuned, problem.key, {}, key_of)) {
-    if (can_serve(entry.serves, problem, isa) && (best == nullptr || merit(entry.serves) > merit(best->serves))) {
+    if (can_serve(entry.serves, problem, isa) &&
+        (best == nullptr || merit(entry.serves) > merit(best->serves))) {
       best = &entry;
     }
   }

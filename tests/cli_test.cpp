@@ -25,7 +25,8 @@ class Cli : public InFolder {
 TEST_F(Cli, TunesALayerAndLinksItIntoAProgram) {
   const std::string layer = "conv c=64 h=56 w=56 filters=64 size=3 pad=1";
   // The generic kernel is Winograd's, so naming another algorithm makes sure that a tuned kernel ships.
-  EXPECT_THAT(succeeds("tilesmith tune '" + layer + "' --algorithm direct --budget 2 -o 'first place'"), HasSubstr(layer));
+  EXPECT_THAT(succeeds("tilesmith tune '" + layer + "' --algorithm direct --budget 2 -o 'first place'"),
+              HasSubstr(layer));
   const auto winners = nlohmann::json::parse(succeeds("tilesmith query --json"));
   ASSERT_EQ(winners.size(), 1);
   EXPECT_EQ(winners[0]["problem"], layer);
@@ -46,11 +47,14 @@ TEST_F(Cli, TunesALayerAndLinksItIntoAProgram) {
     LD_LIBRARY_PATH=moved/lib ./plain)sh",
                                  CMAKE_PROGRAM, app, NINJA_PROGRAM, NINJA_PROGRAM, app)),
             expected + expected + expected);
-  if (host_isa() != Isa::baseline) EXPECT_THAT(succeeds("TILESMITH_MAX_ISA=baseline app/app"), HasSubstr("by generic baseline"));
+  if (host_isa() != Isa::baseline)
+    EXPECT_THAT(succeeds("TILESMITH_MAX_ISA=baseline app/app"), HasSubstr("by generic baseline"));
 
   EXPECT_EQ(succeeds("nm -g --defined-only moved/lib/libtilesmith.a | awk 'NF == 3 && $3 !~ /^ts_/'"), "");
   EXPECT_EQ(succeeds("nm -D --defined-only moved/lib/libtilesmith.so | awk '$3 !~ /^ts_/'"), "");
-  EXPECT_EQ(succeeds("objdump -p moved/lib/libtilesmith.so | awk '/NEEDED/ && $2 !~ /^(ld-|lib(c|m|gcc_s|stdc..|gomp).so)/'"), "");
+  EXPECT_EQ(succeeds("objdump -p moved/lib/libtilesmith.so | awk '/NEEDED/ && $2 !~ "
+                     "/^(ld-|lib(c|m|gcc_s|stdc..|gomp).so)/'"),
+            "");
 
   const Outcome bare = shell("tilesmith build --generic none -o moved && LD_LIBRARY_PATH=moved/lib ./plain");
   EXPECT_THAT(bare.out, HasSubstr("by tuned"));
@@ -62,7 +66,10 @@ TEST_F(Cli, ASecondRunTriesOnlyNewSchedules) {
   const int first = std::stoi(succeeds("sqlite3 tilesmith.db 'SELECT count(*) FROM trials'"));
   tune_briefly();
   EXPECT_GT(std::stoi(succeeds("sqlite3 tilesmith.db 'SELECT count(*) FROM trials'")), first);
-  EXPECT_EQ(succeeds(R"(sqlite3 tilesmith.db "SELECT count(*) - count(DISTINCT trial) FROM measurements WHERE stage = 'search'")"), "0\n");
+  EXPECT_EQ(
+      succeeds(
+          R"(sqlite3 tilesmith.db "SELECT count(*) - count(DISTINCT trial) FROM measurements WHERE stage = 'search'")"),
+      "0\n");
 }
 
 TEST_F(Cli, TunersShareANewFile) {
@@ -107,10 +114,13 @@ TEST_F(Cli, ForeignAndDamagedFilesAreRefusedAndLeftWhole) {
 
 TEST_F(Cli, ForeignAndStaleWinnersAreLeftOutWithTheReason) {
   tune_briefly();
-  EXPECT_THAT(succeeds(R"(sqlite3 tilesmith.db "UPDATE targets SET cpu = 'Other'"; tilesmith build -o out 2>&1)"),
-              testing::AllOf(HasSubstr("pass --cpu \"Other\""), HasSubstr("0 tuned")));
-  EXPECT_THAT(succeeds(R"(sqlite3 tilesmith.db "UPDATE trials SET algorithm_version = 0"; tilesmith build --cpu Other -o out 2>&1)"),
-              testing::AllOf(HasSubstr("has changed since it won"), HasSubstr("0 tuned")));
+  EXPECT_THAT(
+      succeeds(R"(sqlite3 tilesmith.db "UPDATE targets SET cpu = 'Other'"; tilesmith build -o out 2>&1)"),
+      testing::AllOf(HasSubstr("pass --cpu \"Other\""), HasSubstr("0 tuned")));
+  EXPECT_THAT(
+      succeeds(
+          R"(sqlite3 tilesmith.db "UPDATE trials SET algorithm_version = 0"; tilesmith build --cpu Other -o out 2>&1)"),
+      testing::AllOf(HasSubstr("has changed since it won"), HasSubstr("0 tuned")));
 }
 
 TEST_F(Cli, QueryMatchesByKeyAndNeedsNoWriteAccess) {

@@ -42,8 +42,8 @@ Schedule random_schedule(const Space& space, std::mt19937& random) {
 void expect_right(const Compiler& compiler, const KernelSpec& kernel, const Problem& problem, int threads) try {
   Measurer(built(), problem, threads, 0).verify(compiler.loadable(kernel));
 } catch (const KernelFailure& failure) {
-  ADD_FAILURE() << fmt::format("'{}' on {} threads by '{}': {}: {}", to_text(problem), threads, to_text(kernel.schedule),
-                               failure.status(), failure.what());
+  ADD_FAILURE() << fmt::format("'{}' on {} threads by '{}': {}: {}", to_text(problem), threads,
+                               to_text(kernel.schedule), failure.status(), failure.what());
 }
 
 using Conformance = testing::TestWithParam<Subject>;
@@ -57,15 +57,18 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
     // Which schedules also meet a stricter level is for the tuner's verification to find.
     if (algorithm->accuracy != Accuracy::strict) problem.accuracy = Accuracy::fast;
     const int tuned_threads = 1 + left % 2;
-    const std::vector<Space> spaces = spaces_for(problem, {.isa = isa, .threads = tuned_threads}, algorithm->name);
+    const std::vector<Space> spaces =
+        spaces_for(problem, {.isa = isa, .threads = tuned_threads}, algorithm->name);
     if (spaces.empty()) continue;
-    expect_right(compiler, tuned_kernel(problem, random_schedule(spaces[0], random), isa, tuned_threads), problem, 1 + left % 3);
+    expect_right(compiler, tuned_kernel(problem, random_schedule(spaces[0], random), isa, tuned_threads),
+                 problem, 1 + left % 3);
     --left;
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Conformance, testing::ValuesIn(subjects()), [](const auto& info) {
-  return fmt::format("{}_{}_{}", info.param.operation->name, info.param.algorithm->name, to_text(info.param.isa));
+  return fmt::format("{}_{}_{}", info.param.operation->name, info.param.algorithm->name,
+                     to_text(info.param.isa));
 });
 
 using GenericKernels = testing::TestWithParam<Isa>;
@@ -77,7 +80,8 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
     if (kernel.serves.isa != GetParam()) continue;
     for (int left = samples(12); left > 0;) {
       const Problem problem = random_problem(operation_of(kernel.serves.pattern.low), random);
-      if (can_serve(kernel.serves, problem, GetParam())) expect_right(compiler, kernel, problem, 1 + left-- % 5);
+      if (can_serve(kernel.serves, problem, GetParam()))
+        expect_right(compiler, kernel, problem, 1 + left-- % 5);
     }
   }
 }
@@ -85,9 +89,10 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
 TEST_P(GenericKernels, KeepThePromiseOnLargeLayersAndOnManyChannels) {
   const Compiler compiler(built());
   const std::vector<KernelSpec> generic = generic_kernels(built());
-  for (const char* text : {"conv c=2048 h=14 w=14 filters=96 size=3 pad=1 layout=nhwc", "conv c=16 h=200 w=301 filters=40 size=3 pad=1",
-                           "conv c=64 h=100 w=100 filters=64 size=3 layout=nhwc", "conv c=600 h=9 w=9 filters=300 size=5 stride=2",
-                           "gemm m=1100 n=1030 k=1500 trans=tn beta=1"}) {
+  for (const char* text :
+       {"conv c=2048 h=14 w=14 filters=96 size=3 pad=1 layout=nhwc",
+        "conv c=16 h=200 w=301 filters=40 size=3 pad=1", "conv c=64 h=100 w=100 filters=64 size=3 layout=nhwc",
+        "conv c=600 h=9 w=9 filters=300 size=5 stride=2", "gemm m=1100 n=1030 k=1500 trans=tn beta=1"}) {
     const Problem problem = parse_problem(text);
     expect_right(compiler, generic_kernel_for(generic, problem, GetParam()), problem, 2);
   }

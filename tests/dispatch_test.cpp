@@ -35,7 +35,8 @@ TEST(Dispatch, NeverTakesALessAccurateKernel) {
 
 TEST(Dispatch, AnyOtherKeyMisses) {
   EXPECT_EQ(chosen(layer + " pad=0x0x0x1", Isa::avx512, 1), "generic standard");
-  EXPECT_THAT(error_of([] { chosen("gemm m=1 n=1 k=1", Isa::avx512, 1); }), HasSubstr("no kernel for 'gemm m=1 n=1 k=1'"));
+  EXPECT_THAT(error_of([] { chosen("gemm m=1 n=1 k=1", Isa::avx512, 1); }),
+              HasSubstr("no kernel for 'gemm m=1 n=1 k=1'"));
 }
 
 }  // namespace

@@ -31,10 +31,13 @@ exec c++ -std=c++20 -O2 -fPIC -I'{0}' -DFAULT='"{1}"' -Dfaulty_sizes=${{s}}_size
     std::ostringstream progress;
     const Target target{"test", host_isa(), 1};
     const Workload workload = read_workload({tiny});
-    EXPECT_EQ(tune_workload({compiler, database, progress, target, int64_t{1} << 30, ""}, workload, deadline_in(1)), 0);
+    EXPECT_EQ(
+        tune_workload({compiler, database, progress, target, int64_t{1} << 30, ""}, workload, deadline_in(1)),
+        0);
     const std::vector<MeasuredTrial> trials = database.trials(workload[0].problem, target);
     EXPECT_GT(trials.size(), 1);
-    for (const auto& [trial, measurement] : trials) EXPECT_EQ(trial.status, trial.is_generic ? "ok" : status) << trial.message;
+    for (const auto& [trial, measurement] : trials)
+      EXPECT_EQ(trial.status, trial.is_generic ? "ok" : status) << trial.message;
     return database.winner(workload[0].problem, target).value().trial;
   }
 };
@@ -44,9 +47,13 @@ TEST_F(Faults, ACrashIsRecorded) { EXPECT_TRUE(tune(faulty("crash"), "crashed").
 TEST_F(Faults, AHangIsRecorded) { EXPECT_TRUE(tune(faulty("hang"), "timed_out").is_generic); }
 TEST_F(Faults, AReadPastAnOperandIsRecorded) { EXPECT_TRUE(tune(faulty("overread"), "crashed").is_generic); }
 TEST_F(Faults, OneDroppedTermNeverWins) { EXPECT_TRUE(tune(faulty("edge"), "wrong").is_generic); }
-TEST_F(Faults, ReadingTheOutputAtBetaZeroNeverWins) { EXPECT_TRUE(tune(faulty("reads_c"), "wrong").is_generic); }
+TEST_F(Faults, ReadingTheOutputAtBetaZeroNeverWins) {
+  EXPECT_TRUE(tune(faulty("reads_c"), "wrong").is_generic);
+}
 TEST_F(Faults, TooMuchMemoryIsRecorded) { EXPECT_TRUE(tune(faulty("greedy"), "out_of_memory").is_generic); }
-TEST_F(Faults, ACompilerCrashIsRecorded) { EXPECT_TRUE(tune(faulty("none", "kill -SEGV $$"), "compile_failed").is_generic); }
+TEST_F(Faults, ACompilerCrashIsRecorded) {
+  EXPECT_TRUE(tune(faulty("none", "kill -SEGV $$"), "compile_failed").is_generic);
+}
 
 // Starts a long run as $tuner, and waits until it has finished some trials.
 const std::string start_tuning = R"sh(

@@ -9,10 +9,14 @@ namespace {
 std::string canonical(std::string_view text) { return to_text(parse_problem(text)); }
 
 TEST(Problem, CanonicalTextOrdersKeysAndDropsDefaults) {
-  EXPECT_EQ(canonical("gemm k=3 n=2 m=1 trans=nn alpha=1 beta=0 lda=3 type=f32 device=cpu"), "gemm m=1 n=2 k=3");
-  EXPECT_EQ(canonical("GEMM M = 1,\tn=2 k=3 trans=CN lda=8 beta=+0.50 # note"), "gemm m=1 n=2 k=3 trans=tn lda=8 beta=0.5");
-  EXPECT_EQ(canonical("conv c=1 h=9 w=9 filters=2 size=3x3 stride=1x2 pad=1x2x1x2 layout=NHWC accuracy=fast groups=1"),
-            "conv c=1 h=9 w=9 filters=2 size=3 stride=1x2 pad=1x2 layout=nhwc accuracy=fast");
+  EXPECT_EQ(canonical("gemm k=3 n=2 m=1 trans=nn alpha=1 beta=0 lda=3 type=f32 device=cpu"),
+            "gemm m=1 n=2 k=3");
+  EXPECT_EQ(canonical("GEMM M = 1,\tn=2 k=3 trans=CN lda=8 beta=+0.50 # note"),
+            "gemm m=1 n=2 k=3 trans=tn lda=8 beta=0.5");
+  EXPECT_EQ(
+      canonical(
+          "conv c=1 h=9 w=9 filters=2 size=3x3 stride=1x2 pad=1x2x1x2 layout=NHWC accuracy=fast groups=1"),
+      "conv c=1 h=9 w=9 filters=2 size=3 stride=1x2 pad=1x2 layout=nhwc accuracy=fast");
 }
 
 TEST(Problem, OutputSizeAndFlopsFollowPaddingAndStride) {
@@ -46,7 +50,8 @@ TEST(Problem, ErrorsNameTheirCause) {
       {"conv c=1 h=9 w=9 filters=1 size=3 out_w=7", "no key \"out_w\""},
       {"conv c=1 h=1073741824 w=9 filters=1 size=1 pad=1073741824", "too large for memory"},
   };
-  for (const auto& [text, cause] : cases) EXPECT_THAT(error_of([&] { parse_problem(text); }), HasSubstr(cause)) << text;
+  for (const auto& [text, cause] : cases)
+    EXPECT_THAT(error_of([&] { parse_problem(text); }), HasSubstr(cause)) << text;
 }
 
 TEST(Problem, CanonicalTextReadsBackAsTheSameProblem) {
@@ -64,7 +69,8 @@ TEST(Problem, DamagedTextIsAnErrorOrAValidProblem) {
     std::string text = to_text(random_problem(*operations()[seed % operations().size()], random));
     text.replace(random() % text.size(), random() % 3, noise.substr(0, 3));
     Problem problem;
-    if (error_of([&] { problem = parse_problem(text); }) == "no error") RC_ASSERT(parse_problem(to_text(problem)).key == problem.key);
+    if (error_of([&] { problem = parse_problem(text); }) == "no error")
+      RC_ASSERT(parse_problem(to_text(problem)).key == problem.key);
   }));
 }
 

@@ -22,7 +22,8 @@ TEST(Search, FindsAnOptimumThatTheEstimateDoesNotKnow) {
 }
 
 TEST(Search, EndsWhenASmallSpaceIsExhausted) {
-  Search search(spaces_for(parse_problem("conv c=1 h=1 w=1 filters=1 size=1"), {.isa = Isa::baseline}, "direct"));
+  Search search(
+      spaces_for(parse_problem("conv c=1 h=1 w=1 filters=1 size=1"), {.isa = Isa::baseline}, "direct"));
   int trials = 0;
   for (; const auto schedule = search.propose(); ++trials) search.record(*schedule, 1);
   EXPECT_GT(trials, 1);

@@ -12,7 +12,8 @@ std::vector<float> product_of(const Key& key, const TestCase& test) {
   for (int row = 0; row < key[m]; ++row) {
     for (int column = 0; column < key[n]; ++column) {
       const float* a = test.x.data() + row * key[k];
-      out[row * key[ldc] + column] = test.alpha * std::inner_product(a, a + key[k], test.y.data() + column * key[k], 0.0F);
+      out[row * key[ldc] + column] =
+          test.alpha * std::inner_product(a, a + key[k], test.y.data() + column * key[k], 0.0F);
     }
   }
   return out;
@@ -50,7 +51,9 @@ TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {
 }
 
 TEST(Verification, GuardPagesFault) {
-  const auto poke = [](GuardedBuffer::Edge edge, int index) { static_cast<volatile float*>(GuardedBuffer(3, edge).data())[index] = 0; };
+  const auto poke = [](GuardedBuffer::Edge edge, int index) {
+    static_cast<volatile float*>(GuardedBuffer(3, edge).data())[index] = 0;
+  };
   poke(GuardedBuffer::Edge::end, 2);
   EXPECT_DEATH(poke(GuardedBuffer::Edge::end, 3), "");
   EXPECT_DEATH(poke(GuardedBuffer::Edge::start, -1), "");

@@ -19,25 +19,35 @@ class WorkloadFile : public InFolder {
 
 TEST_F(WorkloadFile, ReadsAsPeopleSaveIt) {
   const std::string clean = "gemm m=1 n=2 k=3 x5 [Head 1];gemm m=4 n=4 k=4 x1 [];";
-  const std::string text = "# two\n\ngemm m=1 n=2 k=3 count=2 name=\"Head 1\"\ngemm m=4 n=4 k=4\ngemm k=3 n=2 m=1 count=3";
+  const std::string text =
+      "# two\n\ngemm m=1 n=2 k=3 count=2 name=\"Head 1\"\ngemm m=4 n=4 k=4\ngemm k=3 n=2 m=1 count=3";
   EXPECT_EQ(read(text), clean);
-  EXPECT_EQ(read("\uFEFFGEMM\tM = 1 n=2\u00A0k=3 Count=5 name='Head 1' # caf\xE9\r\n \r\ngemm m=4, n=4, k=4\r"), clean);
+  EXPECT_EQ(read("\uFEFFGEMM\tM = 1 n=2\u00A0k=3 Count=5 name='Head 1' # caf\xE9\r\n \r\ngemm m=4, n=4, k=4\r"),
+            clean);
   std::string utf16 = "\xFF\xFE";
   for (const char letter : text) utf16 += {letter, '\0'};
   EXPECT_EQ(read(utf16), clean);
 }
 
 TEST_F(WorkloadFile, ErrorsNameTheFileAndLine) {
-  EXPECT_THAT(error_of([&] { (void)read("gemm m=1 n=1 k=1\r\n\r\ngemm m=1 n=1 k=1 count=0"); }), HasSubstr("layers.txt:3: count must be"));
+  EXPECT_THAT(error_of([&] { (void)read("gemm m=1 n=1 k=1\r\n\r\ngemm m=1 n=1 k=1 count=0"); }),
+              HasSubstr("layers.txt:3: count must be"));
   EXPECT_THAT(error_of([&] { (void)read("# nothing\n"); }), HasSubstr("layers.txt holds no problems"));
-  EXPECT_THAT(error_of([&] { (void)read(std::string("\x7F" "ELF\0\0", 6)); }), HasSubstr("is not a text file"));
+  EXPECT_THAT(error_of([&] {
+                (void)read(
+                    std::string("\x7F"
+                                "ELF\0\0",
+                                6));
+              }),
+              HasSubstr("is not a text file"));
   EXPECT_THAT(error_of([&] { read_workload({path("absent.txt")}); }), HasSubstr("No such file"));
   EXPECT_THAT(error_of([&] { read_workload({path("")}); }), HasSubstr("Is a directory"));
 }
 
 TEST_F(WorkloadFile, SetAppliesToEveryProblemThatHasTheKey) {
   const std::string_view text = "gemm m=1 n=1 k=1\nconv c=1 h=1 w=1 filters=1 size=1 layout=nchw";
-  EXPECT_EQ(read(text, {"layout=nhwc"}), "gemm m=1 n=1 k=1 x1 [];conv c=1 h=1 w=1 filters=1 size=1 layout=nhwc x1 [];");
+  EXPECT_EQ(read(text, {"layout=nhwc"}),
+            "gemm m=1 n=1 k=1 x1 [];conv c=1 h=1 w=1 filters=1 size=1 layout=nhwc x1 [];");
   EXPECT_THAT(error_of([&] { (void)read(text, {"layuot=nhwc"}); }), HasSubstr("has the key \"layuot\""));
   EXPECT_THAT(error_of([&] { (void)read(text, {"layout"}); }), HasSubstr("--set: expected KEY=VALUE"));
 }
@@ -45,7 +55,8 @@ TEST_F(WorkloadFile, SetAppliesToEveryProblemThatHasTheKey) {
 TEST(Workload, TheExampleNetworksHaveTheirPublishedArithmetic) {
   const auto flops = [](const char* file) {
     double sum = 0;
-    for (const auto& entry : read_workload({fs::path(SOURCE_DIR) / "examples" / file})) sum += flops_of(entry.problem.key) * entry.count;
+    for (const auto& entry : read_workload({fs::path(SOURCE_DIR) / "examples" / file}))
+      sum += flops_of(entry.problem.key) * entry.count;
     return sum;
   };
   EXPECT_NEAR(flops("resnet18.txt") / 2, 1.814e9, 1e6);

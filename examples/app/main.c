@@ -16,7 +16,8 @@ static int run_layer(ts_context* context) {
 
   /* Create a plan once, and run it for each image. */
   ts_plan* plan = NULL;
-  if (ts_plan_create(context, "conv c=64 h=56 w=56 filters=64 size=3 pad=1", weights, bias, &plan) != TS_OK) return 0;
+  if (ts_plan_create(context, "conv c=64 h=56 w=56 filters=64 size=3 pad=1", weights, bias, &plan) != TS_OK)
+    return 0;
   const ts_args args = {.x = image, .out = out};
   const ts_status status = ts_plan_run(context, plan, &args);
   const float centre = out[SIDE / 2 * SIDE + SIDE / 2];
@@ -29,7 +30,8 @@ static int run_product(ts_context* context) {
   const float a[2 * 3] = {1, 2, 3, 4, 5, 6};
   const float b[3 * 1] = {1, 10, 100};
   float c[2 * 1] = {0};
-  const ts_status status = ts_sgemm(context, TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 1, 3, 1, a, 3, b, 1, 0, c, 1);
+  const ts_status status =
+      ts_sgemm(context, TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 1, 3, 1, a, 3, b, 1, 0, c, 1);
   printf("gemm: %g %g\n", c[0], c[1]);
   return status == TS_OK && c[0] == 321 && c[1] == 654;
 }

@@ -28,7 +28,7 @@ class ProductGenerator {
         tile_(tile_shape(schedule)),
         unroll_(knob_number(schedule, "unroll")),
         prefetch_(knob_text(schedule, "prefetch")),
- block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
+        block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
         block_panels_(std::max(1, knob_number(schedule, "nc") / tile_.columns())),
         depth_(kernel, product.depth, knob_number(schedule, "kc"), std::lcm(kernel.lanes(), unroll_)),
         grid_(make_grid(schedule)),
@@ -42,8 +42,9 @@ class ProductGenerator {
     const Expr x = first_column + column_in(tile_);
     const Expr left = product_.left.is_packed ? packed_left(strip * tile_.rows + row, k)
                                               : read(product_.left, y, k, Halide::Internal::const_true());
-    const Expr right = product_.right.is_packed ? packed_right(k)
-                                                : read(product_.right, x, k, below(x, product_.columns, tile_.lanes));
+    const Expr right = product_.right.is_packed
+                           ? packed_right(k)
+                           : read(product_.right, x, k, below(x, product_.columns, tile_.lanes));
     const Expr is_later = DepthBlocks::block > 0;
     store_tile(nest_, {.shape = tile_,
                        .rows = {first_row, product_.rows},
@@ -54,15 +55,18 @@ class ProductGenerator {
                        .adds = is_later || product_.reads_out,
                        .scale = product_.alpha,
                        .keep = select(is_later, 1.0F, product_.beta),
-                       .start = product_.bias(y, x), .prefetches = upcoming(first_row, first_column, k),
- .next_at = prefetches("out") ? product_.at(y + tile_.rows, x, grid_.item) : std::vector<Expr>()});
+                       .start = product_.bias(y, x),
+                       .prefetches = upcoming(first_row, first_column, k),
+                       .next_at = prefetches("out") ? product_.at(y + tile_.rows, x, grid_.item)
+                                                    : std::vector<Expr>()});
   }
 
  private:
   [[nodiscard]] TaskGrid make_grid(const Schedule& schedule) const {
     const Expr strips = ceil_div(product_.rows, tile_.rows);
     // Each task packs its own block of the right operand, so then tasks take as many rows as they can.
-    return {kernel_, schedule,
+    return {kernel_,
+            schedule,
             {strips, product_.right.is_packed ? strips : block_strips_},
             {ceil_div(product_.columns, tile_.columns()), block_panels_},
             product_.batch,
@@ -82,7 +86,9 @@ class ProductGenerator {
   }
 
   [[nodiscard]] Expr strips_left() const { return grid_.rows.count - row_block * block_strips_; }
-  [[nodiscard]] Expr first_block_row() const { return (grid_.rows.first + row_block * block_strips_) * tile_.rows; }
+  [[nodiscard]] Expr first_block_row() const {
+    return (grid_.rows.first + row_block * block_strips_) * tile_.rows;
+  }
   [[nodiscard]] Expr first_block_column() const { return grid_.columns.first * tile_.columns(); }
 
   [[nodiscard]] Expr read(const Factor& factor, const Expr& index, const Expr& k, const Expr& valid) const {
@@ -92,7 +98,8 @@ class ProductGenerator {
   [[nodiscard]] bool prefetches(std::string_view operand) const { return is_prefetched(prefetch_, operand); }
 
   // What the next tiles read in place, or what the next packing step reads.
-  [[nodiscard]] std::vector<Expr> upcoming(const Expr& first_row, const Expr& first_column, const Expr& k) const {
+  [[nodiscard]] std::vector<Expr> upcoming(const Expr& first_row, const Expr& first_column,
+                                           const Expr& k) const {
     const Expr always = Halide::Internal::const_true();
     std::vector<Expr> elements;
     if (const Factor& left = product_.left; prefetches("left") && left.is_stored) {
@@ -110,11 +117,15 @@ class ProductGenerator {
                             same_panel + grid_.columns.count * tile_.columns());
       const Expr term = k + select(stays_in_block, 0, has_more_depth, depth_.size, -depth_.first());
       if (right.grain == Grain::along_depth) {
-        elements.push_back(read(right, x + (row_block * block_strips_ + strip) * tile_.columns() / grid_.rows.count + k % 16, term, always));
+        elements.push_back(
+            read(right, x + (row_block * block_strips_ + strip) * tile_.columns() / grid_.rows.count + k % 16,
+                 term, always));
       } else {
-        const int fewest = std::min(block_strips_, known(ceil_div(product_.rows, tile_.rows)).value_or(block_strips_));
+        const int fewest =
+            std::min(block_strips_, known(ceil_div(product_.rows, tile_.rows)).value_or(block_strips_));
         const Expr strips = right.is_packed ? grid_.rows.count : min(block_strips_, strips_left());
-        for (const Expr& column : prefetch_columns(tile_, right.is_packed ? row_block * block_strips_ + strip : strip, strips, fewest)) {
+        for (const Expr& column : prefetch_columns(
+                 tile_, right.is_packed ? row_block * block_strips_ + strip : strip, strips, fewest)) {
           elements.push_back(read(right, x + column, term, always));
         }
       }
@@ -126,9 +137,11 @@ class ProductGenerator {
   Expr packed_left(const Expr& y, const Expr& k) {
     const Factor& left = product_.left;
     const int block_rows = block_strips_ * tile_.rows;
-    const Expr rows_here = min(min(block_strips_, strips_left()) * tile_.rows, product_.rows - first_block_row());
+    const Expr rows_here =
+        min(min(block_strips_, strips_left()) * tile_.rows, product_.rows - first_block_row());
     if (left.grain == Grain::along_depth) {
-      const Array block = kernel_.task_scratch("left", {odd_lines(depth_.capacity), block_rows}, nest_, row_block);
+      const Array block =
+          kernel_.task_scratch("left", {odd_lines(depth_.capacity), block_rows}, nest_, row_block);
       const Expr term = packed_depth * left.lanes + lane;
       Nest(block, {{{packed_depth, ceil_div(depth_.size, left.lanes)}, {packed_index, block_rows}},
                    {packed_index < rows_here, first_lane(term) < depth_.here()}})
@@ -138,19 +151,21 @@ class ProductGenerator {
       return block({k, y});
     }
     const int lanes = kernel_.lanes();
-    const Array block = kernel_.task_scratch("left", {odd_lines(block_rows), depth_.capacity}, nest_, row_block);
+    const Array block =
+        kernel_.task_scratch("left", {odd_lines(block_rows), depth_.capacity}, nest_, row_block);
     const Expr offset = packed_index * lanes + lane;
     Nest(block, {{{packed_depth, depth_.size}}, {packed_depth < depth_.here()}})
         .store({{{lane, lanes, Run::vectorized}, {packed_index, ceil_div(block_rows, lanes), Run::unrolled}}},
-               {offset, packed_depth}, read(left, first_block_row() + offset, packed_depth, offset < rows_here));
+               {offset, packed_depth},
+               read(left, first_block_row() + offset, packed_depth, offset < rows_here));
     return block({y, k});
   }
 
   // Lays a block out as the tile reads it: panel by panel, and in each a row of vectors for each term.
   Expr packed_right(const Expr& k) {
     const Factor& right = product_.right;
-    const Array block = kernel_.task_scratch("right", {tile_.columns(), depth_.capacity, grid_.columns.most}, nest_,
-                                             DepthBlocks::block);
+    const Array block = kernel_.task_scratch("right", {tile_.columns(), depth_.capacity, grid_.columns.most},
+                                             nest_, DepthBlocks::block);
     const Expr x = first_block_column() + packed_index * tile_.columns() + column_in(tile_);
     const Loop panels{packed_index, grid_.columns.most};
     std::vector<Expr> conditions{packed_index < grid_.columns.count,
@@ -158,8 +173,9 @@ class ProductGenerator {
     if (right.grain == Grain::along_depth) {
       const Expr first_term = packed_depth * tile_.lanes;
       conditions.push_back(first_term < depth_.here());
-      const Nest squares(block, {{{packed_depth, ceil_div(depth_.size, tile_.lanes)}, {vec, tile_.vectors}, panels},
-                                 conditions});
+      const Nest squares(
+          block,
+          {{{packed_depth, ceil_div(depth_.size, tile_.lanes)}, {vec, tile_.vectors}, panels}, conditions});
       const Expr source = read(right, min(first_lane(x) + row, product_.columns - 1), first_term + lane,
                                below(depth_.first() + first_term + lane, product_.depth, tile_.lanes));
       squares.store({block_loops(tile_.lanes)}, {column_in(tile_), first_term + row, packed_index},
@@ -180,7 +196,7 @@ class ProductGenerator {
   const BlockedProduct& product_;
   TileShape tile_;
   int unroll_;
- std::string prefetch_;
+  std::string prefetch_;
   int block_strips_;
   int block_panels_;
   DepthBlocks depth_;
@@ -200,7 +216,7 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
   knobs.push_back(block_knob("mc", {24, 48, 96, 192, 384}, rows + 14));
   knobs.push_back({"order", {"panels_inside", "strips_inside"}});
   knobs.push_back({"prefetch", {"both", "right", "left", "all", "none"}});
- knobs.push_back(split_knob(machine));
+  knobs.push_back(split_knob(machine));
   return knobs;
 }
 
@@ -230,9 +246,11 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
   const std::string& prefetch = knob_text(schedule, "prefetch");
   const auto exposed = [&](std::string_view operand) { return is_prefetched(prefetch, operand) ? 0.4 : 1.0; };
   const double steps = strips * blocks_of(columns, tile.columns()) * depth;
-  return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse + 0.1 * steps * (2 - exposed("left") - exposed("right")) +
+  return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
+         0.1 * steps * (2 - exposed("left") - exposed("right")) +
          column_blocks * (left * packing.left + exposed("left") * stall_cycles(machine, left, left)) +
-         right * packing.right * (1 + 32 / nc) + exposed("right") * stall_cycles(machine, right * right_reads, right) +
+         right * packing.right * (1 + 32 / nc) +
+         exposed("right") * stall_cycles(machine, right * right_reads, right) +
          stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block);
 }
 

@@ -26,8 +26,8 @@ struct Site {
 struct Factor {
   std::function<Expr(const Site&)> read;
   bool is_packed = false;  // If not, the register tile reads it in place.
-  bool is_stored = true;  // Each read is one load, whose address can be prefetched.
- Grain grain = Grain::across_depth;
+  bool is_stored = true;   // Each read is one load, whose address can be prefetched.
+  Grain grain = Grain::across_depth;
   int lanes = 0;  // For a left operand with its grain along the depth: how much of it one read takes.
 };
 

@@ -1,6 +1,5 @@
 #include "generators/common/kernel_builder.h"
 
-
 #include "runtime/error.h"
 #include "runtime/execute.h"
 
@@ -40,9 +39,10 @@ Expr bytes_of(const std::vector<Expr>& extents) {
   return bytes;
 }
 
-// Returns the workspace that the array takes. Halide pads an allocation by up to a vector, for its own over-reads.
+// Returns the workspace that the array takes. Halide pads an allocation by up to a vector, for its own
+// over-reads.
 Expr reserve(Array& array) {
- const std::vector<Expr>& extents = array.extents;
+  const std::vector<Expr>& extents = array.extents;
   const std::vector<Var> axes = array.func.args();
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     if (axis < extents.size()) {
@@ -122,7 +122,8 @@ Array KernelBuilder::shared_scratch(const std::string& name, std::vector<Expr> e
   return array;
 }
 
-Array KernelBuilder::task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var) {
+Array KernelBuilder::task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest,
+                                  const Var& var) {
   for (Expr& extent : extents) extent = once(extent);
   Array array = blank_array(name, extents, nest.place_inside(var));
   array.func.compute_at(nest.inside(var)).hoist_storage(nest.inside(nest.parallel_loop().value()));
@@ -131,7 +132,8 @@ Array KernelBuilder::task_scratch(const std::string& name, std::vector<Expr> ext
 }
 
 Target KernelBuilder::target() const {
-  constexpr std::array features{"", "-sse41-avx-avx2-fma-f16c", "-sse41-avx-avx2-fma-f16c-avx512-avx512_skylake"};
+  constexpr std::array features{"", "-sse41-avx-avx2-fma-f16c",
+                                "-sse41-avx-avx2-fma-f16c-avx512-avx512_skylake"};
   Target target(fmt::format("x86-64-linux{}-no_runtime-no_asserts-no_bounds_query-user_context",
                             features[static_cast<size_t>(isa_)]));
   // 32-bit offsets fold into addresses better, so only kernels that may meet huge operands use 64-bit ones.

@@ -50,8 +50,6 @@ class KernelBuilder {
   // The functions SYMBOL_sizes, SYMBOL_pack and SYMBOL_run, each a KernelFunction.
   [[nodiscard]] Halide::Module compile(const std::string& symbol) const;
 
-  
-
  private:
   [[nodiscard]] Halide::Target target() const;
   Expr scalar(const Expr& value);

@@ -15,8 +15,8 @@ constexpr const char* prefetch_marker = "tilesmith_prefetch";
 
 Expr load_member(Type type, const std::string& base, size_t offset) {
   const Type stored = type.is_handle() ? UInt(64) : type;
-  const Expr value = Load::make(stored, base, static_cast<int>(offset) / stored.bytes(), Buffer<>(), Parameter(),
-                                const_true(), ModulusRemainder());
+  const Expr value = Load::make(stored, base, static_cast<int>(offset) / stored.bytes(), Buffer<>(),
+                                Parameter(), const_true(), ModulusRemainder());
   return reinterpret(type, value);
 }
 
@@ -52,7 +52,8 @@ class PreferWholeLoads : public IRMutator {
     const Expr whole = Load::make(load->type, load->name, load->index, load->image, load->param,
                                   const_true(load->type.lanes()), load->alignment);
     return Call::make(load->type, Call::if_then_else,
-                      {VectorReduce::make(VectorReduce::And, load->predicate, 1), whole, load}, Call::PureIntrinsic);
+                      {VectorReduce::make(VectorReduce::And, load->predicate, 1), whole, load},
+                      Call::PureIntrinsic);
   }
 };
 
@@ -65,11 +66,14 @@ class LowerPrefetches : public IRMutator {
     const auto* repeated = call->args[1].as<Broadcast>();
     const auto* load = (repeated == nullptr ? call->args[1] : repeated->value).as<Load>();
     if (load == nullptr) return value;
-    const Expr address = reinterpret<int64_t>(Variable::make(Handle(), load->name)) + cast<int64_t>(load->index) * load->type.bytes();
+    const Expr address = reinterpret<int64_t>(Variable::make(Handle(), load->name)) +
+                         cast<int64_t>(load->index) * load->type.bytes();
     constexpr int for_reading = 0;
     constexpr int second_level = 2;
     constexpr int as_data = 1;
-    const Expr prefetch = Call::make(Int(32), "llvm.prefetch.p0", {reinterpret(Handle(), address), for_reading, second_level, as_data}, Call::Extern);
+    const Expr prefetch =
+        Call::make(Int(32), "llvm.prefetch.p0",
+                   {reinterpret(Handle(), address), for_reading, second_level, as_data}, Call::Extern);
     return Call::make(call->type, Call::return_second, {prefetch, value}, Call::PureIntrinsic);
   }
 };
@@ -84,22 +88,24 @@ Expr call_member(Type type, size_t offset) { return load_member(type, "call", of
 
 Expr key_field(int field) { return load_member(Int(32), "key", field * sizeof(int32_t)); }
 
-Module lower_to_kernel_function(const std::string& name, const Func& output, std::vector<CallArgument> arguments,
-                                const Target& target) {
+Module lower_to_kernel_function(const std::string& name, const Func& output,
+                                std::vector<CallArgument> arguments, const Target& target) {
   std::vector<Argument> declared;
   declared.reserve(arguments.size());
   for (const auto& [parameter, value] : arguments) {
-    declared.emplace_back(parameter.name(), parameter.is_buffer() ? Argument::InputBuffer : Argument::InputScalar,
+    declared.emplace_back(parameter.name(),
+                          parameter.is_buffer() ? Argument::InputBuffer : Argument::InputScalar,
                           parameter.type(), parameter.dimensions(), ArgumentEstimates());
   }
   Pipeline pipeline(output);
- pipeline.add_custom_lowering_pass(new LowerPrefetches);
+  pipeline.add_custom_lowering_pass(new LowerPrefetches);
   if (!target.has_feature(Target::AVX)) pipeline.add_custom_lowering_pass(new PreferWholeLoads);
   Module module = pipeline.compile_to_module(declared, name, target, LinkageType::External);
 
   arguments.push_back({output.output_buffer().parameter(), call_member(Handle(), offsetof(KernelCall, out))});
   LoweredFunc& function = module.functions().back();
-  for (const CallArgument& argument : arguments | std::views::reverse) function.body = bind(argument, function.body);
+  for (const CallArgument& argument : arguments | std::views::reverse)
+    function.body = bind(argument, function.body);
   function.body = LetStmt::make("key", call_member(Handle(), offsetof(KernelCall, key)), function.body);
   const auto pointer = [](const char* argument) {
     return LoweredArgument(argument, Argument::InputScalar, Handle(), 0, ArgumentEstimates());

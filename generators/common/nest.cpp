@@ -26,7 +26,8 @@ std::string loop_name(const Var& var) { return var.name() + "_loop"; }
 }  // namespace
 
 std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
-  for (size_t axis = 0; axis < extents.size(); ++axis) at[axis] = Internal::promise_clamped(at[axis], 0, extents[axis] - 1);
+  for (size_t axis = 0; axis < extents.size(); ++axis)
+    at[axis] = Internal::promise_clamped(at[axis], 0, extents[axis] - 1);
   at.insert(at.end(), place.begin(), place.end());
   return at;
 }
@@ -34,7 +35,7 @@ std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
 Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place) {
   std::vector<Var> axes;
   axes.reserve(extents.size());
- for (size_t axis = 0; axis < extents.size(); ++axis) axes.emplace_back("axis" + std::to_string(axis));
+  for (size_t axis = 0; axis < extents.size(); ++axis) axes.emplace_back("axis" + std::to_string(axis));
   Array array{Func(name), place, extents};
   array.func(joined(axes, place)) = undef<float>();
   return array;
@@ -102,8 +103,8 @@ Expr below(const Expr& index, const Expr& extent, int group) {
 
 Expr load_or_zero(const Expr& valid, const Expr& load) {
   // The vectorizer turns this form, which Halide's own PredicateLoads also uses, into a predicated load.
-  const Expr masked =
-      Internal::Call::make(load.type(), Internal::Call::if_then_else, {valid, load}, Internal::Call::PureIntrinsic);
+  const Expr masked = Internal::Call::make(load.type(), Internal::Call::if_then_else, {valid, load},
+                                           Internal::Call::PureIntrinsic);
   return select(valid, masked, Internal::make_zero(load.type()));
 }
 

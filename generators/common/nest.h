@@ -1,8 +1,8 @@
 // Loop nests with explicit tile coordinates.
 //
-// Halide's splits handle a ragged edge by recomputing or by padding the output, and a kernel may do neither. So a
-// stage is one update whose reduction domain is its loop nest, and whose edges are predicates. Generators write
-// plain Exprs over Vars; a Nest turns them into that update.
+// Halide's splits handle a ragged edge by recomputing or by padding the output, and a kernel may do neither. So
+// a stage is one update whose reduction domain is its loop nest, and whose edges are predicates. Generators
+// write plain Exprs over Vars; a Nest turns them into that update.
 #pragma once
 
 #include <Halide.h>
@@ -48,7 +48,8 @@ struct Array {
 };
 
 // An array whose contents a Nest will define.
-Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place = {});
+Array blank_array(const std::string& name, const std::vector<Expr>& extents,
+                  const std::vector<Var>& place = {});
 
 class Nest {
  public:

@@ -42,7 +42,6 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const std::vector<Variant> widths = variants(sum.columns, shape.vectors, shape.lanes);
   Loops tile{tile_loops(heights[0].units, widths[0].units, shape.lanes)};
 
-  
   const Array sums = nest.local("sums", tile.loops, 0.0F);
   const Expr total = sums({lane, vec, row});
   Expr fetching = total;
@@ -68,7 +67,8 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   tile.loops.push_back({adding, 2, Run::unrolled});
   tile.conditions.push_back(adding == select(sum.adds, 1, 0));
   const Expr result = sum.next_at.empty() ? total : prefetching(total, first_lane(nest.target()(sum.next_at)));
- nest.store(tile, sum.at, sum.scale * result + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
+  nest.store(tile, sum.at,
+             sum.scale * result + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
 }
 
 std::vector<Expr> prefetch_columns(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest) {

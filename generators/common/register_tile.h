@@ -31,8 +31,8 @@ struct TileSum {
   std::vector<Expr> next_at;
 };
 
-// The `strips` strips that read one panel share the prefetch of another: these are the columns that `strip` takes.
-// Nothing is missed if there are at least `fewest` strips.
+// The `strips` strips that read one panel share the prefetch of another: these are the columns that `strip`
+// takes. Nothing is missed if there are at least `fewest` strips.
 std::vector<Expr> prefetch_columns(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest);
 
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }

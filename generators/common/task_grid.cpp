@@ -2,14 +2,13 @@
 
 namespace tilesmith {
 
-
-
 namespace {
 
 Share share(KernelBuilder& kernel, const Expr& units, const Expr& parts, const Expr& part) {
   const Expr each = kernel.once(units / parts);
   const Expr spare = kernel.once(units % parts);
-  return {part * each + min(part, spare), each + select(part < spare, 1, 0), kernel.once(ceil_div(units, parts))};
+  return {part * each + min(part, spare), each + select(part < spare, 1, 0),
+          kernel.once(ceil_div(units, parts))};
 }
 
 std::pair<Expr, Expr> count_parts(const GridAxis& first, const GridAxis& second, const Expr& threads) {
@@ -19,8 +18,9 @@ std::pair<Expr, Expr> count_parts(const GridAxis& first, const GridAxis& second,
 
 }  // namespace
 
-TaskGrid::TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis, const GridAxis& column_axis,
-                   const Expr& batch, const Expr& threads, const Expr& has_more_rows) {
+TaskGrid::TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis,
+                   const GridAxis& column_axis, const Expr& batch, const Expr& threads,
+                   const Expr& has_more_rows) {
   const std::string& split = knob_text(schedule, "split");
   const Expr by_rows = split == "longer" ? has_more_rows : Halide::Internal::make_bool(split == "rows");
   const Expr threads_per_item = kernel.once(ceil_div(threads, batch));

@@ -23,8 +23,8 @@ struct Share {
 
 struct TaskGrid {
   // Cuts further than the axes demand, starting where the `split` knob says, until each thread has equal work.
-  TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis, const GridAxis& column_axis, const Expr& batch,
-           const Expr& threads, const Expr& has_more_rows);
+  TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis,
+           const GridAxis& column_axis, const Expr& batch, const Expr& threads, const Expr& has_more_rows);
 
   Loop loop;
   Expr item;  // Of the batch.

@@ -50,12 +50,14 @@ Knob split_knob(const Machine& machine) {
   return {"split", {"rows", "columns"}};
 }
 
-double product_cycles(const Schedule& schedule, double rows, double columns, double depth, double depth_blocks) {
+double product_cycles(const Schedule& schedule, double rows, double columns, double depth,
+                      double depth_blocks) {
   const TileShape shape = tile_shape(schedule);
   const int unroll = knob_number(schedule, "unroll");
   const double vectors = blocks_of(columns, shape.lanes);
   const auto strip = [&](double height) {
-    return std::floor(vectors / shape.vectors) * tile_cycles(height, shape.vectors, depth, depth_blocks, unroll) +
+    return std::floor(vectors / shape.vectors) *
+               tile_cycles(height, shape.vectors, depth, depth_blocks, unroll) +
            tile_cycles(height, std::fmod(vectors, shape.vectors), depth, depth_blocks, unroll);
   };
   return std::floor(rows / shape.rows) * strip(shape.rows) + strip(std::fmod(rows, shape.rows));

@@ -13,7 +13,8 @@ struct TileShape {
   [[nodiscard]] int columns() const { return vectors * lanes; }
 };
 
-// `tile` (rows x vectors), `lanes` and `unroll`, for a result of this size whose innermost sum has `depth` terms.
+// `tile` (rows x vectors), `lanes` and `unroll`, for a result of this size whose innermost sum has `depth`
+// terms.
 std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth);
 TileShape tile_shape(const Schedule& schedule);
 

@@ -2,7 +2,9 @@
 
 namespace tilesmith {
 
-std::vector<Loop> block_loops(int lanes) { return {{lane, lanes, Run::vectorized}, {row, lanes, Run::unrolled}}; }
+std::vector<Loop> block_loops(int lanes) {
+  return {{lane, lanes, Run::vectorized}, {row, lanes, Run::unrolled}};
+}
 
 Expr transposed(const Nest& nest, int lanes, const Expr& source) {
   // Read as one long vector, a block is transposed by log2(lanes) perfect shuffles.

@@ -1,5 +1,6 @@
-// Direct convolution. A task pads a band of image rows once, and the register tile reads its patches from there:
-// pixels of one output row by vectors of filters. It wins where channels are too few to repay a transform.
+// Direct convolution. A task pads a band of image rows once, and the register tile reads its patches from
+// there: pixels of one output row by vectors of filters. It wins where channels are too few to repay a
+// transform.
 #include <numeric>
 
 #include "generators/common/register_tile.h"
@@ -30,8 +31,10 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double weights = depth * key[filters];
   const double reused = knob_text(schedule, "order") == "panels_inside" ? weights : depth * tile.columns();
   // Each row of the filter restarts the inner loop, which costs a little of what a store does.
-  return lines * product_cycles(schedule, key[out_w], key[filters], depth, depth_blocks * (1 + 0.1 * key[size_h])) +
-         stall_cycles(machine, weights * lines * blocks_of(key[out_w], tile.rows), reused / depth_blocks + band) +
+  return lines *
+             product_cycles(schedule, key[out_w], key[filters], depth, depth_blocks * (1 + 0.1 * key[size_h])) +
+         stall_cycles(machine, weights * lines * blocks_of(key[out_w], tile.rows),
+                      reused / depth_blocks + band) +
          bands * (band * 2 / machine.lanes() + stall_cycles(machine, weights, weights)) +
          channels_last_cycles(key, machine);
 }
@@ -47,17 +50,20 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
   const Var y("y");
   const Expr panels = ceil_div(kernel[filters], tile.columns());
-  const TaskGrid grid(kernel, schedule, {kernel[out_h], knob_number(schedule, "band")}, {panels, panels}, kernel[batch],
-                      layer.threads, kernel[out_h] * kernel[out_w] > kernel[filters]);
-  Loops outer{{{strip, ceil_div(kernel[out_w], tile.rows)}, {y, grid.rows.most}, {DepthBlocks::block, depth.count}},
-              {y < grid.rows.count, panel < grid.columns.count}};
+  const TaskGrid grid(kernel, schedule, {kernel[out_h], knob_number(schedule, "band")}, {panels, panels},
+                      kernel[batch], layer.threads, kernel[out_h] * kernel[out_w] > kernel[filters]);
+  Loops outer{
+      {{strip, ceil_div(kernel[out_w], tile.rows)}, {y, grid.rows.most}, {DepthBlocks::block, depth.count}},
+      {y < grid.rows.count, panel < grid.columns.count}};
   outer.loops.insert(knob_text(schedule, "order") == "panels_inside" ? outer.loops.begin() : outer.loops.end(),
                      {panel, grid.columns.most});
   outer.loops.push_back(grid.loop);
   const Nest nest(view.out(), outer);
 
   const int lanes = kernel.lanes();
-  const auto span = [&](const Expr& outputs, int stride, int size) { return (outputs - 1) * kernel[stride] + kernel[size]; };
+  const auto span = [&](const Expr& outputs, int stride, int size) {
+    return (outputs - 1) * kernel[stride] + kernel[size];
+  };
   const Expr band_vectors = kernel.once(ceil_div(span(kernel[out_w], stride_w, size_w) * kernel[c], lanes));
   const Expr band_rows = span(grid.rows.most, stride_h, size_h);
   const Array band = kernel.task_scratch("band", {band_vectors * lanes, band_rows}, nest, task);

@@ -30,9 +30,11 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
   const ProductSize size = size_of(key, machine);
   if (key[layout] == nhwc) {
-    return blocked_product_cycles(machine, schedule, size, {3.0 / chunk_for(key[size_w] * key[c], machine.lanes()), 0});
+    return blocked_product_cycles(machine, schedule, size,
+                                  {3.0 / chunk_for(key[size_w] * key[c], machine.lanes()), 0});
   }
-  return key[batch] * blocked_product_cycles(machine, schedule, size, {0, 2.0 / machine.lanes() + 1.0 / key[out_w]});
+  return key[batch] *
+         blocked_product_cycles(machine, schedule, size, {0, 2.0 / machine.lanes() + 1.0 / key[out_w]});
 }
 
 void generate_nhwc(KernelBuilder& kernel, const Schedule& schedule) {
@@ -57,10 +59,12 @@ void generate_nhwc(KernelBuilder& kernel, const Schedule& schedule) {
        .columns = kernel[filters],
        .depth = run * kernel[size_h],
        .batch = 1,
-       .left = {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = chunk},
+       .left =
+           {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = chunk},
        .right = {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
        .out = view.out(),
-       .at = [&](const Expr& pixel, const Expr& f, const Expr&) { return std::vector{view.out_offset(f, pixel, 0, 0)}; },
+       .at = [&](const Expr& pixel, const Expr& f,
+                 const Expr&) { return std::vector{view.out_offset(f, pixel, 0, 0)}; },
        .bias = [&](const Expr&, const Expr& f) { return layer.bias({f}); }});
 }
 
@@ -88,12 +92,13 @@ Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
   const Array line = kernel.task_scratch("line", {line_length}, rows, y);
   const Expr source_x = x - kernel[pad_left];
   Nest(line, {{{x_block, line_length / lanes}}})
-      .store({{{lane, lanes, Run::vectorized}}}, {x},
-             load_or_zero(source_x >= 0 && source_x < select(source_y >= 0 && source_y < kernel[h], kernel[w], 0),
-                          layer.image({(task / phases_h * kernel[h] + source_y) * kernel[w] + source_x})));
-  rows.store({{{lane, lanes, Run::vectorized}, {x_block, ceil_div(pitch, lanes)}, {phase_x, phases_w}}, {x < pitch}},
-             {((task * phases_w + phase_x) * height + y) * pitch + x},
-             line({x * kernel[stride_w] + phase_x}));
+      .store(
+          {{{lane, lanes, Run::vectorized}}}, {x},
+          load_or_zero(source_x >= 0 && source_x < select(source_y >= 0 && source_y < kernel[h], kernel[w], 0),
+                       layer.image({(task / phases_h * kernel[h] + source_y) * kernel[w] + source_x})));
+  rows.store(
+      {{{lane, lanes, Run::vectorized}, {x_block, ceil_div(pitch, lanes)}, {phase_x, phases_w}}, {x < pitch}},
+      {((task * phases_w + phase_x) * height + y) * pitch + x}, line({x * kernel[stride_w] + phase_x}));
 
   const Var k("k");
   const Expr depth = kernel[c] * kernel[size_h] * kernel[size_w];
@@ -104,7 +109,8 @@ Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
   Nest(starts, {{{k, depth}}})
       .store({}, {k},
              Halide::reinterpret<float>(k / (kernel[size_w] * kernel[size_h]) * channel_size +
-                                        (plane * height + tap_y / kernel[stride_h]) * pitch + tap_x / kernel[stride_w]));
+                                        (plane * height + tap_y / kernel[stride_h]) * pitch +
+                                        tap_x / kernel[stride_w]));
 
   const auto patch = [=, &kernel](const Site& site) {
     const Expr first = first_lane(site.index);
@@ -112,7 +118,8 @@ Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
                        site.item * kernel[c] * channel_size + first / kernel[out_w] * margin + site.index;
     Expr value = planes({start});
     for (int later = 1; later < spanned; ++later) {
-      value = select(first % kernel[out_w] + lane >= later * kernel[out_w], planes({start + later * margin}), value);
+      value = select(first % kernel[out_w] + lane >= later * kernel[out_w], planes({start + later * margin}),
+                     value);
     }
     return value;
   };
@@ -124,12 +131,14 @@ void generate_nchw(KernelBuilder& kernel, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
   const Expr taps = kernel[size_h] * kernel[size_w];
   const Expr pixels = kernel[out_h] * kernel[out_w];
-  const FilterLookup filter = pack_filters(kernel, tile.rows, kernel[c] * taps, [&](const Expr& f, const Expr& k) {
-    return layer.weights({k % kernel[size_w], k % taps / kernel[size_w], k / taps, f});
-  });
+  const FilterLookup filter =
+      pack_filters(kernel, tile.rows, kernel[c] * taps, [&](const Expr& f, const Expr& k) {
+        return layer.weights({k % kernel[size_w], k % taps / kernel[size_w], k / taps, f});
+      });
   // The patches of a plain 1x1 layer are the image itself.
-  const bool is_pointwise = known(taps) == 1 && known(kernel[stride_h] * kernel[stride_w]) == 1 &&
-                            known(kernel[pad_top] + kernel[pad_left] + kernel[pad_bottom] + kernel[pad_right]) == 0;
+  const bool is_pointwise =
+      known(taps) == 1 && known(kernel[stride_h] * kernel[stride_w]) == 1 &&
+      known(kernel[pad_top] + kernel[pad_left] + kernel[pad_bottom] + kernel[pad_right]) == 0;
   const auto pixel = [&](const Site& site) {
     return load_or_zero(site.valid, layer.image({(site.item * kernel[c] + site.depth) * pixels + site.index}));
   };
@@ -140,7 +149,8 @@ void generate_nchw(KernelBuilder& kernel, const Schedule& schedule) {
        .depth = kernel[c] * taps,
        .batch = kernel[batch],
        .left = {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
-       .right = is_pointwise ? Factor{.read = pixel, .is_packed = true} : planar_patches(kernel, layer, tile.lanes),
+       .right =
+           is_pointwise ? Factor{.read = pixel, .is_packed = true} : planar_patches(kernel, layer, tile.lanes),
        .out = layer.out,
        .at = [&](const Expr& f, const Expr& x,
                  const Expr& item) { return std::vector{(item * kernel[filters] + f) * pixels + x}; },

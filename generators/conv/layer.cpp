@@ -39,20 +39,22 @@ void transpose_images(KernelBuilder& kernel, const Expr& threads, Direction dire
   const Expr block = load_or_zero(
       below(along.first + lane, along.extent, lanes),
       source({base + min(across.first + row, across.extent - 1) * along.extent + along.first + lane}));
-  nest.store({block_loops(lanes),
-              {below(along.first + row, along.extent, lanes), below(across.first + lane, across.extent, lanes)}},
-             {base + (along.first + row) * across.extent + across.first + lane}, transposed(nest, lanes, block));
+  nest.store(
+      {block_loops(lanes),
+       {below(along.first + row, along.extent, lanes), below(across.first + lane, across.extent, lanes)}},
+      {base + (along.first + row) * across.extent + across.first + lane}, transposed(nest, lanes, block));
 }
 
 }  // namespace
 
 Layer::Layer(KernelBuilder& kernel)
     : image(kernel.input(Operand::x, {{image_elements(kernel)}})),
-      weights(kernel.input(Operand::weights, {{kernel[size_w]}, {kernel[size_h]}, {kernel[c]}, {kernel[filters]}})),
+      weights(
+          kernel.input(Operand::weights, {{kernel[size_w]}, {kernel[size_h]}, {kernel[c]}, {kernel[filters]}})),
       bias(kernel.input(Operand::bias, {{kernel[filters]}})),
       out(kernel.output({{out_elements(kernel)}})),
       out_address(kernel.input(Operand::out, {{out_elements(kernel)}})),
- threads(kernel.threads_for({out_elements(kernel), kernel[c], kernel[size_h], kernel[size_w]})) {}
+      threads(kernel.threads_for({out_elements(kernel), kernel[c], kernel[size_h], kernel[size_w]})) {}
 
 FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth, const FilterLookup& term) {
   const Var column("column");
@@ -61,7 +63,8 @@ FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth, c
   const Expr panels = ceil_div(kernel[filters], width);
   const auto packed = kernel.packed_weights({{width}, {depth}, {panels}});
   Nest(packed.written, {{{column, width}, {k, depth}, {panel, panels}}})
-      .store({}, {column, k, panel}, select(filter < kernel[filters], term(min(filter, kernel[filters] - 1), k), 0.0F));
+      .store({}, {column, k, panel},
+             select(filter < kernel[filters], term(min(filter, kernel[filters] - 1), k), 0.0F));
   return [=](const Expr& index, const Expr& at) -> Expr {
     const Expr first = first_lane(index);
     return packed.read({first % width + (index - first), at, first / width});
@@ -71,19 +74,17 @@ FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth, c
 FilterLookup pack_filters_channels_last(KernelBuilder& kernel, const Layer& layer, int width, const Expr& run) {
   return pack_filters(kernel, width, run * kernel[size_h], [&](const Expr& filter, const Expr& k) {
     const Expr x = k % run / kernel[c];
-    return select(x < kernel[size_w], layer.weights({min(x, kernel[size_w] - 1), k / run, k % run % kernel[c], filter}),
-                  0.0F);
+    return select(x < kernel[size_w],
+                  layer.weights({min(x, kernel[size_w] - 1), k / run, k % run % kernel[c], filter}), 0.0F);
   });
 }
 
 ChannelsLast::ChannelsLast(KernelBuilder& kernel, const Layer& layer)
-    : kernel_(kernel),
-      layer_(layer),
-      image_(layer.image),
-      out_(layer.out) {
+    : kernel_(kernel), layer_(layer), image_(layer.image), out_(layer.out) {
   if (kernel.fixed(layout) == nhwc) return;
   image_ = kernel.shared_scratch("channels_last_image", {image_elements(kernel)});
-  transpose_images(kernel, layer.threads, Direction::to_channels_last, kernel[c], kernel[h] * kernel[w], layer.image, image_);
+  transpose_images(kernel, layer.threads, Direction::to_channels_last, kernel[c], kernel[h] * kernel[w],
+                   layer.image, image_);
   out_ = kernel.shared_scratch("channels_last_out", {out_elements(kernel)});
 }
 
@@ -103,9 +104,8 @@ Expr ChannelsLast::out_offset(const Expr& filter, const Expr& x, const Expr& y, 
 
 void ChannelsLast::finish() const {
   if (kernel_.fixed(layout) == nhwc) return;
-  transpose_images(
-      kernel_, layer_.threads, Direction::to_channels_first, kernel_[filters], kernel_[out_h] * kernel_[out_w],
-      out_, layer_.out);
+  transpose_images(kernel_, layer_.threads, Direction::to_channels_first, kernel_[filters],
+                   kernel_[out_h] * kernel_[out_w], out_, layer_.out);
 }
 
 double channels_last_cycles(const Key& key, const Machine& machine) {

@@ -16,7 +16,7 @@ struct Layer {
   Array weights;  // (column, row, channel, filter)
   Array bias;
   Array out;
- Array out_address;  // The output again, for prefetching by stages that come before it.
+  Array out_address;  // The output again, for prefetching by stages that come before it.
   Expr threads;
 };
 

@@ -1,5 +1,5 @@
-// Winograd's minimal filtering for 3x3 layers of stride 1. A tile of outputs costs one product for each point of
-// its transform: 36 for 4x4 outputs, in place of 144. It wins wherever the channels repay the transforms.
+// Winograd's minimal filtering for 3x3 layers of stride 1. A tile of outputs costs one product for each point
+// of its transform: 36 for 4x4 outputs, in place of 144. It wins wherever the channels repay the transforms.
 //
 //   task    a block of tiles: transform their inputs
 //   panel   one register tile's filters: multiply at each point, then transform back while both are in cache
@@ -22,7 +22,7 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   knobs.push_back(block_knob("block", {7, 14, 21, 28, 42, 56, 84}, most_tiles));
   knobs.push_back(block_knob("kc", {64, 128, 256, 512}, key[c]));
   knobs.push_back({"prefetch", {"none", "weights", "pixels", "both"}});
- knobs.push_back(split_knob(machine));
+  knobs.push_back(split_knob(machine));
   return knobs;
 }
 
@@ -38,14 +38,18 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double vectors = blocks_of(key[c], machine.lanes()) + blocks_of(key[filters], tile.lanes);
   const double kc = std::min(key[c], knob_number(schedule, "kc"));
   const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
- const std::string& prefetch = knob_text(schedule, "prefetch");
- const auto exposed = [&](std::string_view what) { return prefetch == what || prefetch == "both" ? 1.0 : 2.5; };
- const double steps = points * strips * blocks_of(key[filters], tile.columns()) * key[c];
- const double cycles = 0.1 * steps * (5 - exposed("weights") - exposed("pixels")) +
+  const std::string& prefetch = knob_text(schedule, "prefetch");
+  const auto exposed = [&](std::string_view what) {
+    return prefetch == what || prefetch == "both" ? 1.0 : 2.5;
+  };
+  const double steps = points * strips * blocks_of(key[filters], tile.columns()) * key[c];
+  const double cycles =
+      0.1 * steps * (5 - exposed("weights") - exposed("pixels")) +
       points * product_cycles(schedule, tiles, key[filters], key[c], blocks_of(key[c], kc)) +
-      points * tiles * vectors * (2 + points / 16) + stall_cycles(machine, weights * strips, kc * tile.columns()) +
+      points * tiles * vectors * (2 + points / 16) +
+      stall_cycles(machine, weights * strips, kc * tile.columns()) +
       exposed("weights") * stall_cycles(machine, weights * blocks, weights + block_elements) +
- exposed("pixels") * stall_cycles(machine, pixels, pixels) +
+      exposed("pixels") * stall_cycles(machine, pixels, pixels) +
       stall_cycles(machine, points * tiles * key[c] * blocks_of(key[filters], tile.columns()), block_elements) +
       channels_last_cycles(key, machine);
   // Larger tiles seldom pass verification, so they wait until the search has tried the smaller ones.
@@ -83,28 +87,35 @@ class WinogradGenerator {
         tiles_(kernel.once(kernel[batch] * tiles_h_ * tiles_w_)),
         panels_(ceil_div(kernel[filters], tile_.columns())),
         block_strips_(std::max(1, knob_number(schedule, "block") / tile_.rows)),
-        grid_(kernel, schedule, {ceil_div(tiles_, tile_.rows), block_strips_}, {panels_, panels_}, 1, layer_.threads,
-              tiles_ * 4 > kernel[filters]) {}
+        grid_(kernel, schedule, {ceil_div(tiles_, tile_.rows), block_strips_}, {panels_, panels_}, 1,
+              layer_.threads, tiles_ * 4 > kernel[filters]) {}
 
   void generate() {
     const Expr f = first_filter() + column_in(tile_);
-    const Nest nest(view_.out(),
-                    {{{vec, tile_.vectors}, {tile_index, block_tiles()}, {panel, grid_.columns.most}, grid_.loop},
-                     {panel < grid_.columns.count, tile_index < tiles_here(),
-                      below(first_lane(f), kernel_[filters], tile_.columns())}});
+    const Nest nest(
+        view_.out(),
+        {{{vec, tile_.vectors}, {tile_index, block_tiles()}, {panel, grid_.columns.most}, grid_.loop},
+         {panel < grid_.columns.count, tile_index < tiles_here(),
+          below(first_lane(f), kernel_[filters], tile_.columns())}});
     const Array products = multiply(nest, transform_inputs(nest), transform_filters());
 
     const Var x("x");
     const Var y("y");
-    const Array half = nest.local(
-        "half_output", {{lane, tile_.lanes, Run::vectorized}, {x, across_.outputs(), Run::unrolled}, {point_y, down_.points(), Run::unrolled}},
-        mux(x, across_.to_outputs(collect(across_.points(), [&](int i) {
-          return products({column_in(tile_), point_y * across_.points() + i, tile_index});
-        }))));
-    const Expr value = mux(y, down_.to_outputs(collect(down_.points(), [&](int j) { return half({lane, x, j}); })));
+    const Array half =
+        nest.local("half_output",
+                   {{lane, tile_.lanes, Run::vectorized},
+                    {x, across_.outputs(), Run::unrolled},
+                    {point_y, down_.points(), Run::unrolled}},
+                   mux(x, across_.to_outputs(collect(across_.points(), [&](int i) {
+                     return products({column_in(tile_), point_y * across_.points() + i, tile_index});
+                   }))));
+    const Expr value =
+        mux(y, down_.to_outputs(collect(down_.points(), [&](int j) { return half({lane, x, j}); })));
     const Expr out_x = tile_x() + x;
     const Expr out_y = tile_y() + y;
-    nest.store({{{lane, tile_.lanes, Run::vectorized}, {y, down_.outputs(), Run::unrolled}, {x, across_.outputs(), Run::unrolled}},
+    nest.store({{{lane, tile_.lanes, Run::vectorized},
+                 {y, down_.outputs(), Run::unrolled},
+                 {x, across_.outputs(), Run::unrolled}},
                 {below(out_x, kernel_[out_w], across_.outputs()), below(out_y, kernel_[out_h], down_.outputs()),
                  below(f, kernel_[filters], tile_.lanes)}},
                {view_.out_offset(f, out_x, out_y, tile_item())}, value + layer_.bias({f}));
@@ -117,7 +128,9 @@ class WinogradGenerator {
   [[nodiscard]] Expr tiles_here() const { return min(grid_.rows.count * tile_.rows, tiles_ - first_tile()); }
   [[nodiscard]] Expr first_filter() const { return (grid_.columns.first + panel) * tile_.columns(); }
   [[nodiscard]] Expr tile_x() const { return (first_tile() + tile_index) % tiles_w_ * across_.outputs(); }
-  [[nodiscard]] Expr tile_y() const { return (first_tile() + tile_index) / tiles_w_ % tiles_h_ * down_.outputs(); }
+  [[nodiscard]] Expr tile_y() const {
+    return (first_tile() + tile_index) / tiles_w_ % tiles_h_ * down_.outputs();
+  }
   [[nodiscard]] Expr tile_item() const {
     return known(kernel_[batch]) == 1 ? Expr(0) : (first_tile() + tile_index) / (tiles_w_ * tiles_h_);
   }
@@ -126,15 +139,17 @@ class WinogradGenerator {
   Array transform_filters() {
     const Var channel("channel");
     const auto packed = kernel_.packed_weights({{tile_.columns()}, {kernel_[c]}, {points_}, {panels_}});
- const Nest nest(packed.written, {{{vec, tile_.vectors}, {channel, kernel_[c]}, {panel, panels_}}});
+    const Nest nest(packed.written, {{{vec, tile_.vectors}, {channel, kernel_[c]}, {panel, panels_}}});
     const Expr f = min(panel * tile_.columns() + column_in(tile_), kernel_[filters] - 1);
     const Array filter = nest.local("filter", {{lane, tile_.lanes}, {point_x, taps}, {point_y, taps}},
                                     layer_.weights({point_x, point_y, channel, f}));
     const Expr value = down_.of_taps(point_y, collect(taps, [&](int j) {
-                                       return across_.of_taps(point_x, collect(taps, [&](int i) { return filter({lane, i, j}); }));
+                                       return across_.of_taps(
+                                           point_x, collect(taps, [&](int i) { return filter({lane, i, j}); }));
                                      }));
     nest.store({{{lane, tile_.lanes, Run::vectorized}, {point_x, across_.points()}, {point_y, down_.points()}}},
-               {column_in(tile_), channel, point_y * across_.points() + point_x, panel}, Halide::cast<float>(value));
+               {column_in(tile_), channel, point_y * across_.points() + point_x, panel},
+               Halide::cast<float>(value));
     return packed.read;
   }
 
@@ -142,14 +157,17 @@ class WinogradGenerator {
   Array transform_inputs(const Nest& outer) {
     const int lanes = kernel_.lanes();
     const Var group("channel_group");
-    Array values = kernel_.task_scratch("transformed", {odd_lines(kernel_[c]), block_tiles() | 1, points_}, outer, task);
-    const Nest nest(values, {{{group, ceil_div(kernel_[c], lanes)}, {tile_index, block_tiles()}}, {tile_index < tiles_here()}});
+    Array values =
+        kernel_.task_scratch("transformed", {odd_lines(kernel_[c]), block_tiles() | 1, points_}, outer, task);
+    const Nest nest(values, {{{group, ceil_div(kernel_[c], lanes)}, {tile_index, block_tiles()}},
+                             {tile_index < tiles_here()}});
     const Expr channel = group * lanes + lane;
     const auto pixel = [&](int i) {
       const Expr x = tile_x() - kernel_[pad_left] + i;
       const Expr y = tile_y() - kernel_[pad_top] + point_y;
       const Expr is_inside = x >= 0 && x < kernel_[w] && y >= 0 && y < kernel_[h];
-      return load_or_zero(is_inside && below(channel, kernel_[c], lanes), view_.element(x * kernel_[c] + channel, y, tile_item()));
+      return load_or_zero(is_inside && below(channel, kernel_[c], lanes),
+                          view_.element(x * kernel_[c] + channel, y, tile_item()));
     };
     const Loop vector{lane, lanes, Run::vectorized};
     const Loop columns{point_x, across_.points(), Run::unrolled};
@@ -157,7 +175,8 @@ class WinogradGenerator {
     const Array half = nest.local("half_input", {vector, columns, rows},
                                   mux(point_x, across_.of_inputs(collect(across_.points(), pixel))));
     nest.store({{vector, rows, columns}}, {channel, tile_index, point_y * across_.points() + point_x},
-               mux(point_y, down_.of_inputs(collect(down_.points(), [&](int j) { return half({lane, point_x, j}); }))));
+               mux(point_y,
+                   down_.of_inputs(collect(down_.points(), [&](int j) { return half({lane, point_x, j}); }))));
     return values;
   }
 
@@ -165,7 +184,8 @@ class WinogradGenerator {
   Array multiply(const Nest& outer, const Array& inputs, const Array& weights) {
     const int unroll = knob_number(schedule_, "unroll");
     const DepthBlocks depth(kernel_, kernel_[c], knob_number(schedule_, "kc"), unroll);
-    Array products = kernel_.task_scratch("products", {tile_.columns(), points_ | 1, block_tiles()}, outer, panel);
+    Array products =
+        kernel_.task_scratch("products", {tile_.columns(), points_ | 1, block_tiles()}, outer, panel);
     const Nest nest(products, {{{strip, block_strips_}, {DepthBlocks::block, depth.count}, {point, points_}},
                                {strip < grid_.rows.count}});
     const Expr channel = depth.first() + DepthBlocks::index(unroll);
@@ -178,14 +198,16 @@ class WinogradGenerator {
                               weights({column_in(tile_), channel, point, grid_.columns.first + panel}),
                       .at = {column_in(tile_), point, tile},
                       .adds = DepthBlocks::block > 0,
- .prefetches = upcoming(weights, depth, channel)});
+                      .prefetches = upcoming(weights, depth, channel)});
     return products;
   }
 
-  // The multiplications leave memory idle, so they fetch the next weights, and the next task's pixels and outputs.
-  [[nodiscard]] std::vector<Expr> upcoming(const Array& weights, const DepthBlocks& depth, const Expr& channel) const {
+  // The multiplications leave memory idle, so they fetch the next weights, and the next task's pixels and
+  // outputs.
+  [[nodiscard]] std::vector<Expr> upcoming(const Array& weights, const DepthBlocks& depth,
+                                           const Expr& channel) const {
     const std::string& prefetch = knob_text(schedule_, "prefetch");
-    
+
     std::vector<Expr> elements;
     if (prefetch == "weights" || prefetch == "both") {
       const int fewest = std::min(block_strips_, known(ceil_div(tiles_, tile_.rows)).value_or(block_strips_));
@@ -194,7 +216,8 @@ class WinogradGenerator {
       }
     }
     if (prefetch != "pixels" && prefetch != "both") return elements;
- // A strip's tiles lie side by side, so each of their rows is one run of memory. Each point takes a part of one.
+    // A strip's tiles lie side by side, so each of their rows is one run of memory. Each point takes a part of
+    // one.
     const Expr next = first_tile() + tiles_here() + strip * tile_.rows;
     const Expr x = next % tiles_w_ * across_.outputs();
     const Expr y = next / tiles_w_ % tiles_h_ * down_.outputs() + point / across_.points();
@@ -204,8 +227,10 @@ class WinogradGenerator {
       const Expr pace = kernel_.once(ceil_div(tile_.rows * across_.outputs() * pixel_size, steps));
       return ((panel * across_.points() + point % across_.points()) * kernel_[c] + channel) * pace;
     };
-     elements.push_back(view_.element((x - kernel_[pad_left]) * kernel_[c] + along(kernel_[c]), y - kernel_[pad_top], item));
-    if (kernel_.fixed(layout) == nhwc) elements.push_back(layer_.out_address({view_.out_offset(along(kernel_[filters]), x, y, item)}));
+    elements.push_back(
+        view_.element((x - kernel_[pad_left]) * kernel_[c] + along(kernel_[c]), y - kernel_[pad_top], item));
+    if (kernel_.fixed(layout) == nhwc)
+      elements.push_back(layer_.out_address({view_.out_offset(along(kernel_[filters]), x, y, item)}));
     return elements;
   }
 
@@ -226,7 +251,8 @@ class WinogradGenerator {
 };
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
-  if (kernel.fixed(size_h) != taps || kernel.fixed(size_w) != taps || kernel.fixed(stride_h) * kernel.fixed(stride_w) != 1) {
+  if (kernel.fixed(size_h) != taps || kernel.fixed(size_w) != taps ||
+      kernel.fixed(stride_h) * kernel.fixed(stride_w) != 1) {
     reject("winograd needs size=3 and stride=1");
   }
   WinogradGenerator(kernel, schedule).generate();
@@ -234,7 +260,10 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm winograd{
-    .name = "winograd", .accuracy = Accuracy::standard, .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm winograd{.name = "winograd",
+                                .accuracy = Accuracy::standard,
+                                .knobs = knobs,
+                                .estimate = estimate,
+                                .generate = generate};
 
 }  // namespace tilesmith::conv

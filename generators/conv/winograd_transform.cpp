@@ -7,7 +7,8 @@
 namespace tilesmith::conv {
 namespace {
 
-// The positive points for each count of points. Their negatives, infinity and, for an even count, zero join them.
+// The positive points for each count of points. Their negatives, infinity and, for an even count, zero join
+// them.
 std::vector<double> positive_points(int count) {
   switch (count) {
     case 4:
@@ -39,7 +40,8 @@ std::vector<double> polynomial(const std::vector<double>& roots, size_t omitted)
 }
 
 // Takes every `step`th term from `first` on. A term with a factor of one leads, so the rest are multiply-adds.
-Expr dot(const std::vector<double>& factors, const std::vector<Expr>& values, size_t first = 0, size_t step = 1) {
+Expr dot(const std::vector<double>& factors, const std::vector<Expr>& values, size_t first = 0,
+         size_t step = 1) {
   Expr sum = 0.0F;
   for (const bool takes_ones : {true, false}) {
     for (size_t i = first; i < factors.size(); i += step) {
@@ -99,7 +101,8 @@ std::vector<Expr> WinogradTransform::to_outputs(std::vector<Expr> products) cons
   std::vector<Expr> results;
   for (int power = 0; power < outputs_; ++power) {
     std::vector<double> factors(points());
-    for (int point = 0; point < 2 * pairs_; point += 2) factors[point + power % 2] = std::pow(finite_[point], power);
+    for (int point = 0; point < 2 * pairs_; point += 2)
+      factors[point + power % 2] = std::pow(finite_[point], power);
     if (points() % 2 == 0 && power == 0) factors[points() - 2] = 1;
     if (power == outputs_ - 1) factors.back() = 1;
     results.push_back(dot(factors, products));

@@ -37,14 +37,17 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   if (!packs(schedule, 'b')) {
     const int scattering = std::gcd(key[ldb], 1024) >= 512 ? 8 : 1;
     const double kc = std::min<double>(size.depth, knob_number(schedule, "kc"));
-    const double reused = knob_text(schedule, "order") == "strips_inside" ? tile.columns() : 4 * knob_number(schedule, "nc");
-    cycles += tiles * size.depth * 0.1 + stall_cycles(machine, tiles * size.depth * tile.columns(), kc * reused * scattering);
+    const double reused =
+        knob_text(schedule, "order") == "strips_inside" ? tile.columns() : 4 * knob_number(schedule, "nc");
+    cycles += tiles * size.depth * 0.1 +
+              stall_cycles(machine, tiles * size.depth * tile.columns(), kc * reused * scattering);
   }
   return cycles * key[batch];
 }
 
 // `extent` is the matrix's size across the depth.
-Factor matrix(KernelBuilder& kernel, Operand operand, const Expr& extent, const Expr& pitch, bool is_along_depth) {
+Factor matrix(KernelBuilder& kernel, Operand operand, const Expr& extent, const Expr& pitch,
+              bool is_along_depth) {
   const Expr stored_rows = is_along_depth ? extent : kernel[k];
   const auto stored =
       kernel.input(operand, {{is_along_depth ? kernel[k] : extent}, {stored_rows * kernel[batch], pitch}});
@@ -61,18 +64,18 @@ Factor matrix(KernelBuilder& kernel, Operand operand, const Expr& extent, const 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
   Key form{};
   form[trans] = kernel.fixed(trans);
-  BlockedProduct product{
-      .rows = kernel[m],
-      .columns = kernel[n],
-      .depth = kernel[k],
-      .batch = kernel[batch],
-      .left = matrix(kernel, Operand::x, kernel[m], kernel[lda], !transposes_a(form)),
-      .right = matrix(kernel, Operand::y, kernel[n], kernel[ldb], transposes_b(form)),
-      .out = kernel.output({{kernel[n]}, {kernel[m] * kernel[batch], kernel[ldc]}}),
-      .at = [&](const Expr& y, const Expr& x, const Expr& item) { return std::vector{x, item * kernel[m] + y}; },
-      .alpha = kernel.alpha(),
-      .beta = kernel.beta(),
-      .reads_out = kernel[beta_kind] != int{beta_zero}};
+  BlockedProduct product{.rows = kernel[m],
+                         .columns = kernel[n],
+                         .depth = kernel[k],
+                         .batch = kernel[batch],
+                         .left = matrix(kernel, Operand::x, kernel[m], kernel[lda], !transposes_a(form)),
+                         .right = matrix(kernel, Operand::y, kernel[n], kernel[ldb], transposes_b(form)),
+                         .out = kernel.output({{kernel[n]}, {kernel[m] * kernel[batch], kernel[ldc]}}),
+                         .at = [&](const Expr& y, const Expr& x,
+                                   const Expr& item) { return std::vector{x, item * kernel[m] + y}; },
+                         .alpha = kernel.alpha(),
+                         .beta = kernel.beta(),
+                         .reads_out = kernel[beta_kind] != int{beta_zero}};
   product.left.is_packed = packs(schedule, 'a');
   product.right.is_packed = packs(schedule, 'b');
   generate_blocked_product(kernel, schedule, product);

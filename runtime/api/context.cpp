@@ -47,7 +47,8 @@ ts_status ts_context_create(ts_context** context) {
 
 ts_status ts_context_set_threads(ts_context* context, int threads) {
   return guarded(context, [&] {
-    if (threads < 0 || threads > max_threads) reject("threads must be from 0 to {}, not {}", max_threads, threads);
+    if (threads < 0 || threads > max_threads)
+      reject("threads must be from 0 to {}, not {}", max_threads, threads);
     context->threads = threads == 0 ? usable_cpus() : threads;
   });
 }

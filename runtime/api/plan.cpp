@@ -43,7 +43,8 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
     created->weights = Memory(sizes_of(kernel, key, context->threads).packed_bytes);
     pack_weights(kernel, key, weights, created->weights.data());
     created->bias.resize(created->operands.bias);
-    if (bias != nullptr) std::copy_n(static_cast<const float*>(bias), created->bias.size(), created->bias.begin());
+    if (bias != nullptr)
+      std::copy_n(static_cast<const float*>(bias), created->bias.size(), created->bias.begin());
     *plan = created.release();
   });
 }
@@ -62,7 +63,11 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
     check_operand(args->x, "args.x", plan->operands.x, problem);
     check_operand(args->y, "args.y", plan->operands.y, problem);
     context->run(plan->entry->kernel, problem,
-                 {.x = args->x, .y = args->y, .out = args->out, .weights = plan->weights.data(), .bias = plan->bias.data()});
+                 {.x = args->x,
+                  .y = args->y,
+                  .out = args->out,
+                  .weights = plan->weights.data(),
+                  .bias = plan->bias.data()});
   });
 }
 

@@ -29,10 +29,10 @@ typedef struct ts_context ts_context;
 /* A problem bound to a kernel and its packed weights. Immutable, so threads may share it. */
 typedef struct ts_plan ts_plan;
 
-typedef struct { /* Fields are added at the end. Zero means absent. */
-  const void* x; /* gemm's A, or conv's image. */
-  const void* y; /* gemm's B. */
-  void* out;     /* Must not overlap an input. */
+typedef struct {        /* Fields are added at the end. Zero means absent. */
+  const void* x;        /* gemm's A, or conv's image. */
+  const void* y;        /* gemm's B. */
+  void* out;            /* Must not overlap an input. */
   const void* residual; /* Must be NULL: no problem takes one. */
 } ts_args;
 
@@ -62,8 +62,8 @@ TS_API void ts_plan_destroy(ts_plan* plan);
 typedef enum { TS_ROW_MAJOR = 101, TS_COL_MAJOR = 102 } ts_layout;
 typedef enum { TS_NO_TRANS = 111, TS_TRANS = 112, TS_CONJ_TRANS = 113 } ts_transpose;
 
-/* C = alpha op(A) op(B) + beta C, as cblas_sgemm. With beta = 0, C is not read. With alpha = 0 or k = 0, A and B
- * are not read. With m = 0 or n = 0, nothing is written. */
+/* C = alpha op(A) op(B) + beta C, as cblas_sgemm. With beta = 0, C is not read. With alpha = 0 or k = 0, A and
+ * B are not read. With m = 0 or n = 0, nothing is written. */
 TS_API ts_status ts_sgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,
                           int64_t m, int64_t n, int64_t k, float alpha, const float* a, int64_t lda,
                           const float* b, int64_t ldb, float beta, float* c, int64_t ldc);

@@ -18,10 +18,11 @@ int32_t output_columns(const Key& key) {
 }
 
 Operands operands(const Key& key) {
-  return {.x = element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
-          .out = element_count("the output", {key[batch], key[filters], key[out_h], key[out_w]}, max_size),
-          .weights = element_count("the filter bank", {key[filters], key[c], key[size_h], key[size_w]}, max_size),
-          .bias = key[filters]};
+  return {
+      .x = element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
+      .out = element_count("the output", {key[batch], key[filters], key[out_h], key[out_w]}, max_size),
+      .weights = element_count("the filter bank", {key[filters], key[c], key[size_h], key[size_w]}, max_size),
+      .bias = key[filters]};
 }
 
 void finish(Problem& problem) {

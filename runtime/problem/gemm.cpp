@@ -47,30 +47,29 @@ void scale_output(const Key& key, float beta, float* out) {
 }  // namespace
 
 const Operation& operation() {
-  static const Operation gemm{
-      .name = "gemm",
-      .settings = {{"m", m},
-                   {"n", n},
-                   {"k", k},
-                   {.name = "trans",
-                    .field = trans,
-                    .fallback = always<0>,
-                    .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
-                   {"lda", lda, columns_of_a},
-                   {"ldb", ldb, columns_of_b},
-                   {"ldc", ldc, columns_of_c},
-                   {"batch", batch, always<1>}},
-      .constants = {{"type", "f32"},
-                    {"device", "cpu"},
-                    {"const", "none"},
-                    {"bias", "none"},
-                    {"act", "none"},
-                    {"residual", "none"}},
-      .has_scalars = true,
-      .finish = finish,
-      .flops = flops,
-      .operands = operands,
-      .scale_output = scale_output};
+  static const Operation gemm{.name = "gemm",
+                              .settings = {{"m", m},
+                                           {"n", n},
+                                           {"k", k},
+                                           {.name = "trans",
+                                            .field = trans,
+                                            .fallback = always<0>,
+                                            .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
+                                           {"lda", lda, columns_of_a},
+                                           {"ldb", ldb, columns_of_b},
+                                           {"ldc", ldc, columns_of_c},
+                                           {"batch", batch, always<1>}},
+                              .constants = {{"type", "f32"},
+                                            {"device", "cpu"},
+                                            {"const", "none"},
+                                            {"bias", "none"},
+                                            {"act", "none"},
+                                            {"residual", "none"}},
+                              .has_scalars = true,
+                              .finish = finish,
+                              .flops = flops,
+                              .operands = operands,
+                              .scale_output = scale_output};
   return gemm;
 }
 

@@ -69,7 +69,8 @@ Line parse_line(std::string_view text) {
   for (skip(text, separators); !text.empty() && !text.starts_with('#'); skip(text, separators)) {
     std::string name = lower_case(take_word(text));
     skip(text, spaces);
-    if (name.empty() && line.pairs.empty()) reject("expected an operation, such as gemm or conv, before the keys");
+    if (name.empty() && line.pairs.empty())
+      reject("expected an operation, such as gemm or conv, before the keys");
     if (name.empty() || !text.starts_with('=')) reject("expected KEY=VALUE, found {:?}", name.substr(0, 40));
     text.remove_prefix(1);
     skip(text, spaces);

@@ -32,8 +32,9 @@ struct Operands {
 struct Setting {
   std::string_view name;
   int field = 0;
-  int32_t (*fallback)(const Key&) = nullptr;  // The default, from earlier fields. None: the setting is required.
-  int count = 1;                              // Fields filled: `size=1x7` has two.
+  int32_t (*fallback)(const Key&) =
+      nullptr;    // The default, from earlier fields. None: the setting is required.
+  int count = 1;  // Fields filled: `size=1x7` has two.
   int32_t minimum = 1;
   std::vector<std::string_view> words;  // If any, the field holds an index into them.
   bool derived = false;                 // Always takes its fallback; only patterns name it.

@@ -36,20 +36,24 @@ void fill(Key& key, const Setting& setting, std::string_view value) {
   }
   std::vector<int64_t> numbers;
   for (size_t start = 0; start <= value.size();) {
-    const size_t end = setting.count == 1 ? value.size() : std::min(value.find_first_of("xX", start), value.size());
+    const size_t end =
+        setting.count == 1 ? value.size() : std::min(value.find_first_of("xX", start), value.size());
     numbers.push_back(parse_integer(setting.name, value.substr(start, end - start), setting.minimum, max_size));
     start = end + 1;
   }
   if (setting.count % numbers.size() != 0) {
-    reject("{} takes {} numbers, not {}", setting.name, setting.count == 4 ? "1, 2 or 4" : "1 or 2", numbers.size());
+    reject("{} takes {} numbers, not {}", setting.name, setting.count == 4 ? "1, 2 or 4" : "1 or 2",
+           numbers.size());
   }
-  for (int i = 0; i < setting.count; ++i) key[setting.field + i] = static_cast<int32_t>(numbers[i % numbers.size()]);
+  for (int i = 0; i < setting.count; ++i)
+    key[setting.field + i] = static_cast<int32_t>(numbers[i % numbers.size()]);
 }
 
 std::string value_text(const Key& key, const Setting& setting) {
   if (!setting.words.empty()) return std::string(setting.words[key[setting.field]]);
   auto numbers = std::span(key).subspan(setting.field, setting.count);
-  while (numbers.size() > 1 && std::ranges::equal(numbers.first(numbers.size() / 2), numbers.last(numbers.size() / 2))) {
+  while (numbers.size() > 1 &&
+         std::ranges::equal(numbers.first(numbers.size() / 2), numbers.last(numbers.size() / 2))) {
     numbers = numbers.first(numbers.size() / 2);
   }
   return fmt::format("{}", fmt::join(numbers, "x"));
@@ -68,7 +72,8 @@ std::vector<std::string_view> key_names(const Operation& operation) {
 void check_keys(const Operation& operation, const Line& line) {
   for (const auto& [name, value] : line.pairs) {
     if (!has_key(operation, name)) {
-      reject("{} has no key {:?}; its keys are {}", operation.name, name, fmt::join(key_names(operation), ", "));
+      reject("{} has no key {:?}; its keys are {}", operation.name, name,
+             fmt::join(key_names(operation), ", "));
     }
   }
   for (const auto& [name, only] : operation.constants) {
@@ -147,7 +152,8 @@ Pattern parse_pattern(Line line) {
     if (!value) continue;
     const size_t dots = value->find("..");
     fill(pattern.low, setting, value->substr(0, dots));
-    if (!value->ends_with("..")) fill(pattern.high, setting, dots == std::string::npos ? *value : value->substr(dots + 2));
+    if (!value->ends_with(".."))
+      fill(pattern.high, setting, dots == std::string::npos ? *value : value->substr(dots + 2));
   }
   if (!line.pairs.empty()) reject("a {} pattern has no key {:?}", operation.name, line.pairs[0].name);
   return pattern;

@@ -12,11 +12,14 @@ namespace {
 std::atomic<int> allocations = 0;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name): counts glibc's allocations.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name): counts
+// glibc's allocations.
 extern "C" void* __libc_malloc(size_t bytes);
 extern "C" void* __libc_memalign(size_t alignment, size_t bytes);
 extern "C" void* malloc(size_t bytes) { return ++allocations, __libc_malloc(bytes); }
-extern "C" void* aligned_alloc(size_t alignment, size_t bytes) { return ++allocations, __libc_memalign(alignment, bytes); }
+extern "C" void* aligned_alloc(size_t alignment, size_t bytes) {
+  return ++allocations, __libc_memalign(alignment, bytes);
+}
 // NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 
 namespace tilesmith {
@@ -49,7 +52,8 @@ TEST_F(Layer, ARepeatedCallAllocatesNothing) {
   const ts_args args{.x = test.x.data(), .out = out.data()};
   const auto calls = [&] {
     ts_plan_run(context.get(), plan.get(), &args);
-    ts_sgemm(context.get(), TS_ROW_MAJOR, TS_TRANS, TS_TRANS, 99, 99, 99, 1, test.x.data(), 99, test.x.data(), 99, 0, out.data(), 99);
+    ts_sgemm(context.get(), TS_ROW_MAJOR, TS_TRANS, TS_TRANS, 99, 99, 99, 1, test.x.data(), 99, test.x.data(),
+             99, 0, out.data(), 99);
   };
   calls();
   const int before = allocations;
@@ -90,7 +94,9 @@ TEST_F(Layer, RunsOnASmallStack) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, size_t{64} << 10);
   pthread_t thread{};
-  const auto start = [](void* function) -> void* { return (*static_cast<std::function<void()>*>(function))(), nullptr; };
+  const auto start = [](void* function) -> void* {
+    return (*static_cast<std::function<void()>*>(function))(), nullptr;
+  };
   ASSERT_EQ(pthread_create(&thread, &attributes, start, &body), 0);
   pthread_join(thread, nullptr);
   EXPECT_EQ(result, run(context));
@@ -113,10 +119,12 @@ TEST(Plan, AppliesItsScalars) {
   const float a = 3;
   float c = 10;
   const ts_args args{.x = &a, .y = &a, .out = &c};
-  ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1 alpha=2 beta=0.5").get(), &args), TS_OK);
+  ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1 alpha=2 beta=0.5").get(), &args),
+            TS_OK);
   EXPECT_EQ(c, 23);
   const ts_args no_inputs{.out = &c};
-  ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1 alpha=0 beta=2").get(), &no_inputs), TS_OK);
+  ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1 alpha=0 beta=2").get(), &no_inputs),
+            TS_OK);
   EXPECT_EQ(c, 46);
 }
 
@@ -125,12 +133,14 @@ TEST(Plan, ReportsBadArguments) {
   ts_plan* plan = nullptr;
   EXPECT_EQ(ts_plan_create(context.get(), "gemm m=1 n=1", nullptr, nullptr, &plan), TS_INVALID_ARGUMENT);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("needs a value for k"));
-  EXPECT_EQ(ts_plan_create(context.get(), "conv c=1 h=1 w=1 filters=1 size=1", nullptr, nullptr, &plan), TS_INVALID_ARGUMENT);
+  EXPECT_EQ(ts_plan_create(context.get(), "conv c=1 h=1 w=1 filters=1 size=1", nullptr, nullptr, &plan),
+            TS_INVALID_ARGUMENT);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("weights is NULL"));
   EXPECT_EQ(plan, nullptr);
   float value = 0;
   const ts_args args{.x = &value, .out = &value};
-  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1").get(), &args), TS_INVALID_ARGUMENT);
+  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1").get(), &args),
+            TS_INVALID_ARGUMENT);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.y is NULL"));
   EXPECT_EQ(ts_plan_run(nullptr, nullptr, nullptr), TS_INVALID_ARGUMENT);
   EXPECT_EQ(ts_context_set_threads(context.get(), -1), TS_INVALID_ARGUMENT);
@@ -143,7 +153,8 @@ TEST(Plan, RunningOutOfMemoryIsAStatus) {
     setrlimit(RLIMIT_DATA, &limit);
     ts_plan* plan = nullptr;
     const float never_read = 0;
-    _exit(ts_plan_create(context.get(), "conv c=20000 h=1 w=1 filters=20000 size=1", &never_read, nullptr, &plan));
+    _exit(ts_plan_create(context.get(), "conv c=20000 h=1 w=1 filters=20000 size=1", &never_read, nullptr,
+                         &plan));
   };
   EXPECT_EXIT(create_within_a_limit(), testing::ExitedWithCode(TS_OUT_OF_MEMORY), "");
 }

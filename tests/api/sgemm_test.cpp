@@ -44,8 +44,8 @@ TEST(Sgemm, IsExactInBothLayoutsAndEveryTranspose) {
       for (int term = 0; term < k; ++term) sum -= a.at(i / n, term) * b.at(term, i % n);
     }
     ASSERT_EQ(ts_sgemm(context.get(), row_major ? TS_ROW_MAJOR : TS_COL_MAJOR, trans_a ? TS_TRANS : TS_NO_TRANS,
-                       trans_b ? TS_CONJ_TRANS : TS_NO_TRANS, m, n, k, -1, a.values.data(), a.pitch, b.values.data(), b.pitch,
-                       beta, c.values.data(), c.pitch),
+                       trans_b ? TS_CONJ_TRANS : TS_NO_TRANS, m, n, k, -1, a.values.data(), a.pitch,
+                       b.values.data(), b.pitch, beta, c.values.data(), c.pitch),
               TS_OK);
     ASSERT_EQ(c.values, expected.values) << "form " << form;
   }
@@ -54,7 +54,9 @@ TEST(Sgemm, IsExactInBothLayoutsAndEveryTranspose) {
 TEST(Sgemm, FollowsTheRulesForZeroScalarsAndSizes) {
   const Context context = make_context(1);
   const auto result = [&](int m, int k, float alpha, const float* a, float beta, std::vector<float> c) {
-    EXPECT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, 1, k, alpha, a, 1, a, 1, beta, c.data(), 2), TS_OK);
+    EXPECT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, 1, k, alpha, a, 1, a, 1, beta,
+                       c.data(), 2),
+              TS_OK);
     return c;
   };
   const std::array<float, 2> a{2, 3};
@@ -68,7 +70,9 @@ TEST(Sgemm, NamesABadArgumentAndWritesNothing) {
   const Context context = make_context(1);
   std::array<float, 4> data{1, 2, 3, 4};
   const auto message = [&](int64_t m, int64_t lda, const float* a, ts_status status) {
-    EXPECT_EQ(ts_sgemm(context.get(), TS_COL_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, 1, 1, 1, a, lda, data.data(), 1, 0, data.data(), 2), status);
+    EXPECT_EQ(ts_sgemm(context.get(), TS_COL_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, 1, 1, 1, a, lda, data.data(),
+                       1, 0, data.data(), 2),
+              status);
     return std::string(ts_context_error(context.get()));
   };
   EXPECT_THAT(message(-1, 2, data.data(), TS_INVALID_ARGUMENT), HasSubstr("m is -1"));
@@ -82,14 +86,17 @@ TEST(Sgemm, ReachesOffsetsPastThirtyTwoBits) {
   constexpr int64_t side = 9;
   constexpr int64_t pitch = int64_t{1} << 30;
   constexpr size_t bytes = side * pitch * sizeof(float);
-  void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* mapping =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   ASSERT_NE(mapping, MAP_FAILED);
   auto* a = static_cast<float*>(mapping);
   float* c = a + 100;
   for (int64_t i = 0; i < side; ++i) a[i * pitch + i] = static_cast<float>(i);
   const Context context = make_context(1);
   for (const ts_transpose trans : {TS_NO_TRANS, TS_TRANS}) {
-    ASSERT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, trans, trans, side, side, side, 1, a, pitch, a, pitch, 1, c, pitch), TS_OK);
+    ASSERT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, trans, trans, side, side, side, 1, a, pitch, a, pitch, 1, c,
+                       pitch),
+              TS_OK);
   }
   for (int64_t i = 0; i < side; ++i) EXPECT_EQ(c[i * pitch + i], 2 * i * i);
   munmap(mapping, bytes);

@@ -20,10 +20,12 @@ fs::path database_file(const Options& options) { return options.database.value_o
 
 void build(const Options& options, const Workload& workload, const std::vector<Winner>& winners,
            const Compiler& compiler, const fs::path& folder) {
-  const std::vector<LibraryEntry> entries = select_kernels({workload, options.cpu.value_or(host_cpu()), options.generic},
-                                                           winners, generic_kernels(compiler.installation()), std::cerr);
+  const std::vector<LibraryEntry> entries =
+      select_kernels({workload, options.cpu.value_or(host_cpu()), options.generic}, winners,
+                     generic_kernels(compiler.installation()), std::cerr);
   write_library(entries, compiler, folder);
-  const auto tuned = std::ranges::count_if(entries, [](const LibraryEntry& entry) { return !entry.kernel.is_generic(); });
+  const auto tuned =
+      std::ranges::count_if(entries, [](const LibraryEntry& entry) { return !entry.kernel.is_generic(); });
   std::cerr << fmt::format("Wrote a library with {} tuned kernel(s) to {}\n", tuned, folder.string());
 }
 
@@ -31,22 +33,29 @@ void build(const Options& options, const Workload& workload, const std::vector<W
 
 int tune_command(const Options& options) {
   const Workload workload = read_workload(options.workloads, options.overrides);
-  const double budget = options.budget.value_or(default_seconds_per_problem * static_cast<double>(workload.size()));
-  if (!std::isfinite(budget) || budget <= 0) reject("--budget must be a positive number of seconds, not {}", budget);
+  const double budget =
+      options.budget.value_or(default_seconds_per_problem * static_cast<double>(workload.size()));
+  if (!std::isfinite(budget) || budget <= 0)
+    reject("--budget must be a positive number of seconds, not {}", budget);
   const Deadline deadline = deadline_in(budget - (options.output ? std::min(build_seconds, budget / 10) : 0));
-  const Target target{host_cpu(), options.isa ? parse_isa(*options.isa) : host_isa(), options.threads.value_or(usable_cpus())};
-  if (target.isa > host_isa()) reject("this CPU cannot run {}; its best is {}", to_text(target.isa), to_text(host_isa()));
+  const Target target{host_cpu(), options.isa ? parse_isa(*options.isa) : host_isa(),
+                      options.threads.value_or(usable_cpus())};
+  if (target.isa > host_isa())
+    reject("this CPU cannot run {}; its best is {}", to_text(target.isa), to_text(host_isa()));
   if (target.threads > usable_cpus()) {
-    std::cerr << fmt::format("Warning: {} threads will share {} CPU(s), which distorts their times.\n", target.threads, usable_cpus());
+    std::cerr << fmt::format("Warning: {} threads will share {} CPU(s), which distorts their times.\n",
+                             target.threads, usable_cpus());
   }
-  const int64_t memory_limit = options.memory_limit_mib ? *options.memory_limit_mib << 20 : host_memory_bytes() / 4 * 3;
+  const int64_t memory_limit =
+      options.memory_limit_mib ? *options.memory_limit_mib << 20 : host_memory_bytes() / 4 * 3;
   const std::string algorithm = lower_case(options.algorithm);
   check_tunable(workload, target, memory_limit, algorithm);
   if (options.output) check_output_folder(*options.output);
 
   const Compiler compiler{Installation()};
   Database database(database_file(options), Database::Access::write);
-  const int failed = tune_workload({compiler, database, std::cerr, target, memory_limit, algorithm}, workload, deadline);
+  const int failed =
+      tune_workload({compiler, database, std::cerr, target, memory_limit, algorithm}, workload, deadline);
   std::vector<Winner> winners;
   for (const WorkloadEntry& entry : workload) {
     if (const auto winner = database.winner(entry.problem, target)) winners.push_back(*winner);
@@ -63,7 +72,8 @@ int build_command(const Options& options) {
   if (options.database || fs::exists(default_database)) {
     winners = Database(database_file(options), Database::Access::read).winners();
   } else {
-    std::cerr << fmt::format("There is no {} here, so the library gets only generic kernels.\n", default_database);
+    std::cerr << fmt::format("There is no {} here, so the library gets only generic kernels.\n",
+                             default_database);
   }
   build(options, workload, winners, Compiler(Installation()), options.output.value_or(""));
   return 0;
@@ -74,10 +84,12 @@ int query_command(const Options& options) {
   std::vector<Winner> winners = Database(database_file(options), Database::Access::read).winners();
   std::erase_if(winners, [&](const Winner& winner) {
     return wanted && std::ranges::none_of(*wanted, [&](const WorkloadEntry& entry) {
-             return winner.problem.key == entry.problem.key && winner.problem.accuracy <= entry.problem.accuracy;
+             return winner.problem.key == entry.problem.key &&
+                    winner.problem.accuracy <= entry.problem.accuracy;
            });
   });
-  if (winners.empty()) std::cerr << (wanted ? "The database has no winner for that problem.\n" : "The database has no winners.\n");
+  if (winners.empty())
+    std::cerr << (wanted ? "The database has no winner for that problem.\n" : "The database has no winners.\n");
   std::cout << (options.json ? winners_json(winners) : winners_table(winners));
   return 0;
 }

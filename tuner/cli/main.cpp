@@ -15,7 +15,8 @@ constexpr int failed = 1;
 constexpr int bad_input = 2;
 
 void add_database(CLI::App& command, Options& options) {
-  command.add_option("--db", options.database, fmt::format("The database (default: {})", default_database))->type_name("FILE");
+  command.add_option("--db", options.database, fmt::format("The database (default: {})", default_database))
+      ->type_name("FILE");
 }
 
 void add_library_options(CLI::App& command, Options& options) {
@@ -28,36 +29,46 @@ void add_library_options(CLI::App& command, Options& options) {
   static const std::map<std::string, GenericChoice> choices{
       {"all", GenericChoice::all}, {"workload", GenericChoice::workload}, {"none", GenericChoice::none}};
   command
-      .add_option_function<std::string>("--generic", [&](const std::string& name) { options.generic = choices.at(name); },
-                                        "Which generic kernels the library gets (default: all)")
+      .add_option_function<std::string>(
+          "--generic", [&](const std::string& name) { options.generic = choices.at(name); },
+          "Which generic kernels the library gets (default: all)")
       ->check(CLI::IsMember(choices));
 }
 
 int run(int argc, char** argv) {
   Options options;
   int status = 0;
-  CLI::App app("Tilesmith finds the fastest correct kernel for each of your shapes, and builds them into a library.", "tilesmith");
+  CLI::App app(
+      "Tilesmith finds the fastest correct kernel for each of your shapes, and builds them into a library.",
+      "tilesmith");
   app.set_version_flag("--version", "tilesmith " TILESMITH_VERSION);
   app.require_subcommand(0, 1);
-  const auto add_command = [&](const char* name, const char* purpose, int (*command)(const Options&)) -> CLI::App& {
+  const auto add_command = [&](const char* name, const char* purpose,
+                               int (*command)(const Options&)) -> CLI::App& {
     return *app.add_subcommand(name, purpose)->callback([&, command] { status = command(options); });
   };
 
-  CLI::App& tune = add_command("tune", "Search for each problem's fastest kernel, and record the winners", tune_command);
+  CLI::App& tune =
+      add_command("tune", "Search for each problem's fastest kernel, and record the winners", tune_command);
   add_library_options(tune, options);
   tune.get_option("WORKLOAD")->required();
-  tune.add_option("--threads", options.threads, "Threads to tune for (default: the usable CPUs)")->check(CLI::Range(1, max_threads));
-  tune.add_option("--budget", options.budget, "The whole run's time (default: 20 s a problem)")->type_name("SECONDS");
-  tune.add_option("--isa", options.isa, "avx512, avx2 or baseline (default: this CPU's best)")->type_name("NAME");
+  tune.add_option("--threads", options.threads, "Threads to tune for (default: the usable CPUs)")
+      ->check(CLI::Range(1, max_threads));
+  tune.add_option("--budget", options.budget, "The whole run's time (default: 20 s a problem)")
+      ->type_name("SECONDS");
+  tune.add_option("--isa", options.isa, "avx512, avx2 or baseline (default: this CPU's best)")
+      ->type_name("NAME");
   tune.add_option("--algorithm", options.algorithm, "Search only this algorithm")->type_name("NAME");
-  tune.add_option("--memory-limit", options.memory_limit_mib, "For the measuring worker (default: 3/4 of memory)")
+  tune.add_option("--memory-limit", options.memory_limit_mib,
+                  "For the measuring worker (default: 3/4 of memory)")
       ->type_name("MIB")
       ->check(CLI::Range(1, 1 << 30));
 
   CLI::App& build = add_command("build", "Build the recorded winners into a library", build_command);
   add_library_options(build, options);
   build.get_option("--output")->required();
-  build.add_option("--cpu", options.cpu, "Take this CPU's winners (default: this machine's)")->type_name("NAME");
+  build.add_option("--cpu", options.cpu, "Take this CPU's winners (default: this machine's)")
+      ->type_name("NAME");
 
   CLI::App& query = add_command("query", "Print the recorded winners", query_command);
   query.add_option("PROBLEM", options.problem, "Only this problem's winners, or this workload file's");
@@ -65,7 +76,9 @@ int run(int argc, char** argv) {
   query.add_flag("--json", options.json, "Print JSON");
 
   // A step of Tilesmith's own build, hidden from the help.
-  add_command("compile-generic", "", [](const Options&) { return compile_generic_kernels(Installation()), 0; }).group("");
+  add_command("compile-generic", "", [](const Options&) {
+    return compile_generic_kernels(Installation()), 0;
+  }).group("");
 
   try {
     app.parse(argc, argv);

@@ -30,13 +30,14 @@ void execute(SQLite::Database& database, const char* sql, const auto&... values)
 }
 
 Trial read_trial(const SQLite::Statement& row) {
-  return {.schedule = parse_line(row.getColumn("schedule").getString()),
-          .is_generic = row.getColumn("generic").getInt() != 0,
-          .algorithm_version = row.getColumn("algorithm_version"),
-          .halide_version = row.getColumn("halide_version"),
-          .status = row.getColumn("status"),
-          .message = row.getColumn("message"),
-          .error = row.isColumnNull("error") ? std::nullopt : std::optional(row.getColumn("error").getDouble())};
+  return {
+      .schedule = parse_line(row.getColumn("schedule").getString()),
+      .is_generic = row.getColumn("generic").getInt() != 0,
+      .algorithm_version = row.getColumn("algorithm_version"),
+      .halide_version = row.getColumn("halide_version"),
+      .status = row.getColumn("status"),
+      .message = row.getColumn("message"),
+      .error = row.isColumnNull("error") ? std::nullopt : std::optional(row.getColumn("error").getDouble())};
 }
 
 Measurement read_measurement(const SQLite::Statement& row) {
@@ -53,7 +54,8 @@ Winner read_winner(const SQLite::Statement& row) {
 // Takes the write lock at once: a transaction that begins by reading may deadlock with another tuner's.
 class WriteTransaction : public SQLite::Transaction {
  public:
-  explicit WriteTransaction(SQLite::Database& database) : Transaction(database, SQLite::TransactionBehavior::IMMEDIATE) {}
+  explicit WriteTransaction(SQLite::Database& database)
+      : Transaction(database, SQLite::TransactionBehavior::IMMEDIATE) {}
 };
 
 }  // namespace
@@ -65,7 +67,8 @@ Database::Database(const fs::path& file, Access access) try {
   // Even a reader asks to write, so that it can roll back a killed tuner's transaction. SQLite falls back to
   // read-only. The path is absolute so that no name has a special meaning.
   sqlite_ = std::make_unique<SQLite::Database>(
-      fs::absolute(file).string(), SQLite::OPEN_READWRITE | (access == Access::write ? SQLite::OPEN_CREATE : 0), lock_wait_ms);
+      fs::absolute(file).string(), SQLite::OPEN_READWRITE | (access == Access::write ? SQLite::OPEN_CREATE : 0),
+      lock_wait_ms);
   sqlite_->exec("PRAGMA foreign_keys = ON");
   const bool is_ready = has_schema(*sqlite_);
   if (access == Access::read) {
@@ -81,8 +84,8 @@ Database::Database(const fs::path& file, Access access) try {
 } catch (const SQLite::Exception& error) {
   const int code = error.getErrorCode();
   reject("cannot use the database {}: {}", file.string(),
-         code == SQLITE_NOTADB    ? "it is not a Tilesmith database"
-         : code == SQLITE_CORRUPT ? "it is damaged or truncated"
+         code == SQLITE_NOTADB     ? "it is not a Tilesmith database"
+         : code == SQLITE_CORRUPT  ? "it is damaged or truncated"
          : code == SQLITE_CANTOPEN ? "it is a folder, or its folder is missing or not writable"
                                    : error.what());
 } catch (const Error& error) {
@@ -91,22 +94,24 @@ Database::Database(const fs::path& file, Access access) try {
 
 Database::~Database() = default;
 
-std::string Database::insert(const Problem& problem, const Target& target, const MeasuredTrial& measured, const char* stage) {
+std::string Database::insert(const Problem& problem, const Target& target, const MeasuredTrial& measured,
+                             const char* stage) {
   const auto& [trial, measurement] = measured;
   const std::string text = to_text(problem);
   const std::string schedule = to_text(trial.schedule);
-  std::string id = content_name(fmt::format("{}|{}|{}|{}|{}|{}", text, target.name(), schedule, trial.is_generic,
-                                            trial.algorithm_version, trial.halide_version));
+  std::string id = content_name(fmt::format("{}|{}|{}|{}|{}|{}", text, target.name(), schedule,
+                                            trial.is_generic, trial.algorithm_version, trial.halide_version));
   execute(*sqlite_, "INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?)", target.name(), target.cpu,
           std::string(to_text(target.isa)), target.threads);
-  execute(*sqlite_, "INSERT OR IGNORE INTO problems VALUES (?, ?, ?)", text, std::string(operation_of(problem.key).name),
-          flops_of(problem.key));
+  execute(*sqlite_, "INSERT OR IGNORE INTO problems VALUES (?, ?, ?)", text,
+          std::string(operation_of(problem.key).name), flops_of(problem.key));
   // A failure replaces an earlier success, and never the other way round. SQLite stores NaN as NULL.
   execute(*sqlite_,
           "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
           "SET status = excluded.status, message = excluded.message WHERE excluded.status != 'ok'",
-          id, text, target.name(), trial.schedule.word, schedule, static_cast<int>(trial.is_generic), trial.algorithm_version,
-          trial.halide_version, trial.status, trial.message, trial.error.value_or(std::numeric_limits<double>::quiet_NaN()), run_);
+          id, text, target.name(), trial.schedule.word, schedule, static_cast<int>(trial.is_generic),
+          trial.algorithm_version, trial.halide_version, trial.status, trial.message,
+          trial.error.value_or(std::numeric_limits<double>::quiet_NaN()), run_);
   if (trial.status != "ok") execute(*sqlite_, "DELETE FROM winners WHERE trial = ?", id);
   if (measurement) {
     execute(*sqlite_, "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, 'warm', ?, ?, ?)", id, run_, stage,
@@ -121,12 +126,14 @@ void Database::record_trial(const Problem& problem, const Target& target, const 
   transaction.commit();
 }
 
-void Database::record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
-                            size_t winner) {
+void Database::record_final(const Problem& problem, const Target& target,
+                            const std::vector<MeasuredTrial>& finalists, size_t winner) {
   WriteTransaction transaction(*sqlite_);
   for (size_t i = 0; i < finalists.size(); ++i) {
     const std::string id = insert(problem, target, finalists[i], "final");
-    if (i == winner) execute(*sqlite_, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?)", to_text(problem), target.name(), id, run_);
+    if (i == winner)
+      execute(*sqlite_, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?)", to_text(problem), target.name(),
+              id, run_);
   }
   transaction.commit();
 }
@@ -142,7 +149,9 @@ std::vector<MeasuredTrial> Database::trials(const Problem& problem, const Target
   std::vector<MeasuredTrial> trials;
   while (rows.executeStep()) {
     const Trial trial = read_trial(rows);
-    trials.push_back({trial, trial.status == "ok" && !rows.isColumnNull("ratio") ? std::optional(read_measurement(rows)) : std::nullopt});
+    trials.push_back({trial, trial.status == "ok" && !rows.isColumnNull("ratio")
+                                 ? std::optional(read_measurement(rows))
+                                 : std::nullopt});
   }
   return trials;
 }

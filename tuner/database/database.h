@@ -22,7 +22,8 @@ class Database {
 
   void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial);
   // Records the finalists' race, and `finalists[winner]` as the winner.
-  void record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists, size_t winner);
+  void record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
+                    size_t winner);
 
   // Each trial's ratio is the mean of its final races' or, without any, its search's.
   [[nodiscard]] std::vector<MeasuredTrial> trials(const Problem& problem, const Target& target) const;
@@ -30,7 +31,8 @@ class Database {
   [[nodiscard]] std::vector<Winner> winners() const;
 
  private:
-  std::string insert(const Problem& problem, const Target& target, const MeasuredTrial& measured, const char* stage);
+  std::string insert(const Problem& problem, const Target& target, const MeasuredTrial& measured,
+                     const char* stage);
 
   std::unique_ptr<SQLite::Database> sqlite_;
   std::string run_;

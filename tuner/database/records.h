@@ -39,7 +39,8 @@ struct Winner {
 // Whether this build would compile the trial's schedule to other code than was verified and timed.
 inline bool is_stale(const Problem& problem, const Trial& trial) {
   const Algorithm* algorithm = find_algorithm(problem.key, trial.schedule.word);
-  return algorithm == nullptr || algorithm->version != trial.algorithm_version || trial.halide_version != halide_version();
+  return algorithm == nullptr || algorithm->version != trial.algorithm_version ||
+         trial.halide_version != halide_version();
 }
 
 }  // namespace tilesmith

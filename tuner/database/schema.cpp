@@ -71,22 +71,25 @@ CREATE TABLE winners (
 
 bool has_schema(SQLite::Database& database) {
   // One statement, so that another tuner cannot create the tables between the three readings.
-  SQLite::Statement header(database, "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
-                                     "FROM pragma_application_id, pragma_user_version");
+  SQLite::Statement header(database,
+                           "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+                           "FROM pragma_application_id, pragma_user_version");
   header.executeStep();
   const int owner = header.getColumn(0);
   const int version = header.getColumn(1);
   if (owner == 0 && version == 0 && header.getColumn(2).getInt() == 0) return false;
   if (owner != application_id) reject("it is another program's SQLite database, not a Tilesmith database");
   if (version != format_version) {
-    reject("its format is version {}, and this Tilesmith reads version {}; use a newer release", version, format_version);
+    reject("its format is version {}, and this Tilesmith reads version {}; use a newer release", version,
+           format_version);
   }
   return true;
 }
 
 void create_schema(SQLite::Database& database) {
   database.exec(tables);
-  database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, format_version));
+  database.exec(
+      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, format_version));
 }
 
 }  // namespace tilesmith

@@ -24,11 +24,11 @@ fs::path installed_object(const Installation& installation, const KernelSpec& ke
 size_t Compiler::jobs() { return std::min(usable_cpus(), max_jobs); }
 
 void Compiler::compile(const KernelSpec& kernel, const fs::path& object) const {
-  const Ending ending = run_command(
-      {installation_.compile_worker, kernel.is_generic() ? "--pattern" : "--problem", kernel.problems, "--schedule",
-       to_text(kernel.schedule), "--isa", std::string(to_text(kernel.serves.isa)), "--symbol", kernel.symbol(),
-       "--object", object},
-      compile_seconds, compile_bytes);
+  const Ending ending =
+      run_command({installation_.compile_worker, kernel.is_generic() ? "--pattern" : "--problem",
+                   kernel.problems, "--schedule", to_text(kernel.schedule), "--isa",
+                   std::string(to_text(kernel.serves.isa)), "--symbol", kernel.symbol(), "--object", object},
+                  compile_seconds, compile_bytes);
   if (ending.succeeded) return;
   fs::remove(object);
   // A full disk is no fault of the schedule, and must not be recorded as one.
@@ -36,7 +36,8 @@ void Compiler::compile(const KernelSpec& kernel, const fs::path& object) const {
     throw std::runtime_error(fmt::format("the disk that holds {} is full", object.parent_path().string()));
   }
   throw KernelFailure(ending.timed_out ? "timed_out" : "compile_failed",
-                      fmt::format("cannot compile '{}' for '{}': {}", to_text(kernel.schedule), kernel.problems, ending.description));
+                      fmt::format("cannot compile '{}' for '{}': {}", to_text(kernel.schedule), kernel.problems,
+                                  ending.description));
 }
 
 fs::path Compiler::object(const KernelSpec& kernel) const {

@@ -16,7 +16,8 @@ const Algorithm& KernelSpec::algorithm() const {
 }
 
 std::string KernelSpec::symbol() const {
-  return "kernel_" + content_name(fmt::format("{}|{}|{}|{}", problems, to_text(schedule), to_text(serves.isa), is_generic()));
+  return "kernel_" + content_name(fmt::format("{}|{}|{}|{}", problems, to_text(schedule), to_text(serves.isa),
+                                              is_generic()));
 }
 
 KernelSpec tuned_kernel(const Problem& problem, const Schedule& schedule, Isa isa, int threads) {
@@ -26,12 +27,15 @@ KernelSpec tuned_kernel(const Problem& problem, const Schedule& schedule, Isa is
 std::vector<KernelSpec> generic_kernels(const Installation& installation) {
   std::vector<KernelSpec> kernels;
   for (const Isa isa : all_isas) {
-    for (const std::string& text : read_lines(installation.schedules() / fmt::format("generic-{}.txt", to_text(isa)))) {
+    for (const std::string& text :
+         read_lines(installation.schedules() / fmt::format("generic-{}.txt", to_text(isa)))) {
       if (text.empty() || text.starts_with('#')) continue;
       const size_t arrow = text.find("->");
       if (arrow == std::string::npos) reject("expected PATTERN -> SCHEDULE, found {:?}", text);
       const Line pattern = parse_line(text.substr(0, arrow));
-      KernelSpec kernel{to_text(pattern), parse_line(text.substr(arrow + 2)), {.pattern = parse_pattern(pattern), .isa = isa}};
+      KernelSpec kernel{to_text(pattern),
+                        parse_line(text.substr(arrow + 2)),
+                        {.pattern = parse_pattern(pattern), .isa = isa}};
       kernel.serves.accuracy = kernel.algorithm().accuracy;
       kernels.push_back(std::move(kernel));
     }
@@ -40,7 +44,8 @@ std::vector<KernelSpec> generic_kernels(const Installation& installation) {
 }
 
 const KernelSpec& generic_kernel_for(const std::vector<KernelSpec>& generic, const Problem& problem, Isa isa) {
-  const auto found = std::ranges::find_if(generic, [&](const KernelSpec& kernel) { return can_serve(kernel.serves, problem, isa); });
+  const auto found = std::ranges::find_if(
+      generic, [&](const KernelSpec& kernel) { return can_serve(kernel.serves, problem, isa); });
   if (found == generic.end()) unsupported("no generic kernel serves '{}'", to_text(problem));
   return *found;
 }

@@ -19,12 +19,13 @@ std::string table_source(const std::vector<LibraryEntry>& entries) {
     const std::string description = fmt::format("{} {} {}", kernel.is_generic() ? "generic" : "tuned",
                                                 to_text(serves.isa), to_text(kernel.schedule));
     declarations += fmt::format("extern \"C\" KernelFunction {0}_sizes, {0}_pack, {0}_run;\n", symbol);
-    rows += fmt::format("{{{{{{{{{}}}, {{{}}}}}, Accuracy({}), Isa({}), {}}}, ", fmt::join(serves.pattern.low, ","),
-                        fmt::join(serves.pattern.high, ","), static_cast<int>(serves.accuracy),
-                        static_cast<int>(serves.isa), serves.threads);
+    rows += fmt::format("{{{{{{{{{}}}, {{{}}}}}, Accuracy({}), Isa({}), {}}}, ",
+                        fmt::join(serves.pattern.low, ","), fmt::join(serves.pattern.high, ","),
+                        static_cast<int>(serves.accuracy), static_cast<int>(serves.isa), serves.threads);
     rows += fmt::format("{{{0}_sizes, {0}_pack, {0}_run}}, {1:?}}},\n", symbol, description);
   }
-  const auto tuned = std::ranges::count_if(entries, [](const LibraryEntry& entry) { return entry.serves.threads != 0; });
+  const auto tuned =
+      std::ranges::count_if(entries, [](const LibraryEntry& entry) { return entry.serves.threads != 0; });
   return fmt::format(R"(#include "runtime/kernel.h"
 namespace tilesmith {{
 {0}
@@ -41,18 +42,21 @@ std::vector<std::string> kernel_objects(const std::vector<LibraryEntry>& entries
   for (const LibraryEntry& entry : entries) by_symbol[entry.kernel.symbol()] = &entry.kernel;
   const std::vector<std::pair<std::string, const KernelSpec*>> kernels(by_symbol.begin(), by_symbol.end());
   std::vector<std::string> objects(kernels.size());
-  parallel_for(kernels.size(), Compiler::jobs(), [&](size_t i) { objects[i] = compiler.object(*kernels[i].second); });
+  parallel_for(kernels.size(), Compiler::jobs(),
+               [&](size_t i) { objects[i] = compiler.object(*kernels[i].second); });
   return objects;
 }
 
 // One object in which only the API is global, so that an application's own Halide or fmt meets no second copy.
-void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& object) {
+void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& compiler,
+                     const fs::path& object) {
   const fs::path& data = compiler.installation().data;
   const fs::path source = object.parent_path() / "table.cpp";
   const fs::path table = object.parent_path() / "table.o";
   write_file(source, table_source(entries));
   run_tool({"c++", "-std=c++20", "-O1", "-fPIC", "-I", data / "include", "-c", source, "-o", table});
-  std::vector<std::string> link{"ld", "-r", "-z", "noexecstack", "--force-group-allocation", "-o", object, table};
+  std::vector<std::string> link{"ld", "-r",   "-z", "noexecstack", "--force-group-allocation",
+                                "-o", object, table};
   std::ranges::copy(kernel_objects(entries, compiler), std::back_inserter(link));
   link.insert(link.end(), {"--whole-archive", data / "libtilesmith_core.a", data / "libtilesmith_api.a"});
   run_tool(link);

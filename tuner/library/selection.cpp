@@ -11,7 +11,8 @@
 namespace tilesmith {
 namespace {
 
-std::vector<Winner> usable_winners(const Selection& selection, const std::vector<Winner>& winners, std::ostream& log) {
+std::vector<Winner> usable_winners(const Selection& selection, const std::vector<Winner>& winners,
+                                   std::ostream& log) {
   std::set<Key> wanted;
   for (const WorkloadEntry& entry : selection.workload) wanted.insert(entry.problem.key);
   std::vector<Winner> usable;
@@ -53,7 +54,8 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
     if (!is_served && selection.generic == GenericChoice::none) {
       reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
     }
-    if (!is_served) log << fmt::format("'{}' has no winner, and will use a generic kernel.\n", to_text(entry.problem));
+    if (!is_served)
+      log << fmt::format("'{}' has no winner, and will use a generic kernel.\n", to_text(entry.problem));
     problems.push_back(entry.problem);
   }
 
@@ -65,11 +67,13 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
   entries.reserve(tuned.size() + generic.size());
   for (const auto& [order, entry] : tuned) entries.push_back(entry);
   for (const KernelSpec& kernel : generic) {
-    if (selection.generic == GenericChoice::all || (selection.generic == GenericChoice::workload && needed.contains(&kernel))) {
+    if (selection.generic == GenericChoice::all ||
+        (selection.generic == GenericChoice::workload && needed.contains(&kernel))) {
       entries.push_back({kernel.serves, kernel});
     }
   }
-  if (entries.empty()) reject("the library would have no kernels: there are no winners, and --generic is not all");
+  if (entries.empty())
+    reject("the library would have no kernels: there are no winners, and --generic is not all");
   return entries;
 }
 

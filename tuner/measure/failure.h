@@ -9,7 +9,8 @@ namespace tilesmith {
 class KernelFailure : public std::runtime_error {
  public:
   // `status` is one of the schema's: compile_failed, crashed, timed_out, out_of_memory or wrong.
-  KernelFailure(std::string status, const std::string& message) : std::runtime_error(message), status_(std::move(status)) {}
+  KernelFailure(std::string status, const std::string& message)
+      : std::runtime_error(message), status_(std::move(status)) {}
   [[nodiscard]] const std::string& status() const { return status_; }
 
  private:

@@ -1,4 +1,5 @@
-// tilesmith-measure: answers the requests of protocol.h for one problem, until its input ends or a kernel kills it.
+// tilesmith-measure: answers the requests of protocol.h for one problem, until its input ends or a kernel kills
+// it.
 #include <CLI/CLI.hpp>
 #include <iostream>
 
@@ -33,7 +34,8 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   Testbed testbed(parse_problem(problem), threads);
-  for (std::string line; std::getline(std::cin, line);) std::cout << answer(testbed, json::parse(line)) << '\n' << std::flush;
+  for (std::string line; std::getline(std::cin, line);)
+    std::cout << answer(testbed, json::parse(line)) << '\n' << std::flush;
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -11,16 +11,20 @@ using nlohmann::json;
 int64_t measuring_bytes(const Key& key) {
   // Four verified cases and a timed one, and the packed weights of all the finalists.
   const Operands sizes = operands_of(key);
-  return (int64_t{256} << 20) + int64_t{sizeof(float)} * (6 * (sizes.x + sizes.y) + 10 * sizes.out + 32 * sizes.weights);
+  return (int64_t{256} << 20) +
+         int64_t{sizeof(float)} * (6 * (sizes.x + sizes.y) + 10 * sizes.out + 32 * sizes.weights);
 }
 
 Measurer::Measurer(const Installation& installation, const Problem& problem, int threads, int64_t memory_limit)
-    : command_{installation.measure_worker, "--problem", to_text(problem), "--threads", std::to_string(threads)},
+    : command_{installation.measure_worker, "--problem", to_text(problem), "--threads",
+               std::to_string(threads)},
       memory_limit_(memory_limit),
       operand_seconds_(static_cast<double>(measuring_bytes(problem.key)) / 2e8),
       expected_seconds_(flops_of(problem.key) / 1e9) {}
 
-double Measurer::time_limit(double calls) const { return 2 + operand_seconds_ + 20 * calls * race_seconds(expected_seconds_); }
+double Measurer::time_limit(double calls) const {
+  return 2 + operand_seconds_ + 20 * calls * race_seconds(expected_seconds_);
+}
 
 double Measurer::verify(const Loadable& kernel) {
   if (!has_references_) ask({{"prepare", true}}, 120 + 20 * operand_seconds_);
@@ -29,7 +33,8 @@ double Measurer::verify(const Loadable& kernel) {
 }
 
 std::vector<Samples> Measurer::race(const std::vector<Loadable>& kernels, int rounds) {
-  return ask({{"race", kernels}, {"rounds", rounds}}, time_limit(static_cast<double>(kernels.size()) * rounds))["samples"];
+  return ask({{"race", kernels}, {"rounds", rounds}},
+             time_limit(static_cast<double>(kernels.size()) * rounds))["samples"];
 }
 
 json Measurer::ask(const json& request, double seconds) {

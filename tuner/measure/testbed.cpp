@@ -25,12 +25,15 @@ const Verifier& Testbed::verifier() {
   return *verifier_;
 }
 
-double Testbed::verify(const Loadable& kernel) { return verifier().verify(load(kernel), kernel.is_ordinary, threads_); }
+double Testbed::verify(const Loadable& kernel) {
+  return verifier().verify(load(kernel), kernel.is_ordinary, threads_);
+}
 
 std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds) {
   if (!timed_) timed_ = make_test_case(problem_, Draw::signed_values);
   const TestCase& test = *timed_;
-  std::erase_if(contestants_, [&](const auto& old) { return std::ranges::count(kernels, old.first, &Loadable::path) == 0; });
+  std::erase_if(contestants_,
+                [&](const auto& old) { return std::ranges::count(kernels, old.first, &Loadable::path) == 0; });
 
   std::vector<std::function<void()>> calls;
   for (const Loadable& loadable : kernels) {
@@ -39,7 +42,8 @@ std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rou
       const KernelSizes sizes = sizes_of(kernel, problem_.key, threads_);
       Memory packed(sizes.packed_bytes);
       pack_weights(kernel, problem_.key, test.weights.data(), packed.data());
-      if (const int64_t bytes = workspace_bytes(sizes, threads_); bytes > workspace_.size()) workspace_ = Memory(bytes);
+      if (const int64_t bytes = workspace_bytes(sizes, threads_); bytes > workspace_.size())
+        workspace_ = Memory(bytes);
       contestants_[loadable.path] = {kernel, sizes, std::move(packed)};
     }
     const Contestant& contestant = contestants_[loadable.path];
@@ -52,7 +56,9 @@ std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rou
                           .alpha = test.alpha,
                           .beta = test.beta,
                           .threads = threads_};
-    calls.emplace_back([this, &contestant, call] { run_kernel(contestant.kernel, call, contestant.sizes, workspace_.data()); });
+    calls.emplace_back([this, &contestant, call] {
+      run_kernel(contestant.kernel, call, contestant.sizes, workspace_.data());
+    });
   }
   return tilesmith::race(calls, rounds);
 }

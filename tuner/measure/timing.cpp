@@ -41,7 +41,8 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
 }
 
 double race_seconds(double seconds_per_call) {
-  return seconds_per_call + (seconds_per_call > cache_memory_seconds ? 0 : std::max(seconds_per_call, sample_seconds));
+  return seconds_per_call +
+         (seconds_per_call > cache_memory_seconds ? 0 : std::max(seconds_per_call, sample_seconds));
 }
 
 double median(Samples samples) {

@@ -9,12 +9,15 @@ namespace tilesmith {
 
 using Clock = std::chrono::steady_clock;
 
-inline double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 // Seconds a call, one sample for each round.
 using Samples = std::vector<double>;
 
-// In each round, each contestant runs once to warm the caches, and then for about a millisecond against the clock.
+// In each round, each contestant runs once to warm the caches, and then for about a millisecond against the
+// clock.
 std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds);
 
 // About how long race() takes for each contestant and round.

@@ -12,7 +12,8 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, std:
   std::string text;
   for (const auto& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
-      text += alignment[i] == '<' ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
+      text += alignment[i] == '<' ? fmt::format("{:<{}}  ", row[i], widths[i])
+                                  : fmt::format("{:>{}}  ", row[i], widths[i]);
     }
     text.resize(text.find_last_not_of(' ') + 1);
     text += '\n';

@@ -14,11 +14,13 @@ std::string winners_table(const std::vector<Winner>& winners) {
   std::string text;
   for (auto winner = winners.begin(); winner != winners.end();) {
     const std::string target = winner->target.name();
-    std::vector<std::vector<std::string>> rows{{"problem", "time", "GFLOP/s", "vs generic", "error", "schedule"}};
+    std::vector<std::vector<std::string>> rows{
+        {"problem", "time", "GFLOP/s", "vs generic", "error", "schedule"}};
     for (; winner != winners.end() && winner->target.name() == target; ++winner) {
       const Trial& trial = winner->trial;
       rows.push_back({to_text(winner->problem), format_seconds(winner->measurement.seconds),
-                      fmt::format("{:.1f}", winner->gflops()), fmt::format("{:.2f}x", 1 / winner->measurement.ratio),
+                      fmt::format("{:.1f}", winner->gflops()),
+                      fmt::format("{:.2f}x", 1 / winner->measurement.ratio),
                       fmt::format("{:.1e}", trial.error.value_or(0)),
                       fmt::format("{}{}{}", is_stale(winner->problem, trial) ? "(stale) " : "",
                                   trial.is_generic ? "(generic) " : "", to_text(trial.schedule))});

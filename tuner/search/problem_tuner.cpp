@@ -38,7 +38,8 @@ ProblemTuner::ProblemTuner(const TuningContext& context, const Problem& problem,
       generic_(enter(generic)) {}
 
 ProblemTuner::Entrant ProblemTuner::enter(const KernelSpec& kernel) const {
-  Entrant entrant{kernel, {{kernel.schedule, kernel.is_generic(), kernel.algorithm().version, halide_version()}}};
+  Entrant entrant{kernel,
+                  {{kernel.schedule, kernel.is_generic(), kernel.algorithm().version, halide_version()}}};
   attempt(entrant.result, [&] { entrant.loadable = context_.compiler.loadable(kernel); });
   return entrant;
 }
@@ -70,7 +71,8 @@ void ProblemTuner::measure(Entrant& entrant) {
     };
     Measurement measurement = race(1);
     const auto affordable = static_cast<int>(0.03 / race_seconds(generic_seconds_));
-    if (measurement.ratio < clear_loss * best_ratio_ && affordable > 0) measurement = race(std::clamp(affordable, 3, search_rounds));
+    if (measurement.ratio < clear_loss * best_ratio_ && affordable > 0)
+      measurement = race(std::clamp(affordable, 3, search_rounds));
     best_ratio_ = std::min(best_ratio_, measurement.ratio);
     entrant.result.measurement = measurement;
   });
@@ -99,7 +101,8 @@ void ProblemTuner::search_until(Search& search, Deadline deadline) {
     }
     batch_time = Clock::now() - start;
     if (seconds_since(reported) > 5) {
-      context_.progress << fmt::format("  {} trials, {:.2f}x the generic kernel so far\n", trials_, 1 / best_ratio_);
+      context_.progress << fmt::format("  {} trials, {:.2f}x the generic kernel so far\n", trials_,
+                                       1 / best_ratio_);
       reported = Clock::now();
     }
   }
@@ -126,7 +129,8 @@ void ProblemTuner::hold_final(const Search& search, int rounds) {
 
   const std::vector<Samples> samples = measurer_.race(loadables, rounds);
   const bool may_stay_generic = generic_.result.trial.status == "ok" &&
-                                (context_.algorithm.empty() || context_.algorithm == generic_.kernel.schedule.word || results.size() == 1);
+                                (context_.algorithm.empty() ||
+                                 context_.algorithm == generic_.kernel.schedule.word || results.size() == 1);
   std::optional<size_t> winner = may_stay_generic ? std::optional(0) : std::nullopt;
   double to_beat = may_stay_generic ? clear_win : std::numeric_limits<double>::infinity();
   for (size_t i = 0; i < results.size(); ++i) {
@@ -134,12 +138,15 @@ void ProblemTuner::hold_final(const Search& search, int rounds) {
     results[i].measurement = measurement;
     if (i > 0 && measurement.ratio < to_beat) std::tie(winner, to_beat) = std::pair(i, measurement.ratio);
   }
-  if (!winner) throw KernelFailure(generic_.result.trial.status, "no kernel passed; the generic one: " + generic_.result.trial.message);
+  if (!winner)
+    throw KernelFailure(generic_.result.trial.status,
+                        "no kernel passed; the generic one: " + generic_.result.trial.message);
   context_.database.record_final(problem_, context_.target, results, *winner);
   context_.progress << fmt::format("  {} trials, {} failed; {}\n", trials_, failures_,
-                                   *winner == 0 ? "the generic kernel stays"
-                                                : fmt::format("{} wins, {:.2f}x the generic kernel",
-                                                              results[*winner].trial.schedule.word, 1 / to_beat));
+                                   *winner == 0
+                                       ? "the generic kernel stays"
+                                       : fmt::format("{} wins, {:.2f}x the generic kernel",
+                                                     results[*winner].trial.schedule.word, 1 / to_beat));
 }
 
 void ProblemTuner::tune(double seconds) {

@@ -38,7 +38,8 @@ double Search::staleness(const Schedule& schedule, const Schedule& parent) const
   double handicap = 1;
   for (const Line::Pair& pair : schedule.pairs) {
     const auto uses = uses_.find({schedule.word, pair});
-    if (uses != uses_.end() && std::ranges::count(parent.pairs, pair) == 0) handicap *= 1 + 0.025 * std::min(uses->second, 4);
+    if (uses != uses_.end() && std::ranges::count(parent.pairs, pair) == 0)
+      handicap *= 1 + 0.025 * std::min(uses->second, 4);
   }
   return handicap;
 }
@@ -47,10 +48,10 @@ std::optional<Schedule> Search::best_seed() const {
   const Candidate* best = nullptr;
   double best_score = std::numeric_limits<double>::infinity();
   for (const Candidate& seed : seeds_) {
-    const bool is_new_algorithm = 
-                                  std::ranges::count(tried_, seed.schedule.word, &Schedule::word) == 0;
+    const bool is_new_algorithm = std::ranges::count(tried_, seed.schedule.word, &Schedule::word) == 0;
     const double score = seed.estimate * staleness(seed.schedule) / (is_new_algorithm ? hopeless : 1);
-    if (score < best_score && !tried_.contains(seed.schedule)) std::tie(best, best_score) = std::pair(&seed, score);
+    if (score < best_score && !tried_.contains(seed.schedule))
+      std::tie(best, best_score) = std::pair(&seed, score);
   }
   return best == nullptr ? std::nullopt : std::optional(best->schedule);
 }
@@ -63,7 +64,8 @@ std::optional<Schedule> Search::best_neighbour() const {
     if (used++ >= parents && best) break;
     for (Candidate& next : parent.space->neighbours(parent.candidate.schedule)) {
       // The estimate is rough, so only half of the change that it predicts is believed.
-      const double score = time * std::sqrt(next.estimate / parent.candidate.estimate) * staleness(next.schedule, parent.candidate.schedule);
+      const double score = time * std::sqrt(next.estimate / parent.candidate.estimate) *
+                           staleness(next.schedule, parent.candidate.schedule);
       if (score < best_score && !tried_.contains(next.schedule)) {
         best = std::move(next.schedule);
         best_score = score;

@@ -9,7 +9,8 @@ std::optional<double> Space::estimate(const Schedule& schedule) const {
   const auto is_legal = [](const Knob& knob, const Line::Pair& pair) {
     return knob.name == pair.name && std::ranges::count(knob.values, pair.value) != 0;
   };
-  if (schedule.word != algorithm_->name || !std::ranges::equal(knobs_, schedule.pairs, is_legal)) return std::nullopt;
+  if (schedule.word != algorithm_->name || !std::ranges::equal(knobs_, schedule.pairs, is_legal))
+    return std::nullopt;
   return algorithm_->estimate(key_, machine_, schedule);
 }
 
@@ -17,7 +18,8 @@ std::vector<Candidate> Space::variations(Schedule schedule, const Knob& knob) co
   std::vector<Candidate> candidates;
   for (const std::string& value : knob.values) {
     schedule.set(knob.name, value);
-    if (const auto cycles = algorithm_->estimate(key_, machine_, schedule)) candidates.push_back({schedule, *cycles});
+    if (const auto cycles = algorithm_->estimate(key_, machine_, schedule))
+      candidates.push_back({schedule, *cycles});
   }
   return candidates;
 }
@@ -60,7 +62,9 @@ std::vector<Candidate> Space::neighbours(const Schedule& schedule) const {
 std::vector<Space> spaces_for(const Problem& problem, const Machine& machine, std::string_view only_algorithm) {
   std::vector<Space> spaces;
   for (const Algorithm* algorithm : algorithms_for(problem.key)) {
-    if (algorithm->accuracy > problem.accuracy || (!only_algorithm.empty() && algorithm->name != only_algorithm)) continue;
+    if (algorithm->accuracy > problem.accuracy ||
+        (!only_algorithm.empty() && algorithm->name != only_algorithm))
+      continue;
     Space space(*algorithm, problem.key, machine);
     if (!space.knobs().empty()) spaces.push_back(std::move(space));
   }

@@ -35,6 +35,7 @@ class Space {
 };
 
 // The spaces of the algorithms that accept the problem and are accurate enough for it.
-std::vector<Space> spaces_for(const Problem& problem, const Machine& machine, std::string_view only_algorithm = {});
+std::vector<Space> spaces_for(const Problem& problem, const Machine& machine,
+                              std::string_view only_algorithm = {});
 
 }  // namespace tilesmith

@@ -26,7 +26,8 @@ std::vector<double> survey(const TuningContext& context, const Workload& workloa
     double call = flops_of(problem.key) * timed_seconds / timed_flops;
     try {
       if (2 * call < seconds_until(end)) {
-        call = ProblemTuner(context, problem, generic_kernel_for(generic, problem, context.target.isa)).time_generic();
+        call = ProblemTuner(context, problem, generic_kernel_for(generic, problem, context.target.isa))
+                   .time_generic();
         timed_flops += flops_of(problem.key);
         timed_seconds += call;
       }
@@ -39,18 +40,23 @@ std::vector<double> survey(const TuningContext& context, const Workload& workloa
 
 }  // namespace
 
-void check_tunable(const Workload& workload, const Target& target, int64_t memory_limit, const std::string& algorithm) {
+void check_tunable(const Workload& workload, const Target& target, int64_t memory_limit,
+                   const std::string& algorithm) {
   bool is_accepted = false;
   std::set<std::string_view> known;
   for (const WorkloadEntry& entry : workload) {
     if (const int64_t bytes = measuring_bytes(entry.problem.key); bytes > memory_limit) {
-      unsupported("'{}' is too large for memory: tuning it takes {} MiB, and the limit is {} MiB (--memory-limit)",
-                  to_text(entry.problem), bytes >> 20, memory_limit >> 20);
+      unsupported(
+          "'{}' is too large for memory: tuning it takes {} MiB, and the limit is {} MiB (--memory-limit)",
+          to_text(entry.problem), bytes >> 20, memory_limit >> 20);
     }
-    for (const Space& space : spaces_for(entry.problem, host_machine(target))) known.insert(space.algorithm().name);
+    for (const Space& space : spaces_for(entry.problem, host_machine(target)))
+      known.insert(space.algorithm().name);
     is_accepted = is_accepted || algorithm.empty() || known.contains(algorithm);
   }
-  if (!is_accepted) reject("no problem of the workload has the algorithm {:?}; they have {}", algorithm, fmt::join(known, ", "));
+  if (!is_accepted)
+    reject("no problem of the workload has the algorithm {:?}; they have {}", algorithm,
+           fmt::join(known, ", "));
 }
 
 std::vector<double> budget_shares(const std::vector<double>& workload_seconds) {
@@ -58,15 +64,16 @@ std::vector<double> budget_shares(const std::vector<double>& workload_seconds) {
   std::vector<double> shares;
   shares.reserve(workload_seconds.size());
   for (const double seconds : workload_seconds) {
-    shares.push_back(equal_part / static_cast<double>(workload_seconds.size()) + (1 - equal_part) * seconds / total);
+    shares.push_back(equal_part / static_cast<double>(workload_seconds.size()) +
+                     (1 - equal_part) * seconds / total);
   }
   return shares;
 }
 
 int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline) {
   const std::vector<KernelSpec> generic = generic_kernels(context.compiler.installation());
-  context.progress << fmt::format("Tuning {} problem(s) for {:.0f} s on {}\n", workload.size(), seconds_until(deadline),
-                                  context.target.name());
+  context.progress << fmt::format("Tuning {} problem(s) for {:.0f} s on {}\n", workload.size(),
+                                  seconds_until(deadline), context.target.name());
   const std::vector<double> shares = budget_shares(survey(context, workload, generic, deadline));
   std::vector<size_t> order(workload.size());
   std::iota(order.begin(), order.end(), 0);
@@ -76,14 +83,15 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
   int failed = 0;
   for (size_t done = 0; done < order.size(); ++done) {
     if (done > 0 && seconds_until(deadline) <= 0) {
-      context.progress << fmt::format("The budget ran out before the last {} problem(s).\n", order.size() - done);
+      context.progress << fmt::format("The budget ran out before the last {} problem(s).\n",
+                                      order.size() - done);
       break;
     }
     const auto& [problem, count, name] = workload[order[done]];
     const double seconds = std::max(seconds_until(deadline), 0.0) * shares[order[done]] / shares_left;
     shares_left -= shares[order[done]];
-    context.progress << fmt::format("[{}/{}] {}{}{} ({:.1f} s)\n", done + 1, order.size(), name, name.empty() ? "" : ": ",
-                                    to_text(problem), seconds);
+    context.progress << fmt::format("[{}/{}] {}{}{} ({:.1f} s)\n", done + 1, order.size(), name,
+                                    name.empty() ? "" : ": ", to_text(problem), seconds);
     if (spaces_for(problem, host_machine(context.target), context.algorithm).empty()) {
       context.progress << fmt::format("  skipped: {} does not apply\n", context.algorithm);
       continue;

@@ -22,7 +22,8 @@ std::string read_bytes(const fs::path& file) {
   std::array<char, 65536> block{};
   while (stream.read(block.data(), block.size()).gcount() > 0) {
     bytes.append(block.data(), stream.gcount());
-    if (bytes.size() > max_text_bytes) reject("{}: a text file may be {} MiB at most", file.string(), max_text_bytes >> 20);
+    if (bytes.size() > max_text_bytes)
+      reject("{}: a text file may be {} MiB at most", file.string(), max_text_bytes >> 20);
   }
   if (!stream.eof()) reject("cannot read {}: {}", file.string(), std::strerror(errno));
   return bytes;
@@ -38,7 +39,8 @@ std::vector<std::string> read_lines(const fs::path& file) {
   // Compatibility normalization turns no-break spaces and full-width digits into plain ones.
   icu::UnicodeString text = icu::Normalizer2::getNFKCInstance(status)->normalize(
       icu::UnicodeString(bytes.data(), size, marked == nullptr ? "UTF-8" : marked), status);
-  if (text.indexOf(u'\0') >= 0) reject("{} is not a text file in UTF-8, or with a byte-order mark", file.string());
+  if (text.indexOf(u'\0') >= 0)
+    reject("{} is not a text file in UTF-8, or with a byte-order mark", file.string());
 
   std::string utf8;
   text.toUTF8String(utf8);
@@ -63,7 +65,8 @@ void write_file(const fs::path& file, std::string_view text) {
 }
 
 std::string content_name(std::string_view content) {
-  g_autofree char* digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, content.data(), std::ssize(content));
+  g_autofree char* digest =
+      g_compute_checksum_for_string(G_CHECKSUM_SHA256, content.data(), std::ssize(content));
   return {digest, 24};
 }
 

@@ -17,7 +17,8 @@ inline std::atomic<bool> is_interrupted = false;
 inline void catch_interrupts() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     // What nohup has set to be ignored stays ignored.
-    if (std::signal(signal, [](int) { is_interrupted = true; }) == SIG_IGN && signal == SIGHUP) std::signal(signal, SIG_IGN);
+    if (std::signal(signal, [](int) { is_interrupted = true; }) == SIG_IGN && signal == SIGHUP)
+      std::signal(signal, SIG_IGN);
   }
 }
 

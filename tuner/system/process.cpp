@@ -37,7 +37,8 @@ void set_up_child(gpointer data) {
 }  // namespace
 
 Deadline deadline_in(double seconds) {
-  return Deadline::clock::now() + std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(std::min(seconds, 1e9)));
+  return Deadline::clock::now() +
+         std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(std::min(seconds, 1e9)));
 }
 
 Process::Process(const std::vector<std::string>& command, int64_t memory_limit) {
@@ -48,9 +49,10 @@ Process::Process(const std::vector<std::string>& command, int64_t memory_limit) 
   ChildSetup setup{getpid(), static_cast<rlim_t>(memory_limit)};
   g_autoptr(GError) error = nullptr;
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): these are flags.
-  const auto flags = static_cast<GSpawnFlags>(G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES);
-  if (g_spawn_async_with_pipes(nullptr, const_cast<char**>(arguments.data()), nullptr, flags, set_up_child, &setup,
-                               &pid_, &input_, &output_, nullptr, &error) == FALSE) {
+  const auto flags =
+      static_cast<GSpawnFlags>(G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES);
+  if (g_spawn_async_with_pipes(nullptr, const_cast<char**>(arguments.data()), nullptr, flags, set_up_child,
+                               &setup, &pid_, &input_, &output_, nullptr, &error) == FALSE) {
     throw std::runtime_error(error->message);
   }
 }

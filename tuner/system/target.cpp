@@ -16,7 +16,9 @@ const cpuinfo_processor& processor() {
 
 }  // namespace
 
-std::string Target::name() const { return fmt::format("{}, {}, {} thread{}", cpu, to_text(isa), threads, threads == 1 ? "" : "s"); }
+std::string Target::name() const {
+  return fmt::format("{}, {}, {} thread{}", cpu, to_text(isa), threads, threads == 1 ? "" : "s");
+}
 
 // Virtual machines often hide the model's name, so its signature tells generations apart.
 std::string host_cpu() { return fmt::format("{} ({:x})", processor().package->name, processor().core->cpuid); }

@@ -21,7 +21,8 @@ void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<
     const int64_t x = pixel % key[out_w] * key[stride_w] - key[pad_left] + tap % key[size_w];
     const bool is_inside = y >= 0 && y < key[h] && x >= 0 && x < key[w];
     for (int64_t channel = 0; channel < key[c]; ++channel) {
-      terms[channel * taps + tap] = is_inside ? image[(y * key[w] + x) * pixel_step + channel * channel_step] : 0;
+      terms[channel * taps + tap] =
+          is_inside ? image[(y * key[w] + x) * pixel_step + channel * channel_step] : 0;
     }
   }
 }
@@ -59,11 +60,14 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
       .rows_per_item = key[batch] * pixels,
       .columns = key[filters],
       .depth = depth,
-      .left = [=, x = test.x](int64_t pixel, std::span<float> terms) { gather_patch(key, x.data(), pixel, terms); },
-      .right = [=, weights = test.weights](int64_t, int64_t k, int64_t filter) { return weights.data()[filter * depth + k]; },
+      .left = [=, x = test.x](int64_t pixel,
+                              std::span<float> terms) { gather_patch(key, x.data(), pixel, terms); },
+      .right = [=, weights = test.weights](int64_t, int64_t k,
+                                           int64_t filter) { return weights.data()[filter * depth + k]; },
       .row_offset =
           [=](int64_t pixel) {
-            return key[layout] == nhwc ? pixel * key[filters] : pixel / pixels * pixels * key[filters] + pixel % pixels;
+            return key[layout] == nhwc ? pixel * key[filters]
+                                       : pixel / pixels * pixels * key[filters] + pixel % pixels;
           },
       .column_stride = key[layout] == nhwc ? 1 : pixels,
       .addend = [bias = test.bias](int64_t, int64_t filter) { return bias.data()[filter]; },

@@ -68,19 +68,26 @@ TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
               terms[i] = transposes_a(key) ? a.at(row / key[m] * key[k] + i, row % key[m]) : a.at(row, i);
             }
           },
-      .right = [=](int64_t item, int64_t i, int64_t column) {
-        return transposes_b(key) ? b.at(item * key[n] + column, i) : b.at(item * key[k] + i, column);
-      },
+      .right =
+          [=](int64_t item, int64_t i, int64_t column) {
+            return transposes_b(key) ? b.at(item * key[n] + column, i) : b.at(item * key[k] + i, column);
+          },
       .row_offset = [=](int64_t row) { return row * c.pitch; },
       .alpha = alpha,
-      .addend = [=](int64_t row, int64_t column) { return beta == 0 ? 0.0 : double{beta} * c.at(row, column); }};
+      .addend = [=](int64_t row,
+                    int64_t column) { return beta == 0 ? 0.0 : double{beta} * c.at(row, column); }};
   const auto make_check = [=, draw = drawer.draw()]() -> Check {
     return [c, check = make_product_check(product, draw)](std::span<const float> out, bool is_ordinary) {
       check_gaps(c, out);
       return check(out, is_ordinary);
     };
   };
-  return {.x = a.buffer, .y = b.buffer, .initial_out = c.buffer, .alpha = alpha, .beta = beta, .make_check = make_check};
+  return {.x = a.buffer,
+          .y = b.buffer,
+          .initial_out = c.buffer,
+          .alpha = alpha,
+          .beta = beta,
+          .make_check = make_check};
 }
 
 }  // namespace tilesmith

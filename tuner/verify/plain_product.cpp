@@ -29,7 +29,8 @@ class ProductCheck {
     for (size_t i = 0; i < chosen_.size(); ++i) error = std::max(error, check_row(out, i, is_ordinary));
     for (size_t row = 0; row < projections_.size(); ++row) check_projection(out, static_cast<int64_t>(row));
     if (!is_exact_ && product_.promised_error > 0 && error > margin * product_.promised_error) {
-      throw WrongResult(fmt::format("the error is {:.2e}; the limit is {:.2e}", error, margin * product_.promised_error));
+      throw WrongResult(
+          fmt::format("the error is {:.2e}; the limit is {:.2e}", error, margin * product_.promised_error));
     }
     return error;
   }
@@ -38,7 +39,8 @@ class ProductCheck {
   void choose_rows() {
     // An exact projection misses nothing, so exact draws need few rows.
     const int64_t affordable =
-        std::min<int64_t>((is_exact_ ? 50'000'000 : 500'000'000) / product_.depth, 4'000'000) / product_.columns;
+        std::min<int64_t>((is_exact_ ? 50'000'000 : 500'000'000) / product_.depth, 4'000'000) /
+        product_.columns;
     const double share = static_cast<double>(affordable) / static_cast<double>(product_.rows);
     std::minstd_rand random(1);
     for (int64_t row = 0; row < product_.rows; ++row) {
@@ -82,7 +84,8 @@ class ProductCheck {
     }
   }
 
-  // A handful of sums may all cancel by chance. Then their typical size, from their terms, stands in for their RMS.
+  // A handful of sums may all cancel by chance. Then their typical size, from their terms, stands in for their
+  // RMS.
   void measure_scales() {
     const size_t groups = product_.has_scale_per_column ? product_.columns : 1;
     const size_t count = sums_.size() / groups;
@@ -109,7 +112,8 @@ class ProductCheck {
         }
       }
       product_.left(row, terms_);
-      projections_.push_back(product_.alpha * std::transform_reduce(terms_.begin(), terms_.end(), projected.begin(), 0.0) +
+      projections_.push_back(product_.alpha *
+                                 std::transform_reduce(terms_.begin(), terms_.end(), projected.begin(), 0.0) +
                              project([&](int64_t c) { return product_.addend(row, c); }));
     }
   }
@@ -131,7 +135,8 @@ class ProductCheck {
       const double actual = results[c * product_.column_stride];
       if (actual == expected || (std::isnan(actual) && std::isnan(expected))) continue;
       const double difference = std::abs(actual - expected);
-      const double bound = rounding * (std::abs(product_.alpha) * magnitudes_[i * product_.columns + c] + std::abs(addend));
+      const double bound =
+          rounding * (std::abs(product_.alpha) * magnitudes_[i * product_.columns + c] + std::abs(addend));
       if (is_exact_ || !std::isfinite(actual) || (is_ordinary && difference > bound)) {
         throw WrongResult(fmt::format("row {}, column {} is {}, not {}", row, c, actual, expected));
       }
@@ -145,9 +150,11 @@ class ProductCheck {
     const double actual = project([&](int64_t c) { return results[c * product_.column_stride]; });
     if (!std::isfinite(actual) && !std::isfinite(projections_[row])) return;
     // Random signs make the elements' errors add like noise.
-    const double each = std::max(product_.promised_error, std::sqrt(static_cast<double>(product_.depth)) * 0x1p-20);
+    const double each =
+        std::max(product_.promised_error, std::sqrt(static_cast<double>(product_.depth)) * 0x1p-20);
     const double tolerance = is_exact_ ? 0 : 2 * each * std::sqrt(static_cast<double>(product_.columns));
-    if (std::isnan(actual) || std::abs(actual - projections_[row]) > tolerance || std::isnan(projections_[row])) {
+    if (std::isnan(actual) || std::abs(actual - projections_[row]) > tolerance ||
+        std::isnan(projections_[row])) {
       throw WrongResult(fmt::format("a projection of row {} is {}, not {}", row, actual, projections_[row]));
     }
   }

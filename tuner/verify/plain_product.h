@@ -17,8 +17,9 @@ struct PlainProduct {
   int64_t column_stride = 1;
   double alpha = 1;
   std::function<double(int64_t row, int64_t column)> addend;
-  bool has_scale_per_column = false;  // Errors are relative to each column's RMS, and not to the whole result's.
-  double promised_error = 0;          // Zero: only the elementwise bound of ordinary sums is promised.
+  bool has_scale_per_column =
+      false;                  // Errors are relative to each column's RMS, and not to the whole result's.
+  double promised_error = 0;  // Zero: only the elementwise bound of ordinary sums is promised.
 };
 
 // Up to 1 GFLOP, the check knows every element. Past that, it knows the edge rows and a sample of the others,

@@ -21,7 +21,8 @@ enum class Draw : uint8_t {
   integers,       // Small enough that every ordinary sum is exact.
   non_finite      // Integers, with a NaN and infinities among them.
 };
-inline constexpr std::array all_draws{Draw::signed_values, Draw::non_negative, Draw::integers, Draw::non_finite};
+inline constexpr std::array all_draws{Draw::signed_values, Draw::non_negative, Draw::integers,
+                                      Draw::non_finite};
 constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
 
 // Takes a result, and whether ordinary sums made it. Returns its error, or throws WrongResult.

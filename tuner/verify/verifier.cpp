@@ -11,7 +11,8 @@ Verifier::Verifier(const Problem& problem) : problem_(problem) {
   for (const Draw draw : all_draws) {
     TestCase test = make_test_case(problem, draw);
     Check check = test.make_check();
-    cases_.push_back({draw, std::move(test), std::move(check), Drawer(draw).buffer(operands_of(problem.key).out)});
+    cases_.push_back(
+        {draw, std::move(test), std::move(check), Drawer(draw).buffer(operands_of(problem.key).out)});
   }
 }
 

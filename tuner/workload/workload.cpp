@@ -13,9 +13,7 @@ namespace {
 constexpr int64_t max_count = 1'000'000'000'000;
 
 // Says where an error in `body` was found.
-void at(const std::string& place, const auto& body) try {
-  body();
-} catch (const Error& error) {
+void at(const std::string& place, const auto& body) try { body(); } catch (const Error& error) {
   throw Error(error.status(), place + ": " + error.what());
 }
 
