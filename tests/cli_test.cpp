@@ -47,8 +47,7 @@ TEST_F(Cli, TunesALayerAndLinksItIntoAProgram) {
     LD_LIBRARY_PATH=moved/lib ./plain)sh",
                                  CMAKE_PROGRAM, app, NINJA_PROGRAM, NINJA_PROGRAM, app)),
             expected + expected + expected);
-  if (host_isa() != Isa::baseline)
-    EXPECT_THAT(succeeds("TILESMITH_MAX_ISA=baseline app/app"), HasSubstr("by generic baseline"));
+  if (host_isa() != Isa::baseline) {EXPECT_THAT(succeeds("TILESMITH_MAX_ISA=baseline app/app"), HasSubstr("by generic baseline"));}
 
   EXPECT_EQ(succeeds("nm -g --defined-only moved/lib/libtilesmith.a | awk 'NF == 3 && $3 !~ /^ts_/'"), "");
   EXPECT_EQ(succeeds("nm -D --defined-only moved/lib/libtilesmith.so | awk '$3 !~ /^ts_/'"), "");

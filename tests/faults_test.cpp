@@ -46,6 +46,7 @@ TEST_F(Faults, TheStandInPassesWhenItHasNoFault) { tune(faulty("none"), "ok"); }
 TEST_F(Faults, ACrashIsRecorded) { EXPECT_TRUE(tune(faulty("crash"), "crashed").is_generic); }
 TEST_F(Faults, AHangIsRecorded) { EXPECT_TRUE(tune(faulty("hang"), "timed_out").is_generic); }
 TEST_F(Faults, AReadPastAnOperandIsRecorded) { EXPECT_TRUE(tune(faulty("overread"), "crashed").is_generic); }
+TEST_F(Faults, NeedingAlignedOperandsNeverWins) { EXPECT_TRUE(tune(faulty("aligned"), "crashed").is_generic); }
 TEST_F(Faults, OneDroppedTermNeverWins) { EXPECT_TRUE(tune(faulty("edge"), "wrong").is_generic); }
 TEST_F(Faults, ReadingTheOutputAtBetaZeroNeverWins) {
   EXPECT_TRUE(tune(faulty("reads_c"), "wrong").is_generic);

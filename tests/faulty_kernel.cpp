@@ -29,6 +29,7 @@ extern "C" int faulty_run(Scratch*, const KernelCall* call) {
   auto* c = static_cast<float*>(call->out);
   if (is("crash")) __builtin_trap();
   while (is("hang")) pause();
+  if (is("aligned") && reinterpret_cast<uintptr_t>(c) % 16 != 0) __builtin_trap();
   if (is("overread")) c[0] = a[16];
   for (int i = 0; i < 16; ++i) {
     float sum = 0;

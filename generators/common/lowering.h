@@ -14,9 +14,6 @@ struct CallArgument {
 Halide::Expr call_member(Halide::Type type, size_t offset);
 Halide::Expr key_field(int field);
 
-// `value`, and a prefetch of `element`, which is one element of an array. The element need not exist.
-Halide::Expr prefetching(const Halide::Expr& value, const Halide::Expr& element);
-
 // The output goes to KernelCall::out.
 Halide::Module lower_to_kernel_function(const std::string& name, const Halide::Func& output,
                                         std::vector<CallArgument> arguments, const Halide::Target& target);

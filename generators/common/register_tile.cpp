@@ -1,6 +1,6 @@
 #include "generators/common/register_tile.h"
 
-#include <numeric>
+#include "generators/common/passes.h"
 
 namespace tilesmith {
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "runtime/problem/conv.h"
@@ -42,13 +43,18 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];
   for (int64_t i = 0; i < sizes.x; ++i) test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
   const int64_t depth = sizes.weights / key[filters];
-  const float largest_scale = std::ranges::max(channel_scales);
   for (int64_t filter = 0; filter < key[filters]; ++filter) {
     const float scale = drawer.scale();
-    std::generate_n(test.weights.data() + filter * depth, depth, [&] { return scale * drawer.weight(); });
-    test.bias.data()[filter] = scale * largest_scale * drawer.weight();
+    double squares = 0;
+    for (int64_t term = 0; term < depth; ++term) {
+      const float weight = test.weights.data()[filter * depth + term] = scale * drawer.weight();
+      squares += std::pow(weight * channel_scales[term * key[c] / depth], 2);
+    }
+    // The error is relative to the sums, so a bias far above them would measure only its own rounding.
+    const double typical_sum = is_exact(drawer.draw()) ? 1 : std::sqrt(squares * key[c] / depth) / 8;
+    test.bias.data()[filter] = static_cast<float>(typical_sum) * drawer.weight();
   }
-  if (drawer.draw() == Draw::non_finite) {
+if (drawer.draw() == Draw::non_finite) {
     test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::quiet_NaN();
     test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::infinity();
   }

@@ -10,7 +10,8 @@ namespace tilesmith {
 // Memory that touches an unmapped page at one end, so that a stray access there faults.
 class GuardedBuffer {
  public:
-  enum class Edge : uint8_t { start, end };
+  // `unaligned` leaves one float between the page and the start.
+  enum class Edge : uint8_t { start, end, unaligned };
 
   GuardedBuffer() = default;
   // Its floats start as NaN. Throws std::bad_alloc.

@@ -8,7 +8,9 @@ TestCase gemm_test_case(const Problem& problem, Drawer& drawer);
 TestCase conv_test_case(const Problem& problem, Drawer& drawer);
 
 GuardedBuffer Drawer::buffer(int64_t floats) const {
-  return {floats, static_cast<int>(draw_) % 2 == 0 ? GuardedBuffer::Edge::start : GuardedBuffer::Edge::end};
+  using enum GuardedBuffer::Edge;
+  constexpr std::array edges{start, end, unaligned, end};
+  return {floats, edges[static_cast<size_t>(draw_)]};
 }
 
 float Drawer::scale() { return is_exact(draw_) ? 1 : std::exp2(20 * uniform() - 10); }

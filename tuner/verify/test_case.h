@@ -42,7 +42,7 @@ class Drawer {
   explicit Drawer(Draw draw) : draw_(draw), random_(static_cast<uint32_t>(draw) + 1) {}
 
   [[nodiscard]] Draw draw() const { return draw_; }
-  // Half of the draws put their operands against each end of the guard.
+  // Between them, the draws put their operands against each end of the guard, and off every vector's alignment.
   [[nodiscard]] GuardedBuffer buffer(int64_t floats) const;
   float scale();
   float weight() { return is_exact(draw_) ? static_cast<float>(random_() % 5) - 2 : 2 * uniform() - 1; }

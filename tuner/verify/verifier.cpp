@@ -23,7 +23,7 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) con
   const GuardedBuffer workspace(floats(workspace_bytes(sizes, threads)), GuardedBuffer::Edge::end);
   double error = 0;
   for (const auto& [draw, test, check, out] : cases_) {
-    if (is_exact(draw) && !is_ordinary) continue;
+    if (draw == Draw::non_finite && !is_ordinary) continue;
     pack_weights(kernel, problem_.key, test.weights.data(), packed.data());
     std::ranges::copy(test.initial_out.values(), out.data());
     const KernelCall call{.x = test.x.data(),
@@ -36,7 +36,8 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) con
                           .beta = test.beta,
                           .threads = threads};
     run_kernel(kernel, call, sizes, reinterpret_cast<std::byte*>(workspace.data()));
-    error = std::max(error, check(out.values(), is_ordinary));
+    // A transform is not exact on integers, but it must not fault on their unaligned operands.
+    if (is_ordinary || !is_exact(draw)) error = std::max(error, check(out.values(), is_ordinary));
   }
   return error;
 }
