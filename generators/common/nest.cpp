@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "generators/common/passes.h"
+
 namespace tilesmith {
 
 using namespace Halide;
@@ -26,9 +28,12 @@ std::string loop_name(const Var& var) { return var.name() + "_loop"; }
 }  // namespace
 
 std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
-  for (size_t axis = 0; axis < extents.size(); ++axis)
-    at[axis] = Internal::promise_clamped(at[axis], 0, extents[axis] - 1);
-  at.insert(at.end(), place.begin(), place.end());
+  // Hiding the index spares Halide inferring its bounds, which is slow. It also keeps Halide from deleting the code
+  // around a masked read or a prefetch that it can prove out of bounds.
+  for (size_t axis = 0; axis < extents.size(); ++axis) {
+    at[axis] = Internal::promise_clamped(at[axis] + unknown_zero(), 0, extents[axis] - 1);
+  }
+at.insert(at.end(), place.begin(), place.end());
   return at;
 }
 

@@ -1,6 +1,6 @@
 #include "generators/common/passes.h"
 
-#include <ranges>
+
 
 namespace tilesmith {
 
@@ -10,36 +10,30 @@ using namespace Halide::Internal;
 namespace {
 
 constexpr const char* prefetch_marker = "tilesmith_prefetch";
+constexpr const char* zero_marker = "tilesmith_zero";
 
 // Halide's own prefetch is non-temporal, which keeps the data out of the outer caches for the next call too.
-class LowerPrefetches : public IRMutator {
+Expr prefetch_of(const Load& load) {
+  const Expr address =
+      reinterpret<int64_t>(Variable::make(Handle(), load.name)) + cast<int64_t>(load.index) * load.type.bytes();
+  constexpr int for_reading = 0;
+  constexpr int second_level = 2;
+  constexpr int as_data = 1;
+  return Call::make(Int(32), "llvm.prefetch.p0", {reinterpret(Handle(), address), for_reading, second_level, as_data},
+                    Call::Extern);
+}
+
+class LowerMarkers : public IRMutator {
   using IRMutator::visit;
-  Expr visit(const Let* let) override { return mutate_let<Let>(let); }
-  Stmt visit(const LetStmt* let) override { return mutate_let<LetStmt>(let); }
-
-  template <typename Node>
-  decltype(Node::body) mutate_let(const Node* let) {
-    if (!is_marker(let->value)) return IRMutator::visit(let);
-    return mutate(substitute(let->name, let->value, let->body));
-  }
-
-  static bool is_marker(const Expr& expr) {
-    const auto* call = expr.as<Call>();
-    return call != nullptr && call->name == prefetch_marker;
-  }
-
   Expr visit(const Call* call) override {
-    if (!call->is_intrinsic(Call::if_then_else) || !is_marker(call->args[0])) return IRMutator::visit(call);
-    const auto* load = call->args[1].as<Load>();
-    if (load == nullptr) return make_zero(call->type);
-    const Expr address =
-        reinterpret<int64_t>(Variable::make(Handle(), load->name)) + cast<int64_t>(load->index) * load->type.bytes();
-    constexpr int for_reading = 0;
-    constexpr int second_level = 2;
-    constexpr int as_data = 1;
-    const Expr prefetch = Call::make(Int(32), "llvm.prefetch.p0",
-                                     {reinterpret(Handle(), address), for_reading, second_level, as_data}, Call::Extern);
-    return Call::make(call->type, Call::return_second, {prefetch, make_zero(call->type)}, Call::PureIntrinsic);
+    if (call->name == zero_marker) return make_zero(call->type);
+    if (call->name != prefetch_marker) return IRMutator::visit(call);
+    const Expr value = mutate(call->args[0]);
+    const auto* repeated = call->args[1].as<Broadcast>();
+    const Expr element = mutate(repeated == nullptr ? call->args[1] : repeated->value);
+    const auto* load = element.as<Load>();
+    if (load == nullptr) return value;
+    return Call::make(call->type, Call::return_second, {prefetch_of(*load), value}, Call::PureIntrinsic);
   }
 };
 
@@ -69,11 +63,10 @@ class FoldRegisterIndices : public IRMutator {
     return IRMutator::visit(allocation);
   }
   Stmt visit(const LetStmt* let) override {
-    lets_.push_back(let);
-    Stmt result = IRMutator::visit(let);
-    lets_.pop_back();
-    return result;
-  }
+    if (let->value.type() != Int(32)) return IRMutator::visit(let);
+    const ScopedBinding binding(remainders_, let->name, modulus_remainder(let->value, remainders_));
+    return IRMutator::visit(let);
+}
   Expr visit(const Load* load) override {
     return Load::make(load->type, load->name, fold(load->name, load->index), load->image, load->param,
                       mutate(load->predicate), load->alignment);
@@ -87,14 +80,13 @@ class FoldRegisterIndices : public IRMutator {
     const int* size = sizes_.find(name);
     if (size == nullptr || is_const(index)) return mutate(index);
     if (const auto* ramp = index.as<Ramp>()) return Ramp::make(fold(name, ramp->base), ramp->stride, ramp->lanes);
-    Expr whole = index;
-    for (const LetStmt* let : lets_ | std::views::reverse) whole = substitute(let->name, let->value, whole);
-    const Expr folded = simplify(whole % *size);
-    return is_const(folded) ? folded : index;
-  }
+    if (index.type() != Int(32)) return index;
+    const auto [modulus, remainder] = modulus_remainder(index, remainders_);
+    return modulus % *size == 0 ? Expr(static_cast<int>(mod_imp<int64_t>(remainder, *size))) : index;
+}
 
   Scope<int> sizes_;
-  std::vector<const LetStmt*> lets_;
+  Scope<ModulusRemainder> remainders_;
 };
 
 // Without masked loads in hardware, LLVM tests each lane. Most vectors are whole, so test for that first.
@@ -112,15 +104,13 @@ class PreferWholeLoads : public IRMutator {
 }  // namespace
 
 Expr prefetching(const Expr& value, const Expr& element) {
-  // Halide deletes the code around a read that it can prove out of bounds, unless a condition guards the read.
-  const Expr marker = Call::make(Bool(), prefetch_marker, {}, Call::PureExtern);
-  const Expr guarded =
-      Call::make(element.type(), Call::if_then_else, {marker, element, make_zero(element.type())}, Call::PureIntrinsic);
-  return Call::make(value.type(), Call::return_second, {guarded, value}, Call::PureIntrinsic);
+  return Call::make(value.type(), prefetch_marker, {value, element}, Call::PureExtern);
 }
 
+Expr unknown_zero() { return Call::make(Int(32), zero_marker, {}, Call::PureIntrinsic) * 64; }
+
 void add_passes(Pipeline& pipeline, const Target& target) {
-  pipeline.add_custom_lowering_pass(new LowerPrefetches);
+  pipeline.add_custom_lowering_pass(new LowerMarkers);
   pipeline.add_custom_lowering_pass(new UnalignOutputLoads(pipeline.outputs()[0].output_buffer().parameter()));
   pipeline.add_custom_lowering_pass(new FoldRegisterIndices);
   if (!target.has_feature(Target::AVX)) pipeline.add_custom_lowering_pass(new PreferWholeLoads);
