@@ -1,5 +1,6 @@
 #include "generators/common/blocked_product.h"
 
+#include <bit>
 #include <numeric>
 
 #include "generators/common/register_tile.h"
@@ -40,7 +41,7 @@ class ProductGenerator {
     const Expr first_column = first_block_column() + panel * tile_.columns();
     const Expr y = first_row + row;
     const Expr x = first_column + column_in(tile_);
-    const Expr left = product_.left.is_packed ? packed_left(strip * tile_.rows + row, k)
+    const Expr left = product_.left.is_packed ? packed_left(k)
                                               : read(product_.left, y, k, Halide::Internal::const_true());
     const Expr right = product_.right.is_packed
                            ? packed_right(k)
@@ -98,16 +99,16 @@ class ProductGenerator {
   [[nodiscard]] bool prefetches(std::string_view operand) const { return is_prefetched(prefetch_, operand); }
 
   // What the next tiles read in place, or what the next packing step reads.
-  [[nodiscard]] std::vector<Expr> upcoming(const Expr& first_row, const Expr& first_column,
+  [[nodiscard]] std::vector<Prefetch> upcoming(const Expr& first_row, const Expr& first_column,
                                            const Expr& k) const {
     const Expr always = Halide::Internal::const_true();
-    std::vector<Expr> elements;
+    std::vector<Prefetch> elements;
     if (const Factor& left = product_.left; prefetches("left") && left.is_stored) {
       const bool is_along_depth = left.grain == Grain::along_depth;
       const int strips_ahead = left.is_packed ? block_strips_ : is_along_depth ? 1 : 2;
       // Along the depth, sixteen steps share a cache line of each row, and take the rows in turn.
       const Expr turn = is_along_depth ? min(k % 16, tile_.rows - 1) : 0;
-      elements.push_back(read(left, first_row + strips_ahead * tile_.rows + turn, k, always));
+      elements.push_back({read(left, first_row + strips_ahead * tile_.rows + turn, k, always), panel == 0});
     }
     if (const Factor& right = product_.right; prefetches("right") && right.is_stored) {
       const Expr stays_in_block = right.is_packed ? !always : panel + 1 < grid_.columns.count;
@@ -117,24 +118,21 @@ class ProductGenerator {
                             same_panel + grid_.columns.count * tile_.columns());
       const Expr term = k + select(stays_in_block, 0, has_more_depth, depth_.size, -depth_.first());
       if (right.grain == Grain::along_depth) {
-        elements.push_back(
-            read(right, x + (row_block * block_strips_ + strip) * tile_.columns() / grid_.rows.count + k % 16,
-                 term, always));
+        const Expr column = (row_block * block_strips_ + strip) * tile_.columns() / grid_.rows.count + k % 16;
+        elements.push_back({read(right, x + column, term, always), k % 16 == 0});
       } else {
-        const int fewest =
-            std::min(block_strips_, known(ceil_div(product_.rows, tile_.rows)).value_or(block_strips_));
-        const Expr strips = right.is_packed ? grid_.rows.count : min(block_strips_, strips_left());
-        for (const Expr& column : prefetch_columns(
-                 tile_, right.is_packed ? row_block * block_strips_ + strip : strip, strips, fewest)) {
-          elements.push_back(read(right, x + column, term, always));
-        }
+        const int most_strips = known(ceil_div(product_.rows, tile_.rows)).value_or(block_strips_);
+        const auto element = [&](const Expr& column) { return read(right, x + column, term, always); };
+        std::ranges::copy(right.is_packed ? panel_prefetches(tile_, row_block * block_strips_ + strip, grid_.rows.count, most_strips, k, element)
+                                          : panel_prefetches(tile_, strip, min(block_strips_, strips_left()), std::min(block_strips_, most_strips), k, element),
+                          std::back_inserter(elements));
       }
     }
-    return elements;
+return elements;
   }
 
-  // Copies a row block with its grain unchanged: the tile broadcasts single elements, so any layout will do.
-  Expr packed_left(const Expr& y, const Expr& k) {
+  // Copies a row block, strip by strip, with its grain unchanged: the tile broadcasts single elements.
+  Expr packed_left(const Expr& k) {
     const Factor& left = product_.left;
     const int block_rows = block_strips_ * tile_.rows;
     const Expr rows_here =
@@ -148,18 +146,16 @@ class ProductGenerator {
           .store({{{lane, left.lanes, Run::vectorized}}}, {term, packed_index},
                  read(left, first_block_row() + packed_index, term,
                       below(depth_.first() + term, product_.depth, left.lanes)));
-      return block({k, y});
+      return block({k, strip * tile_.rows + row});
     }
-    const int lanes = kernel_.lanes();
-    const Array block =
-        kernel_.task_scratch("left", {odd_lines(block_rows), depth_.capacity}, nest_, row_block);
-    const Expr offset = packed_index * lanes + lane;
-    Nest(block, {{{packed_depth, depth_.size}}, {packed_depth < depth_.here()}})
-        .store({{{lane, lanes, Run::vectorized}, {packed_index, ceil_div(block_rows, lanes), Run::unrolled}}},
-               {offset, packed_depth},
-               read(left, first_block_row() + offset, packed_depth, offset < rows_here));
-    return block({y, k});
-  }
+    // A term's vector may be wider than the strip. The next term's overwrites the rest.
+    const auto lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile_.rows)));
+    const Array block = kernel_.task_scratch("left", {odd_lines(depth_.capacity * tile_.rows + lanes), block_strips_}, nest_, row_block);
+    const Expr y = first_block_row() + packed_index * tile_.rows + lane;
+    Nest(block, {{{packed_index, block_strips_}, {packed_depth, depth_.size}}, {packed_index * tile_.rows < rows_here, packed_depth < depth_.here()}})
+        .store({{{lane, lanes, Run::vectorized}}}, {packed_depth * tile_.rows + lane, packed_index}, read(left, y, packed_depth, y < product_.rows));
+    return block({k * tile_.rows + row, strip});
+}
 
   // Lays a block out as the tile reads it: panel by panel, and in each a row of vectors for each term.
   Expr packed_right(const Expr& k) {
@@ -247,7 +243,7 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
   const auto exposed = [&](std::string_view operand) { return is_prefetched(prefetch, operand) ? 0.4 : 1.0; };
   const double steps = strips * blocks_of(columns, tile.columns()) * depth;
   return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
-         0.1 * steps * (2 - exposed("left") - exposed("right")) +
+         0.04 * steps * (2 - exposed("left") - exposed("right")) +
          column_blocks * (left * packing.left + exposed("left") * stall_cycles(machine, left, left)) +
          right * packing.right * (1 + 32 / nc) +
          exposed("right") * stall_cycles(machine, right * right_reads, right) +

@@ -19,8 +19,13 @@ Expr prefetch_of(const Load& load) {
   constexpr int for_reading = 0;
   constexpr int second_level = 2;
   constexpr int as_data = 1;
-  return Call::make(Int(32), "llvm.prefetch.p0", {reinterpret(Handle(), address), for_reading, second_level, as_data},
-                    Call::Extern);
+  const Expr call = Call::make(Int(32), "llvm.prefetch.p0", {reinterpret(Handle(), address), for_reading, second_level, as_data}, Call::Extern);
+  return Call::make(Int(32), Call::return_second, {call, 0}, Call::PureIntrinsic);  // The intrinsic has no value.
+}
+
+Expr unbroadcast(const Expr& value) {
+  const auto* repeated = value.as<Broadcast>();
+  return repeated == nullptr ? value : repeated->value;
 }
 
 class LowerMarkers : public IRMutator {
@@ -29,12 +34,12 @@ class LowerMarkers : public IRMutator {
     if (call->name == zero_marker) return make_zero(call->type);
     if (call->name != prefetch_marker) return IRMutator::visit(call);
     const Expr value = mutate(call->args[0]);
-    const auto* repeated = call->args[1].as<Broadcast>();
-    const Expr element = mutate(repeated == nullptr ? call->args[1] : repeated->value);
+    const Expr element = mutate(unbroadcast(call->args[1]));
     const auto* load = element.as<Load>();
     if (load == nullptr) return value;
-    return Call::make(call->type, Call::return_second, {prefetch_of(*load), value}, Call::PureIntrinsic);
-  }
+    const Expr prefetch = Call::make(Int(32), Call::if_then_else, {mutate(unbroadcast(call->args[2])), prefetch_of(*load), 0}, Call::PureIntrinsic);
+    return Call::make(call->type, Call::return_second, {prefetch, value}, Call::PureIntrinsic);
+}
 };
 
 // Halide takes a pipeline's reads of its own output for reads of an aligned allocation.
@@ -53,9 +58,9 @@ class UnalignOutputLoads : public IRMutator {
   Parameter output_;
 };
 
-// An Array's place adds a multiple of its size to each index. The multiple is zero, but where an edge's condition
-// hides that from Halide, the array would stay in memory.
-class FoldRegisterIndices : public IRMutator {
+// LLVM keeps an array in registers only if its indices are constant and its loads unmasked. An Array's place adds a
+// multiple of its size to each index, and an edge's condition may hide from Halide that the multiple is zero.
+class KeepInRegisters : public IRMutator {
   using IRMutator::visit;
   Stmt visit(const Allocate* allocation) override {
     const int size = allocation->memory_type == MemoryType::Register ? allocation->constant_allocation_size() : 0;
@@ -69,7 +74,7 @@ class FoldRegisterIndices : public IRMutator {
 }
   Expr visit(const Load* load) override {
     return Load::make(load->type, load->name, fold(load->name, load->index), load->image, load->param,
-                      mutate(load->predicate), load->alignment);
+                      sizes_.contains(load->name) ? const_true(load->type.lanes()) : mutate(load->predicate), load->alignment);
   }
   Stmt visit(const Store* store) override {
     return Store::make(store->name, mutate(store->value), fold(store->name, store->index), store->param,
@@ -89,22 +94,65 @@ class FoldRegisterIndices : public IRMutator {
   Scope<ModulusRemainder> remainders_;
 };
 
-// Without masked loads in hardware, LLVM tests each lane. Most vectors are whole, so test for that first.
-class PreferWholeLoads : public IRMutator {
+// Halide's division takes a dozen instructions to allow for signs and zero. Kernels divide only indices by sizes.
+class DivideNaturally : public IRMutator {
   using IRMutator::visit;
+  template <typename Node>
+  Expr lower(const Node* node, Expr (*natural)(Expr, Expr)) {
+    const bool is_by_size = node->type == Int(32) && !is_const(node->b);
+    return is_by_size ? natural(mutate(node->a), mutate(node->b)) : IRMutator::visit(node);
+  }
+  Expr visit(const Div* node) override { return lower(node, div_round_to_zero); }
+  Expr visit(const Mod* node) override { return lower(node, mod_round_to_zero); }
+};
+
+// A mask is nearly free only in AVX-512. AMD's AVX2 stores take dozens of cycles with one, and without masks in
+// hardware LLVM tests each lane. Most vectors are whole, so test for that first.
+class PreferWholeVectors : public IRMutator {
+ public:
+  explicit PreferWholeVectors(bool has_masked_loads) : has_masked_loads_(has_masked_loads) {}
+
+ private:
+  using IRMutator::visit;
+  static Expr all_of(const Expr& mask) { return VectorReduce::make(VectorReduce::And, mask, 1); }
+
+  Expr resolved(const Expr& mask) const {
+    const auto* variable = mask.as<Variable>();
+    const Expr* value = variable == nullptr ? nullptr : masks_.find(variable->name);
+    return value == nullptr ? mask : *value;
+  }
+
+  Stmt visit(const LetStmt* let) override {
+    const ScopedBinding binding(let->value.type().is_bool(), masks_, let->name, let->value);
+    return IRMutator::visit(let);
+  }
+
   Expr visit(const Load* load) override {
     if (is_const_one(load->predicate) || load->type.is_scalar()) return IRMutator::visit(load);
     const Expr whole = Load::make(load->type, load->name, load->index, load->image, load->param,
                                   const_true(load->type.lanes()), load->alignment);
-    return Call::make(load->type, Call::if_then_else,
-                      {VectorReduce::make(VectorReduce::And, load->predicate, 1), whole, load}, Call::PureIntrinsic);
+    if (is_whole_.defined() && equal(resolved(load->predicate), is_whole_)) return whole;
+    if (has_masked_loads_) return load;
+    return Call::make(load->type, Call::if_then_else, {all_of(load->predicate), whole, load}, Call::PureIntrinsic);
   }
+
+  Stmt visit(const Store* store) override {
+    if (is_const_one(store->predicate) || store->value.type().is_scalar()) return IRMutator::visit(store);
+    const ScopedValue<Expr> assumed(is_whole_, resolved(store->predicate));
+    const Stmt whole = Store::make(store->name, mutate(store->value), store->index, store->param,
+                                   const_true(store->value.type().lanes()), store->alignment);
+    return IfThenElse::make(all_of(store->predicate), whole, store);
+  }
+
+  bool has_masked_loads_;
+ Scope<Expr> masks_;
+ Expr is_whole_;  // A mask that is known to have every lane.
 };
 
 }  // namespace
 
-Expr prefetching(const Expr& value, const Expr& element) {
-  return Call::make(value.type(), prefetch_marker, {value, element}, Call::PureExtern);
+Expr prefetching(const Expr& value, const Prefetch& prefetch) {
+  return Call::make(value.type(), prefetch_marker, {value, prefetch.element, prefetch.when}, Call::PureExtern);
 }
 
 Expr unknown_zero() { return Call::make(Int(32), zero_marker, {}, Call::PureIntrinsic) * 64; }
@@ -112,8 +160,9 @@ Expr unknown_zero() { return Call::make(Int(32), zero_marker, {}, Call::PureIntr
 void add_passes(Pipeline& pipeline, const Target& target) {
   pipeline.add_custom_lowering_pass(new LowerMarkers);
   pipeline.add_custom_lowering_pass(new UnalignOutputLoads(pipeline.outputs()[0].output_buffer().parameter()));
-  pipeline.add_custom_lowering_pass(new FoldRegisterIndices);
-  if (!target.has_feature(Target::AVX)) pipeline.add_custom_lowering_pass(new PreferWholeLoads);
+  pipeline.add_custom_lowering_pass(new KeepInRegisters);
+pipeline.add_custom_lowering_pass(new DivideNaturally);
+  if (!target.has_feature(Target::AVX512)) pipeline.add_custom_lowering_pass(new PreferWholeVectors(target.has_feature(Target::AVX)));
 }
 
 }  // namespace tilesmith

@@ -5,8 +5,13 @@
 
 namespace tilesmith {
 
-// `value`, and a prefetch of `element`, which is one element of an array. The element need not exist.
-Halide::Expr prefetching(const Halide::Expr& value, const Halide::Expr& element);
+struct Prefetch {
+  Halide::Expr element;  // One element of an array. It need not exist.
+  Halide::Expr when = Halide::Internal::const_true();
+};
+
+// `value`, after the prefetch.
+Halide::Expr prefetching(const Halide::Expr& value, const Prefetch& prefetch);
 
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();

@@ -1,6 +1,6 @@
 #include "generators/common/register_tile.h"
 
-#include "generators/common/passes.h"
+#include <bit>
 
 namespace tilesmith {
 
@@ -45,7 +45,7 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const Array sums = nest.local("sums", tile.loops, 0.0F);
   const Expr total = sums({lane, vec, row});
   Expr fetching = total;
-  for (const Expr& element : sum.prefetches) fetching = prefetching(fetching, element);
+  for (const Prefetch& prefetch : sum.prefetches) fetching = prefetching(fetching, prefetch);
   const Expr so_far = select(row == 0 && vec == 0, fetching, total);
   for (const Variant& height : heights) {
     for (const Variant& width : widths) {
@@ -66,17 +66,22 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const Var adding("adding");
   tile.loops.push_back({adding, 2, Run::unrolled});
   tile.conditions.push_back(adding == select(sum.adds, 1, 0));
-  const Expr result = sum.next_at.empty() ? total : prefetching(total, first_lane(nest.target()(sum.next_at)));
+  const Expr result = sum.next_at.empty() ? total : prefetching(total, {first_lane(nest.target()(sum.next_at))});
   nest.store(tile, sum.at,
              sum.scale * result + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
 }
 
-std::vector<Expr> prefetch_columns(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest) {
+std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest, const Expr& k,
+                                       const std::function<Expr(const Expr& column)>& element) {
   constexpr int line = 16;
   const int lines = (shape.columns() + line - 1) / line;
-  std::vector<Expr> offsets;
-  for (int i = 0; i * fewest < lines; ++i) offsets.push_back((strip * lines / strips + i) * line);
-  return offsets;
+  // Strips that share a column take its steps in turn.
+  const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
+  std::vector<Prefetch> prefetches;
+  for (int i = 0; i * fewest < lines; ++i) {
+    prefetches.push_back({element((strip * lines / strips + i) * line), k % turns == strip % turns});
+  }
+  return prefetches;
 }
 
 DepthBlocks::DepthBlocks(KernelBuilder& kernel, const Expr& depth, int largest, int multiple)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generators/common/kernel_builder.h"
+#include "generators/common/passes.h"
 #include "generators/common/tile_shape.h"
 
 namespace tilesmith {
@@ -26,14 +27,15 @@ struct TileSum {
   Expr keep = 1.0F;
   Expr start = 0.0F;
   // Elements to prefetch at each step of the sum, so that later work finds them in cache.
-  std::vector<Expr> prefetches;
+  std::vector<Prefetch> prefetches;
   // Where the next tile will store; if given, each store prefetches its counterpart there.
   std::vector<Expr> next_at;
 };
 
-// The `strips` strips that read one panel share the prefetch of another: these are the columns that `strip`
-// takes. Nothing is missed if there are at least `fewest` strips.
-std::vector<Expr> prefetch_columns(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest);
+// The `strips` strips that read one panel share the prefetch of another, whose columns at the sum's step `k` are
+// `element`. These are `strip`'s part. Nothing is missed if there are at least `fewest` strips.
+std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest, const Expr& k,
+                                       const std::function<Expr(const Expr& column)>& element);
 
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }
 

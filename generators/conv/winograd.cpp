@@ -3,6 +3,8 @@
 //
 //   task    a block of tiles: transform their inputs
 //   panel   one register tile's filters: multiply at each point, then transform back while both are in cache
+#include <bit>
+
 #include "generators/common/register_tile.h"
 #include "generators/common/task_grid.h"
 #include "generators/conv/layer.h"
@@ -44,7 +46,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   };
   const double steps = points * strips * blocks_of(key[filters], tile.columns()) * key[c];
   const double cycles =
-      0.1 * steps * (5 - exposed("weights") - exposed("pixels")) +
+      0.04 * steps * (5 - exposed("weights") - exposed("pixels")) +
       points * product_cycles(schedule, tiles, key[filters], key[c], blocks_of(key[c], kc)) +
       points * tiles * vectors * (2 + points / 16) +
       stall_cycles(machine, weights * strips, kc * tile.columns()) +
@@ -204,17 +206,17 @@ class WinogradGenerator {
 
   // The multiplications leave memory idle, so they fetch the next weights, and the next task's pixels and
   // outputs.
-  [[nodiscard]] std::vector<Expr> upcoming(const Array& weights, const DepthBlocks& depth,
+  [[nodiscard]] std::vector<Prefetch> upcoming(const Array& weights, const DepthBlocks& depth,
                                            const Expr& channel) const {
     const std::string& prefetch = knob_text(schedule_, "prefetch");
 
-    std::vector<Expr> elements;
-    if (prefetch == "weights" || prefetch == "both") {
+    std::vector<Prefetch> elements;
+ if (prefetch == "weights" || prefetch == "both") {
       const int fewest = std::min(block_strips_, known(ceil_div(tiles_, tile_.rows)).value_or(block_strips_));
-      for (const Expr& column : prefetch_columns(tile_, strip, grid_.rows.count, fewest)) {
-        elements.push_back(weights({column, channel + depth.size, point, grid_.columns.first + panel}));
-      }
-    }
+      elements = panel_prefetches(tile_, strip, grid_.rows.count, fewest, channel, [&](const Expr& column) {
+        return weights({column, channel + depth.size, point, grid_.columns.first + panel});
+      });
+}
     if (prefetch != "pixels" && prefetch != "both") return elements;
     // A strip's tiles lie side by side, so each of their rows is one run of memory. Each point takes a part of
     // one.
@@ -222,16 +224,18 @@ class WinogradGenerator {
     const Expr x = next % tiles_w_ * across_.outputs();
     const Expr y = next / tiles_w_ % tiles_h_ * down_.outputs() + point / across_.points();
     const Expr item = next / (tiles_w_ * tiles_h_);
-    const auto along = [&](const Expr& pixel_size) {
-      const Expr steps = across_.points() * grid_.columns.most * kernel_[c];
-      const Expr pace = kernel_.once(ceil_div(tile_.rows * across_.outputs() * pixel_size, steps));
-      return ((panel * across_.points() + point % across_.points()) * kernel_[c] + channel) * pace;
+    const Expr steps = across_.points() * grid_.columns.most * kernel_[c];
+    const Expr step = (panel * across_.points() + point % across_.points()) * kernel_[c] + channel;
+    const auto pace = [&](int pixel_size) { return kernel_.once(ceil_div(tile_.rows * across_.outputs() * kernel_[pixel_size], steps)); };
+    // About once a cache line.
+    const auto is_due = [&](int pixel_size) {
+      return channel % static_cast<int>(std::bit_floor(std::max(1U, 16U / known(pace(pixel_size)).value_or(2)))) == 0;
     };
-    elements.push_back(
-        view_.element((x - kernel_[pad_left]) * kernel_[c] + along(kernel_[c]), y - kernel_[pad_top], item));
-    if (kernel_.fixed(layout) == nhwc)
-      elements.push_back(layer_.out_address({view_.out_offset(along(kernel_[filters]), x, y, item)}));
-    return elements;
+    elements.push_back({view_.element((x - kernel_[pad_left]) * kernel_[c] + step * pace(c), y - kernel_[pad_top], item), is_due(c)});
+    if (kernel_.fixed(layout) == nhwc) {
+      elements.push_back({layer_.out_address({view_.out_offset(step * pace(filters), x, y, item)}), is_due(filters)});
+    }
+return elements;
   }
 
   KernelBuilder& kernel_;
