@@ -29,6 +29,7 @@ class ProductGenerator {
         tile_(tile_shape(schedule)),
         unroll_(knob_number(schedule, "unroll")),
         prefetch_(knob_text(schedule, "prefetch")),
+packs_in_passing_(product.right.is_packed && product.right.grain == Grain::across_depth && prefetches("right") && kernel.pattern().is_exact()),
         block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
         block_panels_(std::max(1, knob_number(schedule, "nc") / tile_.columns())),
         depth_(kernel, product.depth, knob_number(schedule, "kc"), std::lcm(kernel.lanes(), unroll_)),
@@ -43,10 +44,9 @@ class ProductGenerator {
     const Expr x = first_column + column_in(tile_);
     const Expr left = product_.left.is_packed ? packed_left(k)
                                               : read(product_.left, y, k, Halide::Internal::const_true());
-    const Expr right = product_.right.is_packed
-                           ? packed_right(k)
-                           : read(product_.right, x, k, below(x, product_.columns, tile_.lanes));
-    const Expr is_later = DepthBlocks::block > 0;
+    const Expr in_place = read(product_.right, x, k, below(x, product_.columns, tile_.lanes));
+    const Expr right = product_.right.is_packed ? packed_right(k) : in_place;
+const Expr is_later = DepthBlocks::block > 0;
     store_tile(nest_, {.shape = tile_,
                        .rows = {first_row, product_.rows},
                        .columns = {first_column, product_.columns},
@@ -59,7 +59,9 @@ class ProductGenerator {
                        .start = product_.bias(y, x),
                        .prefetches = upcoming(first_row, first_column, k),
                        .next_at = prefetches("out") ? product_.at(y + tile_.rows, x, grid_.item)
-                                                    : std::vector<Expr>()});
+                                                    : std::vector<Expr>(),
+ .is_first = packs_in_passing_ ? row_block == 0 && strip == 0 : Halide::Internal::const_false(),
+ .first_term = packs_in_passing_ ? left * select(row == 0, saving(in_place, right), right) : Expr()});
   }
 
  private:
@@ -106,23 +108,24 @@ class ProductGenerator {
     if (const Factor& left = product_.left; prefetches("left") && left.is_stored) {
       const bool is_along_depth = left.grain == Grain::along_depth;
       const int strips_ahead = left.is_packed ? block_strips_ : is_along_depth ? 1 : 2;
-      // Along the depth, sixteen steps share a cache line of each row, and take the rows in turn.
-      const Expr turn = is_along_depth ? min(k % 16, tile_.rows - 1) : 0;
-      elements.push_back({read(left, first_row + strips_ahead * tile_.rows + turn, k, always), panel == 0});
-    }
+      // Along the depth, sixteen steps share a cache line of each row.
+      for (int y = 0; y < (is_along_depth ? tile_.rows : 1); ++y) {
+        elements.push_back({read(left, first_row + strips_ahead * tile_.rows + y, k, always), k % (is_along_depth ? 16 : 1) == 0 && panel == 0});
+      }
+}
     if (const Factor& right = product_.right; prefetches("right") && right.is_stored) {
       const Expr stays_in_block = right.is_packed ? !always : panel + 1 < grid_.columns.count;
       const Expr has_more_depth = DepthBlocks::block + 1 < depth_.count;
       const Expr same_panel = right.is_packed ? first_column : first_block_column();
       const Expr x = select(stays_in_block, first_column + tile_.columns(), has_more_depth, same_panel,
                             same_panel + grid_.columns.count * tile_.columns());
-      const Expr term = k + select(stays_in_block, 0, has_more_depth, depth_.size, -depth_.first());
+      const Expr ahead = select(stays_in_block, 0, has_more_depth, depth_.size, -depth_.first());
       if (right.grain == Grain::along_depth) {
-        const Expr column = (row_block * block_strips_ + strip) * tile_.columns() / grid_.rows.count + k % 16;
-        elements.push_back({read(right, x + column, term, always), k % 16 == 0});
+        const Expr column = (row_block * block_strips_ + strip) * tile_.columns() / grid_.rows.count;
+        elements.push_back({read(right, x + column + k % 16, k + ahead, always)});
       } else {
         const int most_strips = known(ceil_div(product_.rows, tile_.rows)).value_or(block_strips_);
-        const auto element = [&](const Expr& column) { return read(right, x + column, term, always); };
+        const auto element = [&](const Expr& column, const Expr& term) { return read(right, x + column, term + ahead, always); };
         std::ranges::copy(right.is_packed ? panel_prefetches(tile_, row_block * block_strips_ + strip, grid_.rows.count, most_strips, k, element)
                                           : panel_prefetches(tile_, strip, min(block_strips_, strips_left()), std::min(block_strips_, most_strips), k, element),
                           std::back_inserter(elements));
@@ -176,8 +179,8 @@ return elements;
                                below(depth_.first() + first_term + lane, product_.depth, tile_.lanes));
       squares.store({block_loops(tile_.lanes)}, {column_in(tile_), first_term + row, packed_index},
                     transposed(squares, tile_.lanes, source));
-    } else {
-      conditions.push_back(packed_depth < depth_.here());
+    } else if (!packs_in_passing_) {
+ conditions.push_back(packed_depth < depth_.here());
       std::vector<Loop> loops{panels, {packed_depth, depth_.size}};
       if (right.grain == Grain::scattered) std::swap(loops[0], loops[1]);
       Nest(block, {loops, conditions})
@@ -193,6 +196,9 @@ return elements;
   TileShape tile_;
   int unroll_;
   std::string prefetch_;
+// The first strip reads the right operand in place, and leaves the packed copy for the others. It
+// doubles the inner loops, of which a generic kernel has too many already.
+bool packs_in_passing_;
   int block_strips_;
   int block_panels_;
   DepthBlocks depth_;
@@ -243,9 +249,9 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
   const auto exposed = [&](std::string_view operand) { return is_prefetched(prefetch, operand) ? 0.4 : 1.0; };
   const double steps = strips * blocks_of(columns, tile.columns()) * depth;
   return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
-         0.04 * steps * (2 - exposed("left") - exposed("right")) +
+         0.1 * steps * (2 - exposed("left") - exposed("right")) / knob_number(schedule, "unroll") +
          column_blocks * (left * packing.left + exposed("left") * stall_cycles(machine, left, left)) +
-         right * packing.right * (1 + 32 / nc) +
+         right * packing.right * exposed("right") * (1 + 16 / nc) +
          exposed("right") * stall_cycles(machine, right * right_reads, right) +
          stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block);
 }

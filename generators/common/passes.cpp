@@ -10,6 +10,7 @@ using namespace Halide::Internal;
 namespace {
 
 constexpr const char* prefetch_marker = "tilesmith_prefetch";
+constexpr const char* saving_marker = "tilesmith_saving";
 constexpr const char* zero_marker = "tilesmith_zero";
 
 // Halide's own prefetch is non-temporal, which keeps the data out of the outer caches for the next call too.
@@ -30,16 +31,30 @@ Expr unbroadcast(const Expr& value) {
 
 class LowerMarkers : public IRMutator {
   using IRMutator::visit;
+  Stmt visit(const Store* store) override {
+    const Stmt result = IRMutator::visit(store);
+    return save_.defined() ? Block::make(std::exchange(save_, Stmt()), result) : result;
+  }
+
+  Expr save(const Expr& value, const Expr& element) {
+    const Load& place = *element.as<Load>();
+    save_ = Store::make(place.name, value, place.index, place.param, place.predicate, place.alignment);
+    return value;
+  }
+
   Expr visit(const Call* call) override {
     if (call->name == zero_marker) return make_zero(call->type);
-    if (call->name != prefetch_marker) return IRMutator::visit(call);
+    if (call->name == saving_marker) return save(mutate(call->args[0]), mutate(call->args[1]));
+if (call->name != prefetch_marker) return IRMutator::visit(call);
     const Expr value = mutate(call->args[0]);
     const Expr element = mutate(unbroadcast(call->args[1]));
     const auto* load = element.as<Load>();
     if (load == nullptr) return value;
     const Expr prefetch = Call::make(Int(32), Call::if_then_else, {mutate(unbroadcast(call->args[2])), prefetch_of(*load), 0}, Call::PureIntrinsic);
     return Call::make(call->type, Call::return_second, {prefetch, value}, Call::PureIntrinsic);
-}
+ }
+
+Stmt save_;
 };
 
 // Halide takes a pipeline's reads of its own output for reads of an aligned allocation.
@@ -154,6 +169,8 @@ class PreferWholeVectors : public IRMutator {
 Expr prefetching(const Expr& value, const Prefetch& prefetch) {
   return Call::make(value.type(), prefetch_marker, {value, prefetch.element, prefetch.when}, Call::PureExtern);
 }
+
+Expr saving(const Expr& value, const Expr& element) { return Call::make(value.type(), saving_marker, {value, element}, Call::PureExtern); }
 
 Expr unknown_zero() { return Call::make(Int(32), zero_marker, {}, Call::PureIntrinsic) * 64; }
 

@@ -13,6 +13,9 @@ struct Prefetch {
 // `value`, after the prefetch.
 Halide::Expr prefetching(const Halide::Expr& value, const Prefetch& prefetch);
 
+// `value`, which is also stored in `element`, of another array than the statement's own. One to a statement.
+Halide::Expr saving(const Halide::Expr& value, const Halide::Expr& element);
+
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();
 

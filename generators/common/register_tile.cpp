@@ -49,10 +49,13 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const Expr so_far = select(row == 0 && vec == 0, fetching, total);
   for (const Variant& height : heights) {
     for (const Variant& width : widths) {
-      Nest(sums, sum.depth)
-          .store({tile_loops(height.units, width.units, shape.lanes), {height.applies, width.applies}},
-                 {lane, vec, row}, so_far + sum.term);
-    }
+      const auto accumulate = [&](const Expr& applies, const Expr& term) {
+        Nest(sums, sum.depth).store({tile_loops(height.units, width.units, shape.lanes), {height.applies, width.applies, applies}},
+                 {lane, vec, row}, so_far + term);
+      };
+      if (sum.first_term.defined()) accumulate(sum.is_first, sum.first_term);
+      accumulate(!sum.is_first, sum.term);
+}
   }
 
   if (heights.size() > 1) tile.conditions.push_back(sum.rows.first + row < sum.rows.extent);
@@ -72,14 +75,14 @@ void store_tile(const Nest& nest, const TileSum& sum) {
 }
 
 std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest, const Expr& k,
-                                       const std::function<Expr(const Expr& column)>& element) {
+                                       const std::function<Expr(const Expr& column, const Expr& k)>& element) {
   constexpr int line = 16;
   const int lines = (shape.columns() + line - 1) / line;
   // Strips that share a column take its steps in turn.
   const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
   std::vector<Prefetch> prefetches;
   for (int i = 0; i * fewest < lines; ++i) {
-    prefetches.push_back({element((strip * lines / strips + i) * line), k % turns == strip % turns});
+    prefetches.push_back({element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
   }
   return prefetches;
 }

@@ -14,8 +14,8 @@ constexpr int max_vectors = 6;
 // Two multiply-adds and two loads start each cycle, and a multiply-add takes four.
 double tile_cycles(double rows, double vectors, double depth, double depth_blocks, int unroll) {
   if (rows == 0 || vectors == 0) return 0;
-  const double step = std::max({rows * vectors / 2, (rows + vectors) / 2, 4.0}) + 0.06 * (rows + vectors);
-  return depth * (step + 0.02 * unroll) + depth_blocks * (1.5 * rows * vectors + 20);
+  const double step = std::max({rows * vectors / 2, (rows + vectors) / 2, 4.0}) + 0.06 * (rows + vectors) + 0.1;
+  return depth * (step + 0.015 * unroll) + depth_blocks * (1.5 * rows * vectors + 20);
 }
 
 }  // namespace

@@ -213,8 +213,8 @@ class WinogradGenerator {
     std::vector<Prefetch> elements;
  if (prefetch == "weights" || prefetch == "both") {
       const int fewest = std::min(block_strips_, known(ceil_div(tiles_, tile_.rows)).value_or(block_strips_));
-      elements = panel_prefetches(tile_, strip, grid_.rows.count, fewest, channel, [&](const Expr& column) {
-        return weights({column, channel + depth.size, point, grid_.columns.first + panel});
+      elements = panel_prefetches(tile_, strip, grid_.rows.count, fewest, channel, [&](const Expr& column, const Expr& k) {
+ return weights({column, k + depth.size, point, grid_.columns.first + panel});
       });
 }
     if (prefetch != "pixels" && prefetch != "both") return elements;

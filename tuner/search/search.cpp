@@ -7,7 +7,7 @@
 namespace tilesmith {
 namespace {
 
-constexpr size_t opening_seeds = 12;
+constexpr size_t opening_seeds = 8;
 constexpr size_t parents = 3;
 // An algorithm gets one trial unless its estimate is this many times the best.
 constexpr double hopeless = 2;
