@@ -216,7 +216,7 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
   knobs.push_back(block_knob("kc", {64, 128, 256, 384, 512, 768, 1024}, depth));
   knobs.push_back(block_knob("nc", {64, 128, 192, 256, 384, 512, 1024}, columns + 64));
   knobs.push_back(block_knob("mc", {24, 48, 96, 192, 384}, rows + 14));
-  knobs.push_back({"order", {"panels_inside", "strips_inside"}});
+  knobs.push_back({"order", {"panels_inside", "strips_inside"}, true});
   knobs.push_back({"prefetch", {"both", "right", "left", "all", "none"}});
   knobs.push_back(split_knob(machine));
   return knobs;
@@ -250,7 +250,7 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
   const double steps = strips * blocks_of(columns, tile.columns()) * depth;
   return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
          0.1 * steps * (2 - exposed("left") - exposed("right")) / knob_number(schedule, "unroll") +
-         column_blocks * (left * packing.left + exposed("left") * stall_cycles(machine, left, left)) +
+         column_blocks * (left * packing.left + (1 + exposed("left")) * stall_cycles(machine, left, left)) +
          right * packing.right * exposed("right") * (1 + 16 / nc) +
          exposed("right") * stall_cycles(machine, right * right_reads, right) +
          stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block);

@@ -17,7 +17,7 @@ bool packs(const Schedule& schedule, char operand) {
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   std::vector<Knob> knobs = blocked_product_knobs(machine, size_of(key));
-  knobs.push_back({"pack", {"b", "both"}, true});
+  knobs.push_back({"pack", {"b", "both"}});
   if (!transposes_b(key)) knobs.back().values.insert(knobs.back().values.end(), {"none", "a"});
   return knobs;
 }
@@ -39,7 +39,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
     const double kc = std::min<double>(size.depth, knob_number(schedule, "kc"));
     const double reused =
         knob_text(schedule, "order") == "strips_inside" ? tile.columns() : 4 * knob_number(schedule, "nc");
-    cycles += tiles * size.depth * 0.1 +
+    cycles += tiles * size.depth * (size.depth * key[ldb] * 4 > machine.l2_bytes ? 0.4 : 0.1) +
               stall_cycles(machine, tiles * size.depth * tile.columns(), kc * reused * scattering);
   }
   return cycles * key[batch];

@@ -12,8 +12,8 @@ namespace tilesmith {
 namespace {
 
 constexpr size_t finalists = 5;
-constexpr int search_rounds = 7;
-constexpr double clear_loss = 1.25;  // After one round, a candidate this far behind the best is dropped.
+
+constexpr double clear_loss = 1.15;  // After one round, a candidate this far behind the best is dropped.
 constexpr double clear_win = 0.99;   // A finalist must beat the generic kernel by this.
 
 // Runs `step` unless the trial has failed, and notes a failure in the trial.
@@ -70,10 +70,11 @@ void ProblemTuner::measure(Entrant& entrant) {
       return summarize(samples[1], samples[0]);
     };
     Measurement measurement = race(1);
-    const auto affordable = static_cast<int>(0.03 / race_seconds(generic_seconds_));
-    if (measurement.ratio < clear_loss * best_ratio_ && affordable > 0)
-      measurement = race(std::clamp(affordable, 3, search_rounds));
-    best_ratio_ = std::min(best_ratio_, measurement.ratio);
+    const auto rounds_in = [&](double seconds) { return static_cast<int>(seconds / race_seconds(generic_seconds_)); };
+    if (measurement.ratio < clear_loss * best_ratio_ && rounds_in(0.2) > 0) measurement = race(std::clamp(rounds_in(0.015), 2, 7));
+    // The search goes on from its leader, so a lucky sample must not make one.
+    if (measurement.ratio < best_ratio_ && rounds_in(0.5) > 0) measurement = race(std::clamp(rounds_in(0.1), 4, 15));
+best_ratio_ = std::min(best_ratio_, measurement.ratio);
     entrant.result.measurement = measurement;
   });
 }
@@ -157,7 +158,8 @@ void ProblemTuner::tune(double seconds) {
     search.record(trial.schedule, measurement ? std::optional(measurement->ratio) : std::nullopt);
     if (measurement) best_ratio_ = std::min(best_ratio_, measurement->ratio);
   }
-  const bool has_history = !search.fastest(1).empty();
+  search.start_from(generic_.kernel.schedule);
+const bool has_history = !search.fastest(1).empty();
   time_generic();
   verify(generic_);
 

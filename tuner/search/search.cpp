@@ -33,6 +33,12 @@ void Search::record(const Schedule& schedule, std::optional<double> time) {
   }
 }
 
+void Search::start_from(const Schedule& model) {
+  for (const Space& space : spaces_) {
+    if (space.algorithm().name == model.word) start_ = space.most_like(model);
+  }
+}
+
 // A handicap that grows with the trials already spent on the knob values that the parent does not have.
 double Search::staleness(const Schedule& schedule, const Schedule& parent) const {
   double handicap = 1;
@@ -49,7 +55,7 @@ std::optional<Schedule> Search::best_seed() const {
   double best_score = std::numeric_limits<double>::infinity();
   for (const Candidate& seed : seeds_) {
     const bool is_new_algorithm = std::ranges::count(tried_, seed.schedule.word, &Schedule::word) == 0;
-    const double score = seed.estimate * staleness(seed.schedule) / (is_new_algorithm ? hopeless : 1);
+    const double score = seed.estimate * std::pow(staleness(seed.schedule), 0.25) / (is_new_algorithm ? hopeless : 1);
     if (score < best_score && !tried_.contains(seed.schedule))
       std::tie(best, best_score) = std::pair(&seed, score);
   }
@@ -76,7 +82,8 @@ std::optional<Schedule> Search::best_neighbour() const {
 }
 
 std::optional<Schedule> Search::propose() {
-  std::optional<Schedule> next = tried_.size() < opening_seeds ? best_seed() : std::nullopt;
+  std::optional<Schedule> next = start_ && !tried_.contains(*start_) ? start_ : std::nullopt;
+  if (!next && tried_.size() < opening_seeds) next = best_seed();
   if (!next) next = best_neighbour();
   if (!next) next = best_seed();
   if (next) note_tried(*next);

@@ -14,6 +14,8 @@ class Search {
 
   // `time` is relative to any fixed kernel's; a failed schedule has none. Schedules from elsewhere are ignored.
   void record(const Schedule& schedule, std::optional<double> time);
+  // Has the next proposal be the schedule that is most like `model`.
+  void start_from(const Schedule& model);
   // Never the same schedule twice, nor one that was recorded. Nothing when none is left.
   std::optional<Schedule> propose();
   [[nodiscard]] std::vector<Schedule> fastest(size_t count) const;
@@ -31,6 +33,7 @@ class Search {
 
   std::vector<Space> spaces_;
   std::vector<Candidate> seeds_;
+std::optional<Schedule> start_;
   std::multimap<double, Result> results_;  // By time.
   std::set<Schedule> tried_;
   std::map<std::pair<std::string, Line::Pair>, int> uses_;  // Of each algorithm's knob values.

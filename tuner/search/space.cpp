@@ -52,6 +52,16 @@ std::vector<Candidate> Space::seeds() const {
   return seeds;
 }
 
+Schedule Space::most_like(const Schedule& model) const {
+  Schedule like = seeds().at(0).schedule;
+  for (const auto& [name, value] : model.pairs) {
+    Schedule closer = like;
+    closer.set(name, value);
+    if (estimate(closer)) like = std::move(closer);
+  }
+  return like;
+}
+
 std::vector<Candidate> Space::neighbours(const Schedule& schedule) const {
   std::vector<Candidate> all;
   for (const Knob& knob : knobs_) std::ranges::move(variations(schedule, knob), std::back_inserter(all));
