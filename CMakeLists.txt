@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 3.29)
 project(Tilesmith VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -15,15 +15,23 @@ set(TILESMITH_DATA "${PROJECT_BINARY_DIR}/share/tilesmith")
 
 find_package(CLI11 REQUIRED)
 find_package(fmt 9 REQUIRED)
-find_package(Halide 21 REQUIRED)
+
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(PkgConfig REQUIRED)
+
 
 add_subdirectory(runtime)
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(tuner)
+  return()
+endif()
+
+find_package(Halide 21 REQUIRED)
+find_package(PkgConfig REQUIRED)
 add_subdirectory(generators)
 add_subdirectory(tuner)
 include(cmake/data.cmake)
+include(cmake/aarch64.cmake)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

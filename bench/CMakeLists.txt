@@ -1,16 +1,28 @@
 set(peers "${PROJECT_SOURCE_DIR}/build/peers")
 
-add_library(tilesmith_bench OBJECT openblas.cpp plain_loop.cpp race.cpp tilesmith_library.cpp)
-target_compile_definitions(tilesmith_bench PUBLIC TILESMITH_PEERS="${peers}")
-target_link_libraries(tilesmith_bench PUBLIC tilesmith_tuner CLI11::CLI11)
-set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+add_library(tilesmith_bench OBJECT race.cpp tilesmith_library.cpp)
+target_link_libraries(tilesmith_bench PUBLIC tilesmith_testbed)
 
 # bench/run installs the peers.
 file(GLOB onednn CONFIGURE_DEPENDS "${peers}/lib/libdnnl.so")
 if(onednn)
-  add_executable(tilesmith-race onednn.cpp)
+  add_executable(tilesmith-race main.cpp onednn.cpp openblas.cpp plain_loop.cpp)
+  set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+  target_compile_definitions(tilesmith-race PRIVATE TILESMITH_PEERS="${peers}")
   target_compile_options(tilesmith-race PRIVATE -idirafter "${peers}/include")
-  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench "${onednn}")
+  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 "${onednn}")
   # It finds its own, newer C++ runtime beside it.
   target_link_options(tilesmith-race PRIVATE -Wl,--allow-shlib-undefined)
+endif()
+
+# For scripts/test-gpu.
+add_executable(tilesmith-gpu-race gpu/cublas.cpp gpu/main.cpp)
+target_link_libraries(tilesmith-gpu-race PRIVATE tilesmith_bench "$<LINK_LIBRARY:WHOLE_ARCHIVE,tilesmith_api>")
+target_link_options(tilesmith-gpu-race PRIVATE "LINKER:--export-dynamic-symbol=ts_*")
+link_self_contained(tilesmith-gpu-race)
+find_path(CUDNN_HEADERS cudnn.h PATHS /usr/local/cuda/include)
+if(CUDNN_HEADERS AND CUDA_HEADERS)
+  target_sources(tilesmith-gpu-race PRIVATE gpu/cudnn.cpp)
+  target_include_directories(tilesmith-gpu-race SYSTEM PRIVATE "${CUDNN_HEADERS}" "${CUDA_HEADERS}")
+  target_compile_definitions(tilesmith-gpu-race PRIVATE TILESMITH_HAS_CUDNN)
 endif()

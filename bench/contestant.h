@@ -10,8 +10,8 @@ namespace tilesmith::bench {
 
 struct Job {
   Problem problem;
-  const TestCase& operands;
-  float* out;
+  const TestCase& operands;  // In host memory.
+  float *x, *y, *out;        // On the problem's device.
   int threads;
 };
 
@@ -25,11 +25,15 @@ struct Contestant {
 // A library's ways, of which the fastest counts; none if it does not have the operation.
 using Peer = std::function<std::vector<Contestant>(const Job&)>;
 
-// The tuned library in `folder`, through a plan. A `threads` of zero means the job's.
-Peer tilesmith_library(const std::string& folder, int threads = 0);
+// The tuned library in `file`, or without a name in this program, through a plan. A `threads` of zero means the
+// job's.
+Peer tilesmith_library(const std::string& file, int threads = 0);
 
 std::vector<Contestant> plain_loop(const Job& job);
 std::vector<Contestant> onednn(const Job& job);
 std::vector<Contestant> openblas(const Job& job);
+
+std::vector<Contestant> cublas(const Job& job);
+std::vector<Contestant> cudnn(const Job& job);
 
 }  // namespace tilesmith::bench

@@ -71,14 +71,16 @@ Contestant convolution(const Job& job, bool chooses_layout) {
 Contestant matmul(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
-  const auto matrix = [&](int64_t rows, int64_t columns, int64_t pitch, bool is_transposed, float* data) {
+  const auto matrix = [&](int64_t rows, int64_t columns, int64_t pitch, int64_t stride, bool is_transposed,
+                          float* data) {
+    if (key[batch] == 1) stride = (is_transposed ? columns : rows) * pitch;
     const memory::dims strides =
-        is_transposed ? memory::dims{columns * pitch, 1, pitch} : memory::dims{rows * pitch, pitch, 1};
+        is_transposed ? memory::dims{stride, 1, pitch} : memory::dims{stride, pitch, 1};
     return memory({{key[batch], rows, columns}, f32, strides}, engine(), data);
   };
-  const memory a = matrix(key[m], key[k], key[lda], transposes_a(key), job.operands.x.data());
-  const memory b = matrix(key[k], key[n], key[ldb], transposes_b(key), job.operands.y.data());
-  const memory c = matrix(key[m], key[n], key[ldc], false, job.out);
+  const memory a = matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), job.operands.x.data());
+  const memory b = matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), job.operands.y.data());
+  const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out);
   dnnl::post_ops ending;
   if (job.problem.beta != 0) ending.append_sum(job.problem.beta);
   dnnl::primitive_attr attributes;

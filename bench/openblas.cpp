@@ -16,9 +16,8 @@ std::vector<Contestant> openblas(const Job& job) {
     for (int64_t item = 0; item < key[batch]; ++item) {
       sgemm(TS_ROW_MAJOR, transposes_a(key) ? TS_TRANS : TS_NO_TRANS,
             transposes_b(key) ? TS_TRANS : TS_NO_TRANS, key[m], key[n], key[k], job.problem.alpha,
-            job.operands.x.data() + item * rows_of_a(key) * key[lda], key[lda],
-            job.operands.y.data() + item * rows_of_b(key) * key[ldb], key[ldb], job.problem.beta,
-            job.out + item * key[m] * key[ldc], key[ldc]);
+            job.x + item * key[stride_a], key[lda], job.y + item * key[stride_b], key[ldb], job.problem.beta,
+            job.out + item * key[stride_c], key[ldc]);
     }
   }}};
 }

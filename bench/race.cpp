@@ -1,20 +1,16 @@
-// tilesmith-race: times a built library against its peers. bench/run builds and starts it.
-#include <fmt/format.h>
-#include <omp.h>
+#include "bench/race.h"
 
-#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
 #include <cmath>
 #include <iostream>
 
-#include "bench/contestant.h"
 #include "runtime/problem/text.h"
 #include "tuner/measure/timing.h"
 #include "tuner/report/table.h"
-#include "tuner/workload/workload.h"
+#include "tuner/verify/placement.h"
 
-using namespace tilesmith;
-using namespace tilesmith::bench;
-
+namespace tilesmith::bench {
 namespace {
 
 struct Outcome {
@@ -32,21 +28,26 @@ Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::stri
   problem.alpha = operands.alpha;
   problem.beta = operands.beta;
   const GuardedBuffer out(operands_of(problem.key).out, GuardedBuffer::Edge::start);
-  const Job job{problem, operands, out.data(), threads};
+  const PlacedCase placed(problem.key, operands, out);
+  const Job job{problem, operands, placed.x.data(), placed.y.data(), placed.out.data(), threads};
 
   // Peers make no promise of accuracy, so theirs is checked at the loosest level.
   Problem loosest = problem;
-  loosest.accuracy = Accuracy::fast;
+  loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);
   const Check check = make_test_case(loosest, Draw::signed_values).make_check();
   std::vector<std::function<void()>> calls;
   std::vector<std::string> names;
   const auto enter = [&](const std::string& name, const Contestant& contestant) {
     std::ranges::copy(operands.initial_out.values(), out.data());
+    placed.out.send();
     contestant.run();
     contestant.collect();
-    const double error = check(out.values(), false);
-    if (error > 5e-4)
-      throw WrongResult(fmt::format("{} has an error of {:.1e} on {}", name, error, outcome.problem));
+    double error = 0;
+    try {
+      error = check(placed.out.fetch(), false);
+    } catch (const WrongResult& wrong) {
+      throw WrongResult(fmt::format("{} on {}: {}", name, outcome.problem, wrong.what()));
+    }
     calls.push_back(contestant.run);
     names.push_back(name);
     return error;
@@ -56,7 +57,8 @@ Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::stri
     for (const Contestant& contestant : peer(job)) enter(name, contestant);
   }
 
-  const std::vector<Samples> samples = race(calls, rounds);
+  const std::vector<Samples> samples =
+      race(calls, rounds, is_on_gpu(problem.key) ? gpu_stopwatch : cpu_stopwatch);
   outcome.seconds = median(samples[0]);
   outcome.gflops = flops_of(problem.key) / outcome.seconds / 1e9;
   for (size_t i = 1; i < calls.size(); ++i) {
@@ -99,45 +101,17 @@ void print(const std::vector<Outcome>& outcomes, const std::vector<std::string>&
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  std::vector<std::string> workloads;
-  std::vector<std::string> overrides;
-  std::vector<std::string> names{"onednn", "openblas"};
-  std::string library;
-  int threads = 1;
-  int rounds = 31;
-  CLI::App app("Races a built library against its peers, in one process and in interleaved rounds.",
-               "bench/run");
-  app.add_option("WORKLOAD", workloads)->required();
-  app.add_option("--library", library, "The folder that `tilesmith tune -o` wrote")
-      ->required()
-      ->check(CLI::ExistingDirectory);
-  app.add_option("--set", overrides, "Set a key in every problem that has it")->allow_extra_args(false);
-  app.add_option("--threads", threads)->check(CLI::PositiveNumber);
-  app.add_option("--rounds", rounds)->check(CLI::PositiveNumber);
-  app.add_option("--peers", names, "Of onednn, openblas, loop and one-thread")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  CLI11_PARSE(app, argc, argv);
-
-  const std::map<std::string, Peer> known{{"onednn", onednn},
-                                          {"openblas", openblas},
-                                          {"loop", plain_loop},
-                                          {"one-thread", tilesmith_library(library, 1)}};
-  std::map<std::string, Peer> peers;
-  for (const std::string& name : names) {
-    if (!known.contains(name)) throw std::runtime_error("there is no peer " + name);
-    peers[name] = known.at(name);
-  }
-  omp_set_num_threads(threads);
+void race_and_print(const std::vector<Problem>& problems, const Peer& ours,
+                    const std::map<std::string, Peer>& peers, int threads, int rounds) {
   std::vector<Outcome> outcomes;
-  for (const WorkloadEntry& entry : read_workload(workloads, overrides)) {
-    outcomes.push_back(race_problem(entry.problem, tilesmith_library(library), peers, threads, rounds));
-  }
-  names.emplace_back("fastest");
-  print(outcomes, names);
-  return 0;
-} catch (const std::exception& error) {
-  std::cerr << "bench: " << error.what() << '\n';
-  return 1;
+  outcomes.reserve(problems.size());
+  for (const Problem& problem : problems)
+    outcomes.push_back(race_problem(problem, ours, peers, threads, rounds));
+  std::vector<std::string> columns;
+  columns.reserve(peers.size() + 1);
+  for (const auto& [name, peer] : peers) columns.push_back(name);
+  columns.emplace_back("fastest");
+  print(outcomes, columns);
 }
+
+}  // namespace tilesmith::bench

@@ -19,4 +19,4 @@ add_custom_command(
   DEPENDS tilesmith-compile ${schedules}
   COMMENT "Compiling the generic kernels")
 add_custom_target(product ALL DEPENDS generic.stamp)
-add_dependencies(product tilesmith tilesmith-measure tilesmith_api)
+add_dependencies(product tilesmith tilesmith-kit tilesmith-measure tilesmith_api)

@@ -39,7 +39,7 @@ struct Machine {
 
   [[nodiscard]] int lanes() const { return isa == Isa::avx512 ? 16 : isa == Isa::avx2 ? 8 : 4; }
   // Without fused multiply-add, the product takes one of the sixteen.
-  [[nodiscard]] int registers() const { return isa == Isa::avx512 ? 32 : isa == Isa::avx2 ? 16 : 15; }
+  [[nodiscard]] int registers() const { return isa == Isa::baseline ? 15 : isa == Isa::avx2 ? 16 : 32; }
 };
 
 class KernelBuilder;

@@ -1,22 +1,27 @@
-// Each operation's list of algorithms.
+// Each operation's list of algorithms for each device.
 #include "generators/algorithm.h"
 
 namespace tilesmith {
 
 namespace gemm {
-extern const Algorithm packed;
+extern const Algorithm packed, cublas, cublas_tf32, tiled, tiny;
 }
 namespace conv {
-extern const Algorithm im2col, direct, winograd;
+extern const Algorithm im2col, direct, winograd, cublas, cublas_tf32, implicit, gpu_direct;
 }
 
 std::span<const Algorithm* const> algorithms_for(const Key& key) {
+  using List = std::vector<const Algorithm*>;
   // In the order of operations().
-  static const std::vector<std::vector<const Algorithm*>> lists{
+  static const std::vector<List> on_cpu{
       {&gemm::packed},
       {&conv::im2col, &conv::direct, &conv::winograd},
   };
-  return lists.at(key[0]);
+  static const std::vector<List> on_gpu{
+      {&gemm::cublas, &gemm::cublas_tf32, &gemm::tiled, &gemm::tiny},
+      {&conv::cublas, &conv::cublas_tf32, &conv::implicit, &conv::gpu_direct},
+  };
+  return (is_on_gpu(key) ? on_gpu : on_cpu).at(key[0]);
 }
 
 }  // namespace tilesmith

@@ -19,6 +19,7 @@ int main(int argc, char** argv) try {
   std::string object;
   std::string statement;
   std::string assembly;
+  bool is_for_opencl = false;
   CLI::App app("Compiles one kernel. The tilesmith program runs this.");
   app.add_option("--problem", problem, "The problem, for a tuned kernel");
   app.add_option("--pattern", pattern, "The problems, for a generic kernel");
@@ -28,6 +29,7 @@ int main(int argc, char** argv) try {
   app.add_option("--object", object)->required();
   app.add_option("--statement", statement, "Also write Halide's loop nest here");
   app.add_option("--assembly", assembly, "Also write assembly here");
+  app.add_flag("--opencl", is_for_opencl, "Write GPU code as OpenCL, for the tests' stand-in driver");
   CLI11_PARSE(app, argc, argv);
 
   const auto exactly = [](const Problem& one) { return Pattern{one.key, one.key}; };
@@ -41,7 +43,7 @@ int main(int argc, char** argv) try {
   std::map<Halide::OutputFileType, std::string> outputs{{Halide::OutputFileType::object, object}};
   if (!statement.empty()) outputs[Halide::OutputFileType::stmt] = statement;
   if (!assembly.empty()) outputs[Halide::OutputFileType::assembly] = assembly;
-  kernel.compile(symbol).compile(outputs);
+  kernel.compile(symbol, is_for_opencl ? GpuLanguage::opencl : GpuLanguage::ptx).compile(outputs);
   return 0;
 } catch (const Halide::Error& error) {
   std::cerr << error.what() << '\n';

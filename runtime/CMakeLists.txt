@@ -1,9 +1,9 @@
 # The API is apart because it needs a dispatch table, which only a built library has.
-file(GLOB core_sources CONFIGURE_DEPENDS *.cpp problem/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS *.cpp cuda/*.cpp problem/*.cpp)
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
 add_library(tilesmith_core STATIC ${core_sources})
 add_library(tilesmith_api STATIC ${api_sources})
-target_link_libraries(tilesmith_core PUBLIC fmt::fmt-header-only OpenMP::OpenMP_CXX)
+target_link_libraries(tilesmith_core PUBLIC fmt::fmt-header-only OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_link_libraries(tilesmith_api PUBLIC tilesmith_core)
 
 foreach(library tilesmith_core tilesmith_api)

@@ -32,7 +32,7 @@ int cpu_quota() {
 }  // namespace
 
 std::string_view to_text(Isa isa) {
-  constexpr std::array names{"baseline", "avx2", "avx512"};
+  constexpr std::array names{"baseline", "avx2", "avx512", "neon", "cuda"};
   return names[static_cast<size_t>(isa)];
 }
 
@@ -40,13 +40,17 @@ Isa parse_isa(std::string_view name) {
   for (const Isa isa : all_isas) {
     if (lower_case(name) == to_text(isa)) return isa;
   }
-  reject("the instruction set must be avx512, avx2 or baseline, not {:?}", name);
+  reject("the instruction set must be avx512, avx2, baseline, neon or cuda, not {:?}", name);
 }
 
 Isa host_isa() {
+#ifdef __aarch64__
+  return Isa::neon;
+#else
   __builtin_cpu_init();  // The application may call from a static constructor that runs before libgcc's.
   if (__builtin_cpu_supports("x86-64-v4")) return Isa::avx512;
   return __builtin_cpu_supports("x86-64-v3") ? Isa::avx2 : Isa::baseline;
+#endif
 }
 
 int usable_cpus() {

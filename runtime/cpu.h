@@ -6,7 +6,7 @@
 
 namespace tilesmith {
 
-inline constexpr std::array all_isas{Isa::avx512, Isa::avx2, Isa::baseline};
+inline constexpr std::array all_isas{Isa::avx512, Isa::avx2, Isa::baseline, Isa::neon, Isa::cuda};
 inline constexpr int max_threads = 1024;
 
 std::string_view to_text(Isa isa);

@@ -10,7 +10,7 @@
 namespace tilesmith {
 
 bool can_serve(const Eligibility& kernel, const Problem& problem, Isa isa) {
-  return kernel.isa <= isa && kernel.accuracy <= problem.accuracy && kernel.pattern.matches(problem.key);
+  return can_run(isa, kernel.isa) && kernel.accuracy <= problem.accuracy && kernel.pattern.matches(problem.key);
 }
 
 const KernelEntry& choose_kernel(const KernelTable& table, const Problem& problem, Isa isa, int threads) {

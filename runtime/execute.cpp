@@ -5,14 +5,6 @@
 
 namespace tilesmith {
 
-// What Halide passes around as its user_context: one thread's view of the workspace.
-struct Scratch {
-  std::byte* next = nullptr;
-  std::byte* thread_areas = nullptr;
-  int64_t bytes_per_thread = 0;
-  int threads = 1;
-};
-
 namespace {
 
 // GNU OpenMP's child of a fork waits forever for its parent's threads, unless they are dismissed first.

@@ -7,6 +7,19 @@
 
 namespace tilesmith {
 
+namespace cuda {
+class Gpu;
+}
+
+// What Halide passes around as its user_context: one thread's view of the workspace, or the GPU.
+struct Scratch {
+  std::byte* next = nullptr;
+  std::byte* thread_areas = nullptr;
+  int64_t bytes_per_thread = 0;
+  int threads = 1;
+  cuda::Gpu* gpu = nullptr;
+};
+
 // Kernels take their workspace in slices of this size and alignment.
 inline constexpr int64_t scratch_alignment = 64;
 

@@ -7,8 +7,13 @@
 
 namespace tilesmith {
 
-// Each tier includes the ones before it.
-enum class Isa : uint8_t { baseline, avx2, avx512 };
+// The first three are tiers of x86-64, and each includes the ones before it. A CUDA kernel's host code is
+// x86-64.
+enum class Isa : uint8_t { baseline, avx2, avx512, neon, cuda };
+
+constexpr bool can_run(Isa processor, Isa kernel) {
+  return kernel == processor || (kernel < processor && processor <= Isa::avx512);
+}
 
 struct KernelCall {
   const void* x = nullptr;
@@ -16,6 +21,7 @@ struct KernelCall {
   void* out = nullptr;
   const void* weights = nullptr;
   const void* bias = nullptr;
+  void* workspace = nullptr;  // A GPU kernel's `shared_bytes`.
   const Key* key = nullptr;
   float alpha = 1;
   float beta = 0;

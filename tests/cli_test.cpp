@@ -8,18 +8,7 @@ namespace {
 
 class Cli : public InFolder {
  protected:
-  [[nodiscard]] std::string succeeds(const std::string& script) const {
-    const Outcome outcome = shell("set -e\n" + script);
-    EXPECT_EQ(outcome.status, 0) << script << '\n' << outcome.out << outcome.err;
-    return outcome.out;
-  }
-  void refuses(const std::string& script, const std::string& cause) const {
-    const Outcome outcome = shell(script);
-    EXPECT_EQ(outcome.status, 2) << script;
-    EXPECT_THAT(outcome.err, HasSubstr(cause)) << script;
-    EXPECT_EQ(outcome.out, "") << script;
-  }
-  void tune_briefly() const { (void)succeeds("tilesmith tune 'gemm m=9 n=9 k=9' --threads 1 --budget 0.5"); }
+  void tune_briefly() const { succeeds("tilesmith tune 'gemm m=9 n=9 k=9' --threads 1 --budget 0.5"); }
 };
 
 TEST_F(Cli, TunesALayerAndLinksItIntoAProgram) {
@@ -47,7 +36,9 @@ TEST_F(Cli, TunesALayerAndLinksItIntoAProgram) {
     LD_LIBRARY_PATH=moved/lib ./plain)sh",
                                  CMAKE_PROGRAM, app, NINJA_PROGRAM, NINJA_PROGRAM, app)),
             expected + expected + expected);
-  if (host_isa() != Isa::baseline) {EXPECT_THAT(succeeds("TILESMITH_MAX_ISA=baseline app/app"), HasSubstr("by generic baseline"));}
+  if (host_isa() != Isa::baseline) {
+    EXPECT_THAT(succeeds("TILESMITH_MAX_ISA=baseline app/app"), HasSubstr("by generic baseline"));
+  }
 
   EXPECT_EQ(succeeds("nm -g --defined-only moved/lib/libtilesmith.a | awk 'NF == 3 && $3 !~ /^ts_/'"), "");
   EXPECT_EQ(succeeds("nm -D --defined-only moved/lib/libtilesmith.so | awk '$3 !~ /^ts_/'"), "");
@@ -114,7 +105,7 @@ TEST_F(Cli, ForeignAndDamagedFilesAreRefusedAndLeftWhole) {
 TEST_F(Cli, ForeignAndStaleWinnersAreLeftOutWithTheReason) {
   tune_briefly();
   EXPECT_THAT(
-      succeeds(R"(sqlite3 tilesmith.db "UPDATE targets SET cpu = 'Other'"; tilesmith build -o out 2>&1)"),
+      succeeds(R"(sqlite3 tilesmith.db "UPDATE targets SET processor = 'Other'"; tilesmith build -o out 2>&1)"),
       testing::AllOf(HasSubstr("pass --cpu \"Other\""), HasSubstr("0 tuned")));
   EXPECT_THAT(
       succeeds(

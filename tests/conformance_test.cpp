@@ -9,6 +9,13 @@
 namespace tilesmith {
 namespace {
 
+// This CPU's tiers, and NEON under emulation.
+std::vector<Isa> testable_isas() {
+  std::vector<Isa> isas(all_isas.begin(), all_isas.end());
+  std::erase_if(isas, [](Isa isa) { return isa != Isa::neon && !can_run(host_isa(), isa); });
+  return isas;
+}
+
 struct Subject {
   const Operation* operation;
   const Algorithm* algorithm;
@@ -19,8 +26,12 @@ std::vector<Subject> subjects() {
   std::vector<Subject> all;
   for (int id = 0; id < std::ssize(operations()); ++id) {
     for (const Algorithm* algorithm : algorithms_for({id})) {
-      for (const Isa isa : runnable_isas()) all.push_back({operations()[id], algorithm, isa});
+      for (const Isa isa : testable_isas()) all.push_back({operations()[id], algorithm, isa});
     }
+    Key on_gpu{id};
+    on_gpu[device_field] = on_cuda;
+    for (const Algorithm* algorithm : algorithms_for(on_gpu))
+      all.push_back({operations()[id], algorithm, Isa::cuda});
   }
   return all;
 }
@@ -40,28 +51,53 @@ Schedule random_schedule(const Space& space, std::mt19937& random) {
 }
 
 void expect_right(const Compiler& compiler, const KernelSpec& kernel, const Problem& problem, int threads) try {
-  Measurer(built(), problem, threads, 0).verify(compiler.loadable(kernel));
+  Measurer(
+      kernel.serves.isa == Isa::neon ? fs::path(BINARY_DIR "/tests/emulated-measure") : built().measure_worker,
+      problem, threads, 0)
+      .verify(compiler.loadable(kernel));
 } catch (const KernelFailure& failure) {
   ADD_FAILURE() << fmt::format("'{}' on {} threads by '{}': {}: {}", to_text(problem), threads,
                                to_text(kernel.schedule), failure.status(), failure.what());
+}
+
+// ptxas, where there is a toolkit, is the compiler that the driver has.
+void expect_ptx(const KernelSpec& kernel) {
+  const Compiler compiler(built());
+  const std::string object = read_file(compiler.object(kernel));
+  const size_t start = object.find(".version");
+  if (start == std::string::npos) {
+    EXPECT_THAT(object, HasSubstr("tilesmith_cublas")) << to_text(kernel.schedule);
+    return;
+  }
+  const std::string ptx = object.substr(start, object.find('\0', start) - start);
+  EXPECT_THAT(ptx, HasSubstr(".entry"));
+  EXPECT_THAT(ptx, testing::Not(HasSubstr(".local")))
+      << "its sums left the registers: " << to_text(kernel.schedule);
+  if (std::string_view(PTXAS_PROGRAM).ends_with("NOTFOUND")) return;
+  const TemporaryFolder folder;
+  write_file(folder.path() / "kernel.ptx", ptx);
+  run_tool({PTXAS_PROGRAM, "-arch=sm_90", folder.path() / "kernel.ptx", "-o", folder.path() / "kernel.cubin"});
 }
 
 using Conformance = testing::TestWithParam<Subject>;
 
 TEST_P(Conformance, SampledSchedulesAreRight) {
   const auto [operation, algorithm, isa] = GetParam();
-  const Compiler compiler(built());
+  const Compiler compiler(isa == Isa::cuda ? built_for_opencl() : built());
   std::mt19937 random(static_cast<int>(isa));
   for (int left = samples(isa == host_isa() ? 20 : 6); left > 0;) {
     Problem problem = random_problem(*operation, random);
     // Which schedules also meet a stricter level is for the tuner's verification to find.
-    if (algorithm->accuracy != Accuracy::strict) problem.accuracy = Accuracy::fast;
+    if (algorithm->accuracy != Accuracy::strict)
+      problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
+    problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces =
         spaces_for(problem, {.isa = isa, .threads = tuned_threads}, algorithm->name);
-    if (spaces.empty()) continue;
-    expect_right(compiler, tuned_kernel(problem, random_schedule(spaces[0], random), isa, tuned_threads),
-                 problem, 1 + left % 3);
+    if (spaces.empty() || spaces[0].seeds().empty()) continue;
+    const KernelSpec kernel = tuned_kernel(problem, random_schedule(spaces[0], random), isa, tuned_threads);
+    expect_right(compiler, kernel, problem, 1 + left % 3);
+    if (isa == Isa::cuda) expect_ptx(kernel);
     --left;
   }
 }
@@ -78,7 +114,7 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
   std::mt19937 random(1);
   for (const KernelSpec& kernel : generic_kernels(built())) {
     if (kernel.serves.isa != GetParam()) continue;
-    for (int left = samples(12); left > 0;) {
+    for (int left = samples(GetParam() == Isa::neon ? 3 : 12); left > 0;) {
       const Problem problem = random_problem(operation_of(kernel.serves.pattern.low), random);
       if (can_serve(kernel.serves, problem, GetParam()))
         expect_right(compiler, kernel, problem, 1 + left-- % 5);
@@ -87,6 +123,7 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
 }
 
 TEST_P(GenericKernels, KeepThePromiseOnLargeLayersAndOnManyChannels) {
+  if (GetParam() == Isa::neon) GTEST_SKIP() << "too slow under emulation";
   const Compiler compiler(built());
   const std::vector<KernelSpec> generic = generic_kernels(built());
   for (const char* text :
@@ -110,8 +147,14 @@ TEST_P(GenericKernels, ServeEveryProblemAtEveryAccuracy) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, GenericKernels, testing::ValuesIn(runnable_isas()),
+INSTANTIATE_TEST_SUITE_P(All, GenericKernels, testing::ValuesIn(testable_isas()),
                          [](const auto& info) { return std::string(to_text(info.param)); });
+
+TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {
+  for (const KernelSpec& kernel : generic_kernels(built())) {
+    if (kernel.serves.isa == Isa::cuda) expect_ptx(kernel);
+  }
+}
 
 TEST(Compiler, GivesTheSameObjectEachTime) {
   const Problem problem = parse_problem("conv c=20 h=9 w=9 filters=40 size=3");

@@ -28,6 +28,7 @@ exec c++ -std=c++20 -O2 -fPIC -I'{0}' -DFAULT='"{1}"' -Dfaulty_sizes=${{s}}_size
   Trial tune(const Installation& installation, const std::string& status) {
     const Compiler compiler(installation);
     Database database(path("t.db"), Database::Access::write);
+    database.begin_run(new_run());
     std::ostringstream progress;
     const Target target{"test", host_isa(), 1};
     const Workload workload = read_workload({tiny});

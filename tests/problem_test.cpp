@@ -43,6 +43,8 @@ TEST(Problem, ErrorsNameTheirCause) {
       {"gemm m=1 n=1 k=1 trans=x", "trans must be one of"},
       {"gemm m=4 n=1 k=2 trans=tn lda=3", "lda=3 is less than the 4"},
       {"gemm m=1000000000 n=1000000000 k=1", "too large for memory"},
+      {"gemm m=1 n=1 k=1 accuracy=tf32", "needs device=cuda"},
+      {"gemm m=2 n=2 k=1 batch=2 stride_c=3", "stride_c=3 puts"},
       {"gemm m=1 n=1 k=1 type=f16", "type=f16 is not supported"},
       {"conv c=1 h=2 w=2 filters=1 size=3", "does not fit"},
       {"conv c=1 h=9 w=9 filters=1 size=3 pad=1x2x3", "pad takes 1, 2 or 4 numbers"},

@@ -4,11 +4,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tests/random_problem.h"
 #include "tuner/system/installation.h"
 
 namespace tilesmith {
@@ -16,6 +15,8 @@ namespace tilesmith {
 using testing::HasSubstr;
 
 Installation built();
+// Its GPU kernels run on the stand-in driver.
+Installation built_for_opencl();
 std::string read_file(const fs::path& file);
 
 struct Outcome {
@@ -30,6 +31,10 @@ class InFolder : public testing::Test {
   [[nodiscard]] fs::path path(const fs::path& name) const { return folder_.path() / name; }
   // Runs a shell script in the folder, with the built programs on its PATH.
   [[nodiscard]] Outcome shell(const std::string& script) const;
+  // Expects every command to succeed, and gives the output.
+  std::string succeeds(const std::string& script) const;  // NOLINT(modernize-use-nodiscard)
+  // Expects the script to end as bad input does.
+  void refuses(const std::string& script, const std::string& cause) const;
 
  private:
   TemporaryFolder folder_;
@@ -37,11 +42,5 @@ class InFolder : public testing::Test {
 
 // The message of the Error that `body` throws.
 std::string error_of(const std::function<void()>& body);
-
-// A valid problem of the operation, with small and awkward sizes.
-Problem random_problem(const Operation& operation, std::mt19937& random);
-
-// The tiers that this CPU runs.
-std::vector<Isa> runnable_isas();
 
 }  // namespace tilesmith

@@ -1,23 +1,39 @@
-find_package(SQLiteCpp REQUIRED)
-pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 icu-uc libcpuinfo)
+# What a kit carries. It needs only header libraries, so that it cross-compiles.
+file(GLOB portable_sources CONFIGURE_DEPENDS measure/*.cpp system/*.cpp verify/*.cpp)
+list(FILTER portable_sources EXCLUDE REGEX "_worker")
+add_library(tilesmith_testbed STATIC ${portable_sources} database/records.cpp kit/format.cpp report/table.cpp)
+target_link_libraries(tilesmith_testbed PUBLIC tilesmith_core nlohmann_json::nlohmann_json)
+target_compile_definitions(tilesmith_testbed PUBLIC TILESMITH_VERSION="${PROJECT_VERSION}")
+file(GLOB verify_sources verify/*.cpp)
+set_source_files_properties(${verify_sources} PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(kit/format.cpp measure/measurer.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-# Verification and timing need no Halide.
-file(GLOB verify_sources CONFIGURE_DEPENDS verify/*.cpp)
-add_library(tilesmith_testbed STATIC ${verify_sources} measure/testbed.cpp measure/timing.cpp)
-target_link_libraries(tilesmith_testbed PUBLIC tilesmith_core ${CMAKE_DL_LIBS})
-target_compile_options(tilesmith_testbed PRIVATE -O3)
+# Makes a program that needs only the C library where it runs, and in which kernels find the runtime.
+function(link_self_contained program)
+  target_link_options(${program} PRIVATE -s -static-libstdc++ -static-libgcc
+    -Wl,--whole-archive,-l:libgomp.a,--no-whole-archive,--as-needed
+    "LINKER:--export-dynamic-symbol=halide_*,--export-dynamic-symbol=tilesmith_*")
+endfunction()
 
 add_executable(tilesmith-measure measure/measure_worker.cpp)
-target_link_libraries(tilesmith-measure PRIVATE tilesmith_testbed CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_options(tilesmith-measure PRIVATE -O0)
-# Kernels call the runtime's halide_malloc and halide_do_par_for.
-set_target_properties(tilesmith-measure PROPERTIES ENABLE_EXPORTS ON)
+add_executable(tilesmith-kit kit/runner.cpp)
+foreach(program tilesmith-measure tilesmith-kit)
+  target_link_libraries(${program} PRIVATE tilesmith_testbed CLI11::CLI11)
+  target_compile_options(${program} PRIVATE -O0)
+  link_self_contained(${program})
+endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS database/*.cpp library/*.cpp report/*.cpp search/*.cpp system/*.cpp workload/*.cpp)
-add_library(tilesmith_tuner STATIC ${sources} measure/measurer.cpp)
-target_link_libraries(tilesmith_tuner
-  PUBLIC tilesmith_generators tilesmith_testbed nlohmann_json::nlohmann_json SQLiteCpp PkgConfig::plumbing)
-target_compile_definitions(tilesmith_tuner PUBLIC TILESMITH_VERSION="${PROJECT_VERSION}")
+
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+find_package(SQLiteCpp REQUIRED)
+pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 icu-uc)
+file(GLOB sources CONFIGURE_DEPENDS library/*.cpp search/*.cpp workload/*.cpp)
+add_library(tilesmith_tuner STATIC ${sources} database/database.cpp database/schema.cpp kit/kit.cpp kit/merge.cpp
+  report/winners.cpp)
+target_link_libraries(tilesmith_tuner PUBLIC tilesmith_generators tilesmith_testbed SQLiteCpp PkgConfig::plumbing)
 target_compile_options(tilesmith_tuner PRIVATE -O1)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

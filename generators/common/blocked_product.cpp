@@ -23,13 +23,14 @@ bool is_prefetched(std::string_view knob, std::string_view operand) {
 
 class ProductGenerator {
  public:
-  ProductGenerator(KernelBuilder& kernel, const Schedule& schedule, const BlockedProduct& product)
+  ProductGenerator(KernelBuilder& kernel, const Schedule& schedule, const Product& product)
       : kernel_(kernel),
         product_(product),
         tile_(tile_shape(schedule)),
         unroll_(knob_number(schedule, "unroll")),
         prefetch_(knob_text(schedule, "prefetch")),
-packs_in_passing_(product.right.is_packed && product.right.grain == Grain::across_depth && prefetches("right") && kernel.pattern().is_exact()),
+        packs_in_passing_(product.right.is_packed && product.right.grain == Grain::across_depth &&
+                          prefetches("right") && kernel.pattern().is_exact()),
         block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
         block_panels_(std::max(1, knob_number(schedule, "nc") / tile_.columns())),
         depth_(kernel, product.depth, knob_number(schedule, "kc"), std::lcm(kernel.lanes(), unroll_)),
@@ -42,26 +43,27 @@ packs_in_passing_(product.right.is_packed && product.right.grain == Grain::acros
     const Expr first_column = first_block_column() + panel * tile_.columns();
     const Expr y = first_row + row;
     const Expr x = first_column + column_in(tile_);
-    const Expr left = product_.left.is_packed ? packed_left(k)
-                                              : read(product_.left, y, k, Halide::Internal::const_true());
+    const Expr left =
+        product_.left.is_packed ? packed_left(k) : read(product_.left, y, k, Halide::Internal::const_true());
     const Expr in_place = read(product_.right, x, k, below(x, product_.columns, tile_.lanes));
     const Expr right = product_.right.is_packed ? packed_right(k) : in_place;
-const Expr is_later = DepthBlocks::block > 0;
-    store_tile(nest_, {.shape = tile_,
-                       .rows = {first_row, product_.rows},
-                       .columns = {first_column, product_.columns},
-                       .depth = depth_.loops(unroll_),
-                       .term = left * right,
-                       .at = product_.at(y, x, grid_.item),
-                       .adds = is_later || product_.reads_out,
-                       .scale = product_.alpha,
-                       .keep = select(is_later, 1.0F, product_.beta),
-                       .start = product_.bias(y, x),
-                       .prefetches = upcoming(first_row, first_column, k),
-                       .next_at = prefetches("out") ? product_.at(y + tile_.rows, x, grid_.item)
-                                                    : std::vector<Expr>(),
- .is_first = packs_in_passing_ ? row_block == 0 && strip == 0 : Halide::Internal::const_false(),
- .first_term = packs_in_passing_ ? left * select(row == 0, saving(in_place, right), right) : Expr()});
+    const Expr is_later = DepthBlocks::block > 0;
+    store_tile(
+        nest_,
+        {.shape = tile_,
+         .rows = {first_row, product_.rows},
+         .columns = {first_column, product_.columns},
+         .depth = depth_.loops(unroll_),
+         .term = left * right,
+         .at = product_.at(y, x, grid_.item),
+         .adds = is_later || product_.reads_out,
+         .scale = product_.alpha,
+         .keep = select(is_later, 1.0F, product_.beta),
+         .start = product_.bias(y, x),
+         .prefetches = upcoming(first_row, first_column, k),
+         .next_at = prefetches("out") ? product_.at(y + tile_.rows, x, grid_.item) : std::vector<Expr>(),
+         .is_first = packs_in_passing_ ? row_block == 0 && strip == 0 : Halide::Internal::const_false(),
+         .first_term = packs_in_passing_ ? left * select(row == 0, saving(in_place, right), right) : Expr()});
   }
 
  private:
@@ -102,7 +104,7 @@ const Expr is_later = DepthBlocks::block > 0;
 
   // What the next tiles read in place, or what the next packing step reads.
   [[nodiscard]] std::vector<Prefetch> upcoming(const Expr& first_row, const Expr& first_column,
-                                           const Expr& k) const {
+                                               const Expr& k) const {
     const Expr always = Halide::Internal::const_true();
     std::vector<Prefetch> elements;
     if (const Factor& left = product_.left; prefetches("left") && left.is_stored) {
@@ -110,9 +112,10 @@ const Expr is_later = DepthBlocks::block > 0;
       const int strips_ahead = left.is_packed ? block_strips_ : is_along_depth ? 1 : 2;
       // Along the depth, sixteen steps share a cache line of each row.
       for (int y = 0; y < (is_along_depth ? tile_.rows : 1); ++y) {
-        elements.push_back({read(left, first_row + strips_ahead * tile_.rows + y, k, always), k % (is_along_depth ? 16 : 1) == 0 && panel == 0});
+        elements.push_back({read(left, first_row + strips_ahead * tile_.rows + y, k, always),
+                            k % (is_along_depth ? 16 : 1) == 0 && panel == 0});
       }
-}
+    }
     if (const Factor& right = product_.right; prefetches("right") && right.is_stored) {
       const Expr stays_in_block = right.is_packed ? !always : panel + 1 < grid_.columns.count;
       const Expr has_more_depth = DepthBlocks::block + 1 < depth_.count;
@@ -125,13 +128,17 @@ const Expr is_later = DepthBlocks::block > 0;
         elements.push_back({read(right, x + column + k % 16, k + ahead, always)});
       } else {
         const int most_strips = known(ceil_div(product_.rows, tile_.rows)).value_or(block_strips_);
-        const auto element = [&](const Expr& column, const Expr& term) { return read(right, x + column, term + ahead, always); };
-        std::ranges::copy(right.is_packed ? panel_prefetches(tile_, row_block * block_strips_ + strip, grid_.rows.count, most_strips, k, element)
-                                          : panel_prefetches(tile_, strip, min(block_strips_, strips_left()), std::min(block_strips_, most_strips), k, element),
+        const auto element = [&](const Expr& column, const Expr& term) {
+          return read(right, x + column, term + ahead, always);
+        };
+        std::ranges::copy(right.is_packed ? panel_prefetches(tile_, row_block * block_strips_ + strip,
+                                                             grid_.rows.count, most_strips, k, element)
+                                          : panel_prefetches(tile_, strip, min(block_strips_, strips_left()),
+                                                             std::min(block_strips_, most_strips), k, element),
                           std::back_inserter(elements));
       }
     }
-return elements;
+    return elements;
   }
 
   // Copies a row block, strip by strip, with its grain unchanged: the tile broadcasts single elements.
@@ -153,12 +160,15 @@ return elements;
     }
     // A term's vector may be wider than the strip. The next term's overwrites the rest.
     const auto lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile_.rows)));
-    const Array block = kernel_.task_scratch("left", {odd_lines(depth_.capacity * tile_.rows + lanes), block_strips_}, nest_, row_block);
+    const Array block = kernel_.task_scratch(
+        "left", {odd_lines(depth_.capacity * tile_.rows + lanes), block_strips_}, nest_, row_block);
     const Expr y = first_block_row() + packed_index * tile_.rows + lane;
-    Nest(block, {{{packed_index, block_strips_}, {packed_depth, depth_.size}}, {packed_index * tile_.rows < rows_here, packed_depth < depth_.here()}})
-        .store({{{lane, lanes, Run::vectorized}}}, {packed_depth * tile_.rows + lane, packed_index}, read(left, y, packed_depth, y < product_.rows));
+    Nest(block, {{{packed_index, block_strips_}, {packed_depth, depth_.size}},
+                 {packed_index * tile_.rows < rows_here, packed_depth < depth_.here()}})
+        .store({{{lane, lanes, Run::vectorized}}}, {packed_depth * tile_.rows + lane, packed_index},
+               read(left, y, packed_depth, y < product_.rows));
     return block({k * tile_.rows + row, strip});
-}
+  }
 
   // Lays a block out as the tile reads it: panel by panel, and in each a row of vectors for each term.
   Expr packed_right(const Expr& k) {
@@ -180,7 +190,7 @@ return elements;
       squares.store({block_loops(tile_.lanes)}, {column_in(tile_), first_term + row, packed_index},
                     transposed(squares, tile_.lanes, source));
     } else if (!packs_in_passing_) {
- conditions.push_back(packed_depth < depth_.here());
+      conditions.push_back(packed_depth < depth_.here());
       std::vector<Loop> loops{panels, {packed_depth, depth_.size}};
       if (right.grain == Grain::scattered) std::swap(loops[0], loops[1]);
       Nest(block, {loops, conditions})
@@ -192,13 +202,13 @@ return elements;
   }
 
   KernelBuilder& kernel_;
-  const BlockedProduct& product_;
+  const Product& product_;
   TileShape tile_;
   int unroll_;
   std::string prefetch_;
-// The first strip reads the right operand in place, and leaves the packed copy for the others. It
-// doubles the inner loops, of which a generic kernel has too many already.
-bool packs_in_passing_;
+  // The first strip reads the right operand in place, and leaves the packed copy for the others. It
+  // doubles the inner loops, of which a generic kernel has too many already.
+  bool packs_in_passing_;
   int block_strips_;
   int block_panels_;
   DepthBlocks depth_;
@@ -224,7 +234,7 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
 
 double blocked_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
                               const PackingCycles& packing) {
-  const auto [rows, columns, depth] = size;
+  const auto [rows, columns, depth, batch] = size;
   const TileShape tile = tile_shape(schedule);
   const double depth_blocks = blocks_of(depth, knob_number(schedule, "kc"));
   const double kc = depth / depth_blocks;
@@ -248,15 +258,16 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
   const std::string& prefetch = knob_text(schedule, "prefetch");
   const auto exposed = [&](std::string_view operand) { return is_prefetched(prefetch, operand) ? 0.4 : 1.0; };
   const double steps = strips * blocks_of(columns, tile.columns()) * depth;
-  return product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
-         0.1 * steps * (2 - exposed("left") - exposed("right")) / knob_number(schedule, "unroll") +
-         column_blocks * (left * packing.left + (1 + exposed("left")) * stall_cycles(machine, left, left)) +
-         right * packing.right * exposed("right") * (1 + 16 / nc) +
-         exposed("right") * stall_cycles(machine, right * right_reads, right) +
-         stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block);
+  return batch *
+         (product_cycles(schedule, rows, columns, depth, depth_blocks) + reuse +
+          0.1 * steps * (2 - exposed("left") - exposed("right")) / knob_number(schedule, "unroll") +
+          column_blocks * (left * packing.left + (1 + exposed("left")) * stall_cycles(machine, left, left)) +
+          right * packing.right * exposed("right") * (1 + 16 / nc) +
+          exposed("right") * stall_cycles(machine, right * right_reads, right) +
+          stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block));
 }
 
-void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const BlockedProduct& product) {
+void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const Product& product) {
   ProductGenerator(kernel, schedule, product).generate();
 }
 

@@ -39,24 +39,24 @@ Expr bytes_of(const std::vector<Expr>& extents) {
   return bytes;
 }
 
-// Returns the workspace that the array takes. Halide pads an allocation by up to a vector, for its own
-// over-reads.
-Expr reserve(Array& array) {
-  const std::vector<Expr>& extents = array.extents;
-  const std::vector<Var> axes = array.func.args();
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (axis < extents.size()) {
-      array.func.bound(axes[axis], 0, Internal::simplify(extents[axis]));
-    } else {
-      array.func.bound_extent(axes[axis], 1);
-    }
-  }
-  array.func.store_in(MemoryType::Heap);
+// Halide pads an allocation by up to a vector, for its own over-reads.
+Expr workspace_of(const Array& array) {
   const Expr alignment{scratch_alignment};
-  return (bytes_of(extents) / alignment + 2) * alignment;
+  return (bytes_of(array.extents) / alignment + 2) * alignment;
+}
+
+Expr plus_bytes(const Expr& address, const Expr& bytes) {
+  return reinterpret(Handle(), reinterpret<int64_t>(address) + bytes);
 }
 
 }  // namespace
+
+Expr address_of(Operand operand, const Expr& element) {
+  constexpr std::array offsets{offsetof(KernelCall, x), offsetof(KernelCall, y), offsetof(KernelCall, weights),
+                               offsetof(KernelCall, bias), offsetof(KernelCall, out)};
+  const Expr first = call_member(Handle(), offsets[static_cast<size_t>(operand)]);
+  return known(element) == 0 ? first : plus_bytes(first, bytes_of({element}));
+}
 
 KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa)
     : pattern_(pattern),
@@ -93,17 +93,15 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
 }
 
 Array KernelBuilder::input(Operand operand, const Shape& shape) {
-  constexpr std::array offsets{offsetof(KernelCall, x), offsetof(KernelCall, y), offsetof(KernelCall, weights),
-                               offsetof(KernelCall, bias), offsetof(KernelCall, out)};
   const ImageParam buffer(Float(32), static_cast<int>(shape.size()), fmt::format("input{}", arguments_.size()));
   constrain(buffer, shape);
-  arguments_.push_back({buffer.parameter(), call_member(Handle(), offsets[static_cast<size_t>(operand)])});
+  arguments_.push_back({buffer.parameter(), address_of(operand)});
   return {.func = buffer, .extents = extents_of(shape)};
 }
 
-Array KernelBuilder::output(const Shape& shape) {
+Array KernelBuilder::output(const Shape& shape, const Expr& address) {
   Array array = output_array("out", shape);
-  output_ = array.func;
+  run_.outputs.push_back({array.func, address});
   return array;
 }
 
@@ -118,24 +116,42 @@ Array KernelBuilder::shared_scratch(const std::string& name, std::vector<Expr> e
   for (Expr& extent : extents) extent = once(extent);
   Array array = blank_array(name, extents);
   array.func.compute_root().hoist_storage_root();
-  shared_bytes_ += reserve(array);
+  fix_storage(array, MemoryType::Heap);
+  shared_bytes_ += workspace_of(array);
   return array;
 }
 
 Array KernelBuilder::task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest,
                                   const Var& var) {
   for (Expr& extent : extents) extent = once(extent);
-  Array array = blank_array(name, extents, nest.place_inside(var));
-  array.func.compute_at(nest.inside(var)).hoist_storage(nest.inside(nest.parallel_loop().value()));
-  bytes_per_thread_ += reserve(array);
+  Array array = nest.scratch(name, extents, var, MemoryType::Heap);
+  array.func.hoist_storage(nest.inside(nest.parallel_loop().value()));
+  bytes_per_thread_ += workspace_of(array);
   return array;
 }
 
+Expr KernelBuilder::device_workspace(const Expr& bytes) {
+  const Expr address = plus_bytes(call_member(Handle(), offsetof(KernelCall, workspace)), shared_bytes_);
+  const Expr alignment{int64_t{256}};
+  shared_bytes_ += (bytes + alignment - 1) / alignment * alignment;
+  return address;
+}
+
+Expr KernelBuilder::repeat(const Expr& rounds) {
+  Expr round = scalar(rounds);
+  run_.round_counter = arguments_.back().parameter.name();
+  return round;
+}
+
+void KernelBuilder::end_rounds_with(const std::string& function, std::vector<Expr> arguments) {
+  run_.last_step = call_runtime(function, std::move(arguments));
+}
+
 Target KernelBuilder::target() const {
-  constexpr std::array features{"", "-sse41-avx-avx2-fma-f16c",
-                                "-sse41-avx-avx2-fma-f16c-avx512-avx512_skylake"};
-  Target target(fmt::format("x86-64-linux{}-no_runtime-no_asserts-no_bounds_query-user_context",
-                            features[static_cast<size_t>(isa_)]));
+  constexpr std::array processors{"x86-64", "x86-64-sse41-avx-avx2-fma-f16c",
+                                  "x86-64-sse41-avx-avx2-fma-f16c-avx512-avx512_skylake", "arm-64", "x86-64"};
+  Target target(fmt::format("{}-linux-no_runtime-no_asserts-no_bounds_query-user_context",
+                            processors[static_cast<size_t>(isa_)]));
   // 32-bit offsets fold into addresses better, so only kernels that may meet huge operands use 64-bit ones.
   const auto is_small = [](const Operands& sizes) {
     return std::max({sizes.x, sizes.y, sizes.out, sizes.weights}) < (1 << 25);
@@ -144,16 +160,24 @@ Target KernelBuilder::target() const {
                                                                     : target.with_feature(Target::LargeBuffers);
 }
 
-Module KernelBuilder::compile(const std::string& symbol) const {
+Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) const {
   const Var index("index");
   Func sizes("sizes");
   sizes(index) = mux(index, {packed_bytes_, shared_bytes_, bytes_per_thread_});
   constrain(sizes.bound(index, 0, 3).unroll(index).output_buffer(), {{3}});
-  const auto lower = [&](const char* suffix, const Func& output) {
-    return lower_to_kernel_function(symbol + suffix, output, arguments_, target());
+  const auto on_host = [&](const char* suffix, const std::optional<Func>& output) {
+    Steps steps;
+    if (output) steps.outputs.push_back({*output, address_of(Operand::out)});
+    return lower_to_kernel_function(symbol + suffix, steps, arguments_, target());
   };
-  const Func pack = packed_.value_or(blank_array("nothing", {}).func);
-  return link_modules(symbol, {lower("_sizes", sizes), lower("_pack", pack), lower("_run", output_)});
+  Target running = target();
+  // The driver compiles this PTX for any GPU from Turing on.
+  if (isa_ == Isa::cuda)
+    running.set_features(language == GpuLanguage::ptx ? std::vector{Target::CUDA, Target::CUDACapability75}
+                                                      : std::vector{Target::OpenCL});
+
+  return link_modules(symbol, {on_host("_sizes", sizes), on_host("_pack", packed_),
+                               lower_to_kernel_function(symbol + "_run", run_, arguments_, running)});
 }
 
 }  // namespace tilesmith

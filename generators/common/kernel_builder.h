@@ -9,6 +9,11 @@ namespace tilesmith {
 
 enum class Operand : uint8_t { x, y, weights, bias, out };
 
+Expr address_of(Operand operand, const Expr& element = 0);
+
+// OpenCL runs the same schedules on a CPU, which is how they are tested where there is no GPU.
+enum class GpuLanguage : uint8_t { ptx, opencl };
+
 // One dimension of a buffer, in elements. Without a stride, it follows densely on the one before.
 struct Dimension {
   Expr extent;
@@ -34,7 +39,7 @@ class KernelBuilder {
   Expr once(const Expr& value);
 
   Array input(Operand operand, const Shape& shape);
-  Array output(const Shape& shape);
+  Array output(const Shape& shape, const Expr& address = address_of(Operand::out));
   // The packing step defines `written` from input(Operand::weights), and the running step finds it in `read`.
   struct PackedWeights {
     Array written;
@@ -47,8 +52,17 @@ class KernelBuilder {
   // A thread's own workspace, filled at the start of each iteration of `nest`'s loop `var`.
   Array task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var);
 
+  // The address of `bytes` of the GPU's workspace.
+  Expr device_workspace(const Expr& bytes);
+
+  // Runs the kernel's stages `rounds` times, and gives the round's number. Later values of once() may depend on
+  // it.
+  Expr repeat(const Expr& rounds);
+  // After its stages, each round calls this function of the runtime.
+  void end_rounds_with(const std::string& function, std::vector<Expr> arguments);
+
   // The functions SYMBOL_sizes, SYMBOL_pack and SYMBOL_run, each a KernelFunction.
-  [[nodiscard]] Halide::Module compile(const std::string& symbol) const;
+  [[nodiscard]] Halide::Module compile(const std::string& symbol, GpuLanguage language) const;
 
  private:
   [[nodiscard]] Halide::Target target() const;
@@ -61,7 +75,7 @@ class KernelBuilder {
   Expr threads_;
   Expr alpha_;
   Expr beta_;
-  Func output_;
+  Steps run_;
   std::optional<Func> packed_;
   Expr packed_bytes_{int64_t{0}};
   Expr shared_bytes_{int64_t{0}};

@@ -12,8 +12,6 @@ using namespace Halide::Internal;
 
 namespace {
 
-
-
 Expr load_member(Type type, const std::string& base, size_t offset) {
   const Type stored = type.is_handle() ? UInt(64) : type;
   const Expr value = Load::make(stored, base, static_cast<int>(offset) / stored.bytes(), Buffer<>(),
@@ -26,6 +24,7 @@ Expr describe_buffer(const CallArgument& argument) {
   const Parameter& parameter = argument.parameter;
   BufferBuilder builder;
   builder.host = argument.value;
+  builder.device = reinterpret<uint64_t>(argument.value);
   builder.type = parameter.type();
   builder.dimensions = parameter.dimensions();
   for (int axis = 0; axis < parameter.dimensions(); ++axis) {
@@ -45,14 +44,41 @@ Stmt bind(const CallArgument& argument, const Stmt& body) {
   return LetStmt::make(parameter.name(), argument.value, body);
 }
 
+// Halide's GPU runtime owns buffers, a context and a stream. Ours are the caller's, so only the launches
+// remain. The driver reads a buffer argument from the start of its halide_buffer_t, which is the device's
+// address.
+class KeepOnlyLaunches : public IRMutator {
+  using IRMutator::visit;
+  Expr visit(const Call* call) override {
+    const std::string& name = call->name;
+    if (name == "halide_cuda_run" || name == "halide_opencl_run") {
+      enum : uint8_t { entry = 1, blocks = 2, threads = 5, shared_bytes = 8, values = 10 };
+      const std::vector<Expr>& given = call->args;
+      return call_runtime("tilesmith_launch", {source_, given[entry], given[blocks], given[threads],
+                                               given[shared_bytes], given[values]});
+    }
+    if (name.ends_with("_initialize_kernels")) source_ = call->args[1];
+    const bool is_bookkeeping = name.starts_with("halide_") || name.ends_with("_dirty") ||
+                                call->is_intrinsic(Call::register_destructor);
+    return is_bookkeeping ? make_zero(call->type) : IRMutator::visit(call);
+  }
+
+  Expr source_;
+};
+
 }  // namespace
+
+Expr call_runtime(const std::string& function, std::vector<Expr> arguments) {
+  arguments.insert(arguments.begin(), Variable::make(Handle(), "__user_context"));
+  return Call::make(Int(32), function, arguments, Call::Extern);
+}
 
 Expr call_member(Type type, size_t offset) { return load_member(type, "call", offset); }
 
 Expr key_field(int field) { return load_member(Int(32), "key", field * sizeof(int32_t)); }
 
-Module lower_to_kernel_function(const std::string& name, const Func& output,
-                                std::vector<CallArgument> arguments, const Target& target) {
+Module lower_to_kernel_function(const std::string& name, Steps steps, std::vector<CallArgument> arguments,
+                                const Target& target) {
   std::vector<Argument> declared;
   declared.reserve(arguments.size());
   for (const auto& [parameter, value] : arguments) {
@@ -60,20 +86,41 @@ Module lower_to_kernel_function(const std::string& name, const Func& output,
                           parameter.is_buffer() ? Argument::InputBuffer : Argument::InputScalar,
                           parameter.type(), parameter.dimensions(), ArgumentEstimates());
   }
-  Pipeline pipeline(output);
+  if (steps.outputs.empty()) {
+    Func nothing("nothing");
+    nothing() = undef<float>();
+    steps.outputs.push_back({nothing, make_zero(Handle())});
+  }
+  std::vector<Func> outputs;
+  for (const auto& [func, address] : steps.outputs) {
+    outputs.push_back(func);
+    arguments.push_back({func.output_buffer().parameter(), address});
+  }
+  Pipeline pipeline(outputs);
   add_passes(pipeline, target);
-Module module = pipeline.compile_to_module(declared, name, target, LinkageType::External);
+  Module module = pipeline.compile_to_module(declared, name, target, LinkageType::External);
 
-  arguments.push_back({output.output_buffer().parameter(), call_member(Handle(), offsetof(KernelCall, out))});
   LoweredFunc& function = module.functions().back();
-  for (const CallArgument& argument : arguments | std::views::reverse)
-    function.body = bind(argument, function.body);
+  if (target.has_gpu_feature()) function.body = KeepOnlyLaunches().mutate(function.body);
+  if (steps.last_step.defined()) function.body = Block::make(function.body, Evaluate::make(steps.last_step));
+  for (const CallArgument& argument : arguments | std::views::reverse) {
+    function.body = argument.parameter.name() == steps.round_counter
+                        ? For::make(steps.round_counter, 0, argument.value, ForType::Serial, Partition::Never,
+                                    DeviceAPI::None, function.body)
+                        : bind(argument, function.body);
+  }
   function.body = LetStmt::make("key", call_member(Handle(), offsetof(KernelCall, key)), function.body);
   const auto pointer = [](const char* argument) {
     return LoweredArgument(argument, Argument::InputScalar, Handle(), 0, ArgumentEstimates());
   };
   function.args = {pointer("__user_context"), pointer("call")};
-  return module;
+  // The GPU's code is now a constant, and what remains is for the host alone.
+  Module host(name, target.without_feature(Target::CUDA)
+                        .without_feature(Target::CUDACapability75)
+                        .without_feature(Target::OpenCL));
+  for (const Buffer<>& buffer : module.buffers()) host.append(buffer);
+  for (const LoweredFunc& lowered : module.functions()) host.append(lowered);
+  return host;
 }
 
 }  // namespace tilesmith

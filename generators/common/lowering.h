@@ -14,8 +14,22 @@ struct CallArgument {
 Halide::Expr call_member(Halide::Type type, size_t offset);
 Halide::Expr key_field(int field);
 
-// The output goes to KernelCall::out.
-Halide::Module lower_to_kernel_function(const std::string& name, const Halide::Func& output,
+// Calls a function of the runtime whose first parameter is the Scratch.
+Halide::Expr call_runtime(const std::string& function, std::vector<Halide::Expr> arguments);
+
+// What a function does.
+struct Steps {
+  struct Output {
+    Halide::Func func;
+    Halide::Expr address;
+  };
+  std::vector<Output> outputs;
+  Halide::Expr last_step;  // If given, it is evaluated after the outputs.
+  std::string
+      round_counter;  // If given, this argument counts from 0 up to its value, and all the rest is repeated.
+};
+
+Halide::Module lower_to_kernel_function(const std::string& name, Steps steps,
                                         std::vector<CallArgument> arguments, const Halide::Target& target);
 
 }  // namespace tilesmith

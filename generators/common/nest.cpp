@@ -15,6 +15,8 @@ void apply(Schedulable& stage, const VarOrRVar& var, Run run) {
   if (run == Run::vectorized) stage.vectorize(var);
   if (run == Run::unrolled) stage.unroll(var);
   if (run == Run::parallel) stage.parallel(var);
+  if (run == Run::gpu_blocks) stage.gpu_blocks(var);
+  if (run == Run::gpu_threads) stage.gpu_threads(var);
 }
 
 template <typename T>
@@ -28,12 +30,12 @@ std::string loop_name(const Var& var) { return var.name() + "_loop"; }
 }  // namespace
 
 std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
-  // Hiding the index spares Halide inferring its bounds, which is slow. It also keeps Halide from deleting the code
-  // around a masked read or a prefetch that it can prove out of bounds.
+  // Hiding the index spares Halide inferring its bounds, which is slow. It also keeps Halide from deleting the
+  // code around a masked read or a prefetch that it can prove out of bounds.
   for (size_t axis = 0; axis < extents.size(); ++axis) {
     at[axis] = Internal::promise_clamped(at[axis] + unknown_zero(), 0, extents[axis] - 1);
   }
-at.insert(at.end(), place.begin(), place.end());
+  at.insert(at.end(), place.begin(), place.end());
   return at;
 }
 
@@ -43,6 +45,26 @@ Array blank_array(const std::string& name, const std::vector<Expr>& extents, con
   for (size_t axis = 0; axis < extents.size(); ++axis) axes.emplace_back("axis" + std::to_string(axis));
   Array array{Func(name), place, extents};
   array.func(joined(axes, place)) = undef<float>();
+  return array;
+}
+
+void fix_storage(Array& array, MemoryType memory) {
+  const std::vector<Var> axes = array.func.args();
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    if (axis < array.extents.size()) {
+      array.func.bound(axes[axis], 0, Internal::simplify(array.extents[axis]));
+    } else {
+      array.func.bound_extent(axes[axis], 1);
+    }
+  }
+  array.func.store_in(memory);
+}
+
+Array Nest::scratch(const std::string& name, const std::vector<Expr>& extents, const Var& var,
+                    MemoryType memory) const {
+  Array array = blank_array(name, extents, place_inside(var));
+  array.func.compute_at(inside(var));
+  fix_storage(array, memory);
   return array;
 }
 

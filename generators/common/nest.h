@@ -22,7 +22,7 @@ inline const Var lane("lane");
 inline const Var vec("vec");
 inline const Var row("row");
 
-enum class Run : uint8_t { serial, vectorized, unrolled, parallel };
+enum class Run : uint8_t { serial, vectorized, unrolled, parallel, gpu_blocks, gpu_threads };
 
 struct Loop {
   Var var;
@@ -51,6 +51,9 @@ struct Array {
 Array blank_array(const std::string& name, const std::vector<Expr>& extents,
                   const std::vector<Var>& place = {});
 
+// Allocates exactly the array's extents, and once for its whole place.
+void fix_storage(Array& array, Halide::MemoryType memory);
+
 class Nest {
  public:
   Nest(Array target, Loops outer) : target_(std::move(target)), outer_(std::move(outer)) {}
@@ -63,6 +66,10 @@ class Nest {
 
   // A small array, in registers as far as they go, that each iteration computes before it stores.
   [[nodiscard]] Array local(const std::string& name, const std::vector<Loop>& shape, const Expr& value) const;
+
+  // An array that is filled at the start of each iteration of the loop `var`.
+  [[nodiscard]] Array scratch(const std::string& name, const std::vector<Expr>& extents, const Var& var,
+                              Halide::MemoryType memory) const;
 
   // Defines target(at) = value, over `inner` within the nest's own loops.
   void store(const Loops& inner, const std::vector<Expr>& at, const Expr& value) const;

@@ -1,7 +1,5 @@
 #include "generators/common/passes.h"
 
-
-
 namespace tilesmith {
 
 using namespace Halide;
@@ -20,8 +18,11 @@ Expr prefetch_of(const Load& load) {
   constexpr int for_reading = 0;
   constexpr int second_level = 2;
   constexpr int as_data = 1;
-  const Expr call = Call::make(Int(32), "llvm.prefetch.p0", {reinterpret(Handle(), address), for_reading, second_level, as_data}, Call::Extern);
-  return Call::make(Int(32), Call::return_second, {call, 0}, Call::PureIntrinsic);  // The intrinsic has no value.
+  const Expr call =
+      Call::make(Int(32), "llvm.prefetch.p0",
+                 {reinterpret(Handle(), address), for_reading, second_level, as_data}, Call::Extern);
+  return Call::make(Int(32), Call::return_second, {call, 0},
+                    Call::PureIntrinsic);  // The intrinsic has no value.
 }
 
 Expr unbroadcast(const Expr& value) {
@@ -45,16 +46,18 @@ class LowerMarkers : public IRMutator {
   Expr visit(const Call* call) override {
     if (call->name == zero_marker) return make_zero(call->type);
     if (call->name == saving_marker) return save(mutate(call->args[0]), mutate(call->args[1]));
-if (call->name != prefetch_marker) return IRMutator::visit(call);
+    if (call->name != prefetch_marker) return IRMutator::visit(call);
     const Expr value = mutate(call->args[0]);
     const Expr element = mutate(unbroadcast(call->args[1]));
     const auto* load = element.as<Load>();
     if (load == nullptr) return value;
-    const Expr prefetch = Call::make(Int(32), Call::if_then_else, {mutate(unbroadcast(call->args[2])), prefetch_of(*load), 0}, Call::PureIntrinsic);
+    const Expr prefetch =
+        Call::make(Int(32), Call::if_then_else, {mutate(unbroadcast(call->args[2])), prefetch_of(*load), 0},
+                   Call::PureIntrinsic);
     return Call::make(call->type, Call::return_second, {prefetch, value}, Call::PureIntrinsic);
- }
+  }
 
-Stmt save_;
+  Stmt save_;
 };
 
 // Halide takes a pipeline's reads of its own output for reads of an aligned allocation.
@@ -66,19 +69,21 @@ class UnalignOutputLoads : public IRMutator {
   using IRMutator::visit;
   Expr visit(const Load* load) override {
     if (load->name != output_.name()) return IRMutator::visit(load);
-    return Load::make(load->type, load->name, mutate(load->index), load->image, output_, mutate(load->predicate),
-                      load->alignment);
+    return Load::make(load->type, load->name, mutate(load->index), load->image, output_,
+                      mutate(load->predicate), load->alignment);
   }
 
   Parameter output_;
 };
 
-// LLVM keeps an array in registers only if its indices are constant and its loads unmasked. An Array's place adds a
-// multiple of its size to each index, and an edge's condition may hide from Halide that the multiple is zero.
+// LLVM keeps an array in registers only if its indices are constant and its loads unmasked. An Array's place
+// adds a multiple of its size to each index, and an edge's condition may hide from Halide that the multiple is
+// zero.
 class KeepInRegisters : public IRMutator {
   using IRMutator::visit;
   Stmt visit(const Allocate* allocation) override {
-    const int size = allocation->memory_type == MemoryType::Register ? allocation->constant_allocation_size() : 0;
+    const int size =
+        allocation->memory_type == MemoryType::Register ? allocation->constant_allocation_size() : 0;
     const ScopedBinding<int> binding(size > 0, sizes_, allocation->name, size);
     return IRMutator::visit(allocation);
   }
@@ -86,10 +91,11 @@ class KeepInRegisters : public IRMutator {
     if (let->value.type() != Int(32)) return IRMutator::visit(let);
     const ScopedBinding binding(remainders_, let->name, modulus_remainder(let->value, remainders_));
     return IRMutator::visit(let);
-}
+  }
   Expr visit(const Load* load) override {
     return Load::make(load->type, load->name, fold(load->name, load->index), load->image, load->param,
-                      sizes_.contains(load->name) ? const_true(load->type.lanes()) : mutate(load->predicate), load->alignment);
+                      sizes_.contains(load->name) ? const_true(load->type.lanes()) : mutate(load->predicate),
+                      load->alignment);
   }
   Stmt visit(const Store* store) override {
     return Store::make(store->name, mutate(store->value), fold(store->name, store->index), store->param,
@@ -99,17 +105,19 @@ class KeepInRegisters : public IRMutator {
   Expr fold(const std::string& name, const Expr& index) {
     const int* size = sizes_.find(name);
     if (size == nullptr || is_const(index)) return mutate(index);
-    if (const auto* ramp = index.as<Ramp>()) return Ramp::make(fold(name, ramp->base), ramp->stride, ramp->lanes);
+    if (const auto* ramp = index.as<Ramp>())
+      return Ramp::make(fold(name, ramp->base), ramp->stride, ramp->lanes);
     if (index.type() != Int(32)) return index;
     const auto [modulus, remainder] = modulus_remainder(index, remainders_);
     return modulus % *size == 0 ? Expr(static_cast<int>(mod_imp<int64_t>(remainder, *size))) : index;
-}
+  }
 
   Scope<int> sizes_;
   Scope<ModulusRemainder> remainders_;
 };
 
-// Halide's division takes a dozen instructions to allow for signs and zero. Kernels divide only indices by sizes.
+// Halide's division takes a dozen instructions to allow for signs and zero. Kernels divide only indices by
+// sizes.
 class DivideNaturally : public IRMutator {
   using IRMutator::visit;
   template <typename Node>
@@ -148,7 +156,8 @@ class PreferWholeVectors : public IRMutator {
                                   const_true(load->type.lanes()), load->alignment);
     if (is_whole_.defined() && equal(resolved(load->predicate), is_whole_)) return whole;
     if (has_masked_loads_) return load;
-    return Call::make(load->type, Call::if_then_else, {all_of(load->predicate), whole, load}, Call::PureIntrinsic);
+    return Call::make(load->type, Call::if_then_else, {all_of(load->predicate), whole, load},
+                      Call::PureIntrinsic);
   }
 
   Stmt visit(const Store* store) override {
@@ -160,8 +169,8 @@ class PreferWholeVectors : public IRMutator {
   }
 
   bool has_masked_loads_;
- Scope<Expr> masks_;
- Expr is_whole_;  // A mask that is known to have every lane.
+  Scope<Expr> masks_;
+  Expr is_whole_;  // A mask that is known to have every lane.
 };
 
 }  // namespace
@@ -170,7 +179,9 @@ Expr prefetching(const Expr& value, const Prefetch& prefetch) {
   return Call::make(value.type(), prefetch_marker, {value, prefetch.element, prefetch.when}, Call::PureExtern);
 }
 
-Expr saving(const Expr& value, const Expr& element) { return Call::make(value.type(), saving_marker, {value, element}, Call::PureExtern); }
+Expr saving(const Expr& value, const Expr& element) {
+  return Call::make(value.type(), saving_marker, {value, element}, Call::PureExtern);
+}
 
 Expr unknown_zero() { return Call::make(Int(32), zero_marker, {}, Call::PureIntrinsic) * 64; }
 
@@ -178,8 +189,9 @@ void add_passes(Pipeline& pipeline, const Target& target) {
   pipeline.add_custom_lowering_pass(new LowerMarkers);
   pipeline.add_custom_lowering_pass(new UnalignOutputLoads(pipeline.outputs()[0].output_buffer().parameter()));
   pipeline.add_custom_lowering_pass(new KeepInRegisters);
-pipeline.add_custom_lowering_pass(new DivideNaturally);
-  if (!target.has_feature(Target::AVX512)) pipeline.add_custom_lowering_pass(new PreferWholeVectors(target.has_feature(Target::AVX)));
+  pipeline.add_custom_lowering_pass(new DivideNaturally);
+  if (!target.has_feature(Target::AVX512))
+    pipeline.add_custom_lowering_pass(new PreferWholeVectors(target.has_feature(Target::AVX)));
 }
 
 }  // namespace tilesmith

@@ -50,12 +50,14 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   for (const Variant& height : heights) {
     for (const Variant& width : widths) {
       const auto accumulate = [&](const Expr& applies, const Expr& term) {
-        Nest(sums, sum.depth).store({tile_loops(height.units, width.units, shape.lanes), {height.applies, width.applies, applies}},
-                 {lane, vec, row}, so_far + term);
+        Nest(sums, sum.depth)
+            .store(
+                {tile_loops(height.units, width.units, shape.lanes), {height.applies, width.applies, applies}},
+                {lane, vec, row}, so_far + term);
       };
       if (sum.first_term.defined()) accumulate(sum.is_first, sum.first_term);
       accumulate(!sum.is_first, sum.term);
-}
+    }
   }
 
   if (heights.size() > 1) tile.conditions.push_back(sum.rows.first + row < sum.rows.extent);
@@ -69,12 +71,14 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const Var adding("adding");
   tile.loops.push_back({adding, 2, Run::unrolled});
   tile.conditions.push_back(adding == select(sum.adds, 1, 0));
-  const Expr result = sum.next_at.empty() ? total : prefetching(total, {first_lane(nest.target()(sum.next_at))});
+  const Expr result =
+      sum.next_at.empty() ? total : prefetching(total, {first_lane(nest.target()(sum.next_at))});
   nest.store(tile, sum.at,
              sum.scale * result + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
 }
 
-std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest, const Expr& k,
+std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips,
+                                       int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element) {
   constexpr int line = 16;
   const int lines = (shape.columns() + line - 1) / line;

@@ -30,14 +30,16 @@ struct TileSum {
   std::vector<Prefetch> prefetches;
   // Where the next tile will store; if given, each store prefetches its counterpart there.
   std::vector<Expr> next_at;
-  // If given, `first_term` stands for `term` where `is_first` holds. 
+  // If given, `first_term` stands for `term` where `is_first` holds.
   Expr is_first = Halide::Internal::const_false();
   Expr first_term;
 };
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
-// `element`s. These are `strip`'s part at the sum's step `k`. Nothing is missed if there are at least `fewest` strips.
-std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips, int fewest, const Expr& k,
+// `element`s. These are `strip`'s part at the sum's step `k`. Nothing is missed if there are at least `fewest`
+// strips.
+std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips,
+                                       int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element);
 
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }

@@ -47,7 +47,7 @@ TileShape tile_shape(const Schedule& schedule) {
 
 Knob split_knob(const Machine& machine) {
   if (machine.threads == 1) return {"split", {"longer"}};
-  return {"split", {"rows", "columns"}};
+  return {"split", {"longer", "rows", "columns"}};
 }
 
 double product_cycles(const Schedule& schedule, double rows, double columns, double depth,

@@ -3,7 +3,7 @@
 #include "generators/common/blocked_product.h"
 #include "generators/common/task_grid.h"
 #include "generators/common/tile_shape.h"
-#include "generators/conv/layer.h"
+#include "generators/conv/definition.h"
 
 namespace tilesmith::conv {
 namespace {
@@ -14,27 +14,25 @@ int chunk_for(int run, int lanes) {
   return lanes;
 }
 
-// The output's adjacent elements lie along the product's columns: filters in NHWC, and pixels in NCHW.
-ProductSize size_of(const Key& key, const Machine& machine) {
-  const double pixels = 1.0 * key[out_h] * key[out_w];
+ProductSize padded_size_of(const Key& key, const Machine& machine) {
+  ProductSize size = size_of(key);
   const int run = key[size_w] * key[c];
-  if (key[layout] == nchw) return {1.0 * key[filters], pixels, 1.0 * run * key[size_h]};
   const int chunk = chunk_for(run, machine.lanes());
-  return {pixels * key[batch], 1.0 * key[filters], blocks_of(run, chunk) * chunk * key[size_h]};
+  if (key[layout] == nhwc) size.depth = blocks_of(run, chunk) * chunk * key[size_h];
+  return size;
 }
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
-  return blocked_product_knobs(machine, size_of(key, machine));
+  return blocked_product_knobs(machine, padded_size_of(key, machine));
 }
 
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
-  const ProductSize size = size_of(key, machine);
+  const ProductSize size = padded_size_of(key, machine);
   if (key[layout] == nhwc) {
     return blocked_product_cycles(machine, schedule, size,
                                   {3.0 / chunk_for(key[size_w] * key[c], machine.lanes()), 0});
   }
-  return key[batch] *
-         blocked_product_cycles(machine, schedule, size, {0, 2.0 / machine.lanes() + 1.0 / key[out_w]});
+  return blocked_product_cycles(machine, schedule, size, {0, 2.0 / machine.lanes() + 1.0 / key[out_w]});
 }
 
 void generate_nhwc(KernelBuilder& kernel, const Schedule& schedule) {
@@ -55,17 +53,10 @@ void generate_nhwc(KernelBuilder& kernel, const Schedule& schedule) {
   };
   generate_blocked_product(
       kernel, schedule,
-      {.rows = kernel[batch] * kernel[out_h] * kernel[out_w],
-       .columns = kernel[filters],
-       .depth = run * kernel[size_h],
-       .batch = 1,
-       .left =
-           {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = chunk},
-       .right = {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
-       .out = view.out(),
-       .at = [&](const Expr& pixel, const Expr& f,
-                 const Expr&) { return std::vector{view.out_offset(f, pixel, 0, 0)}; },
-       .bias = [&](const Expr&, const Expr& f) { return layer.bias({f}); }});
+      define_product(
+          kernel, layer, run * kernel[size_h],
+          {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
+          {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = chunk}));
 }
 
 // NCHW patches. The padded image is split into one plane for each phase of the stride, so that the pixels of an
@@ -101,14 +92,13 @@ Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
       {((task * phases_w + phase_x) * height + y) * pitch + x}, line({x * kernel[stride_w] + phase_x}));
 
   const Var k("k");
-  const Expr depth = kernel[c] * kernel[size_h] * kernel[size_w];
-  const Expr tap_x = k % kernel[size_w];
-  const Expr tap_y = k / kernel[size_w] % kernel[size_h];
+  const Expr depth = terms_per_filter(kernel);
+  const auto [tap_x, tap_y, channel] = term_at(kernel, k);
   const Expr plane = tap_y % kernel[stride_h] * phases_w + tap_x % kernel[stride_w];
   const Array starts = kernel.shared_scratch("starts", {depth});
   Nest(starts, {{{k, depth}}})
       .store({}, {k},
-             Halide::reinterpret<float>(k / (kernel[size_w] * kernel[size_h]) * channel_size +
+             Halide::reinterpret<float>(channel * channel_size +
                                         (plane * height + tap_y / kernel[stride_h]) * pitch +
                                         tap_x / kernel[stride_w]));
 
@@ -129,32 +119,17 @@ Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
 void generate_nchw(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
   const TileShape tile = tile_shape(schedule);
-  const Expr taps = kernel[size_h] * kernel[size_w];
-  const Expr pixels = kernel[out_h] * kernel[out_w];
-  const FilterLookup filter =
-      pack_filters(kernel, tile.rows, kernel[c] * taps, [&](const Expr& f, const Expr& k) {
-        return layer.weights({k % kernel[size_w], k % taps / kernel[size_w], k / taps, f});
-      });
-  // The patches of a plain 1x1 layer are the image itself.
-  const bool is_pointwise =
-      known(taps) == 1 && known(kernel[stride_h] * kernel[stride_w]) == 1 &&
-      known(kernel[pad_top] + kernel[pad_left] + kernel[pad_bottom] + kernel[pad_right]) == 0;
+  const FilterLookup filter = pack_plain_filters(kernel, layer, tile.rows);
   const auto pixel = [&](const Site& site) {
-    return load_or_zero(site.valid, layer.image({(site.item * kernel[c] + site.depth) * pixels + site.index}));
+    return load_or_zero(
+        site.valid, layer.image({(site.item * kernel[c] + site.depth) * kernel[h] * kernel[w] + site.index}));
   };
   generate_blocked_product(
       kernel, schedule,
-      {.rows = kernel[filters],
-       .columns = pixels,
-       .depth = kernel[c] * taps,
-       .batch = kernel[batch],
-       .left = {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
-       .right =
-           is_pointwise ? Factor{.read = pixel, .is_packed = true} : planar_patches(kernel, layer, tile.lanes),
-       .out = layer.out,
-       .at = [&](const Expr& f, const Expr& x,
-                 const Expr& item) { return std::vector{(item * kernel[filters] + f) * pixels + x}; },
-       .bias = [&](const Expr& f, const Expr&) { return layer.bias({f}); }});
+      define_product(kernel, layer, terms_per_filter(kernel),
+                     {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
+                     is_pointwise(kernel) ? Factor{.read = pixel, .is_packed = true}
+                                          : planar_patches(kernel, layer, tile.lanes)));
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {

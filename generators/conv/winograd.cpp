@@ -207,16 +207,17 @@ class WinogradGenerator {
   // The multiplications leave memory idle, so they fetch the next weights, and the next task's pixels and
   // outputs.
   [[nodiscard]] std::vector<Prefetch> upcoming(const Array& weights, const DepthBlocks& depth,
-                                           const Expr& channel) const {
+                                               const Expr& channel) const {
     const std::string& prefetch = knob_text(schedule_, "prefetch");
 
     std::vector<Prefetch> elements;
- if (prefetch == "weights" || prefetch == "both") {
+    if (prefetch == "weights" || prefetch == "both") {
       const int fewest = std::min(block_strips_, known(ceil_div(tiles_, tile_.rows)).value_or(block_strips_));
-      elements = panel_prefetches(tile_, strip, grid_.rows.count, fewest, channel, [&](const Expr& column, const Expr& k) {
- return weights({column, k + depth.size, point, grid_.columns.first + panel});
-      });
-}
+      elements = panel_prefetches(
+          tile_, strip, grid_.rows.count, fewest, channel, [&](const Expr& column, const Expr& k) {
+            return weights({column, k + depth.size, point, grid_.columns.first + panel});
+          });
+    }
     if (prefetch != "pixels" && prefetch != "both") return elements;
     // A strip's tiles lie side by side, so each of their rows is one run of memory. Each point takes a part of
     // one.
@@ -226,16 +227,23 @@ class WinogradGenerator {
     const Expr item = next / (tiles_w_ * tiles_h_);
     const Expr steps = across_.points() * grid_.columns.most * kernel_[c];
     const Expr step = (panel * across_.points() + point % across_.points()) * kernel_[c] + channel;
-    const auto pace = [&](int pixel_size) { return kernel_.once(ceil_div(tile_.rows * across_.outputs() * kernel_[pixel_size], steps)); };
+    const auto pace = [&](int pixel_size) {
+      return kernel_.once(ceil_div(tile_.rows * across_.outputs() * kernel_[pixel_size], steps));
+    };
     // About once a cache line.
     const auto is_due = [&](int pixel_size) {
-      return channel % static_cast<int>(std::bit_floor(std::max(1U, 16U / known(pace(pixel_size)).value_or(2)))) == 0;
+      return channel %
+                 static_cast<int>(std::bit_floor(std::max(1U, 16U / known(pace(pixel_size)).value_or(2)))) ==
+             0;
     };
-    elements.push_back({view_.element((x - kernel_[pad_left]) * kernel_[c] + step * pace(c), y - kernel_[pad_top], item), is_due(c)});
+    elements.push_back(
+        {view_.element((x - kernel_[pad_left]) * kernel_[c] + step * pace(c), y - kernel_[pad_top], item),
+         is_due(c)});
     if (kernel_.fixed(layout) == nhwc) {
-      elements.push_back({layer_.out_address({view_.out_offset(step * pace(filters), x, y, item)}), is_due(filters)});
+      elements.push_back(
+          {layer_.out_address({view_.out_offset(step * pace(filters), x, y, item)}), is_due(filters)});
     }
-return elements;
+    return elements;
   }
 
   KernelBuilder& kernel_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <new>
 
+#include "runtime/cuda/gpu.h"
 #include "runtime/error.h"
 #include "runtime/kernel.h"
 #include "runtime/memory.h"
@@ -12,11 +13,16 @@ struct ts_context {
   tilesmith::Isa isa = tilesmith::Isa::baseline;
   int threads = 1;
   tilesmith::Memory workspace;
+  tilesmith::Device device = tilesmith::on_cpu;  // Of the BLAS-shaped calls.
+  void* stream = nullptr;
+  std::map<unsigned long long, tilesmith::cuda::Gpu> gpus;  // By CUDA context.
   std::array<char, 512> error{};  // Fixed, so that running out of memory can be reported.
 
   [[nodiscard]] const tilesmith::KernelEntry& kernel_for(const tilesmith::Problem& problem) const;
   // Fills in the call's key, scalars and threads.
   void run(const tilesmith::Kernel& kernel, const tilesmith::Problem& problem, tilesmith::KernelCall call);
+  // The whole of a call with alpha = 0, which must not read its inputs.
+  void scale_output(const tilesmith::Problem& problem, void* out);
   ts_status fail(ts_status status, const char* message) noexcept;
 };
 

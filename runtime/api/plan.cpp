@@ -10,8 +10,11 @@ struct ts_plan {
   Problem problem;
   Operands operands;
   const KernelEntry* entry = nullptr;
-  Memory weights;
-  std::vector<float> bias;
+  int64_t packed_bytes = 0;
+  // Each is in the memory of the problem's device.
+  std::shared_ptr<const void> weights;
+  std::shared_ptr<const void> bias;
+  unsigned long long cuda_context = 0;
 };
 
 namespace {
@@ -22,6 +25,16 @@ void forbid(const void* pointer, std::string_view name, const Problem& problem) 
 
 void check_operand(const void* pointer, std::string_view name, int64_t elements, const Problem& problem) {
   elements == 0 ? forbid(pointer, name, problem) : require(pointer, name);
+}
+
+std::shared_ptr<const void> move_to_device(const Key& key, Memory host) {
+  if (!is_on_gpu(key)) {
+    const auto kept = std::make_shared<Memory>(std::move(host));
+    return {kept, kept->data()};
+  }
+  cuda::Owned device = cuda::allocate(host.size());
+  cuda::upload(device.get(), host.data(), host.size());
+  return device;
 }
 
 }  // namespace
@@ -38,13 +51,18 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
     check_operand(weights, "weights", created->operands.weights, created->problem);
     if (created->operands.bias == 0) forbid(bias, "bias", created->problem);
 
+    if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
     created->entry = &context->kernel_for(created->problem);
     const Kernel& kernel = created->entry->kernel;
-    created->weights = Memory(sizes_of(kernel, key, context->threads).packed_bytes);
-    pack_weights(kernel, key, weights, created->weights.data());
-    created->bias.resize(created->operands.bias);
-    if (bias != nullptr)
-      std::copy_n(static_cast<const float*>(bias), created->bias.size(), created->bias.begin());
+    created->packed_bytes = sizes_of(kernel, key, context->threads).packed_bytes;
+    Memory packed(created->packed_bytes);
+    pack_weights(kernel, key, weights, packed.data());
+    created->weights = move_to_device(key, std::move(packed));
+
+    Memory biases(created->operands.bias * int64_t{sizeof(float)});
+    std::fill_n(biases.data(), biases.size(), std::byte{0});
+    if (bias != nullptr) std::copy_n(static_cast<const std::byte*>(bias), biases.size(), biases.data());
+    created->bias = move_to_device(key, std::move(biases));
     *plan = created.release();
   });
 }
@@ -57,23 +75,26 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
     const Problem& problem = plan->problem;
     forbid(args->residual, "args.residual", problem);
     if (problem.alpha == 0) {
-      operation_of(problem.key).scale_output(problem.key, problem.beta, static_cast<float*>(args->out));
+      context->scale_output(problem, args->out);
       return;
     }
     check_operand(args->x, "args.x", plan->operands.x, problem);
     check_operand(args->y, "args.y", plan->operands.y, problem);
+    if (is_on_gpu(problem.key) && plan->weights && plan->cuda_context != cuda::current_context().id) {
+      reject("the plan's weights are in another CUDA context than the current one");
+    }
     context->run(plan->entry->kernel, problem,
                  {.x = args->x,
                   .y = args->y,
                   .out = args->out,
-                  .weights = plan->weights.data(),
-                  .bias = plan->bias.data()});
+                  .weights = plan->weights.get(),
+                  .bias = plan->bias.get()});
   });
 }
 
 const char* ts_plan_kernel(const ts_plan* plan) { return plan == nullptr ? "" : plan->entry->description; }
 
-size_t ts_plan_packed_bytes(const ts_plan* plan) { return plan == nullptr ? 0 : plan->weights.size(); }
+size_t ts_plan_packed_bytes(const ts_plan* plan) { return plan == nullptr ? 0 : plan->packed_bytes; }
 
 size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) {
   if (context == nullptr || plan == nullptr) return 0;

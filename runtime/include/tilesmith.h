@@ -20,7 +20,9 @@ typedef enum {
   TS_INVALID_ARGUMENT = 1, /* A null pointer, a malformed problem or an impossible shape. */
   TS_UNSUPPORTED = 2,      /* Meaningful, but past a limit or without a kernel in this library. */
   TS_OUT_OF_MEMORY = 3,
-  TS_INTERNAL_ERROR = 4
+  TS_INTERNAL_ERROR = 4,
+  TS_NO_DEVICE = 5,   /* There is no GPU, no CUDA driver or no cuBLAS. */
+  TS_DEVICE_ERROR = 6 /* CUDA or cuBLAS refused a call. The output may be partly written. */
 } ts_status;
 
 /* Threads, workspace and the last error. Use one per calling thread. */
@@ -40,12 +42,19 @@ typedef struct {        /* Fields are added at the end. Zero means absent. */
 TS_API ts_status ts_context_create(ts_context** context);
 /* From 1 to 1024 threads, or 0 for the default. */
 TS_API ts_status ts_context_set_threads(ts_context* context, int threads);
+typedef enum { TS_DEVICE_CPU = 0, TS_DEVICE_CUDA = 1 } ts_device;
+/* Where the BLAS-shaped calls run and their matrices are; at first, the CPU. A plan's problem names its own. */
+TS_API ts_status ts_context_set_device(ts_context* context, ts_device device);
+/* The cudaStream_t or CUstream on which GPU calls queue their work; at first, NULL. They run in the calling
+ * thread's current CUDA context, and return without waiting. */
+TS_API ts_status ts_context_set_stream(ts_context* context, void* stream);
 /* Why the latest failed call on this context failed; empty if none has. Valid until the next call. */
 TS_API const char* ts_context_error(const ts_context* context);
 TS_API void ts_context_destroy(ts_context* context);
 
 /* Picks the kernel for `problem` and the context's thread count. Copies and packs `weights` (conv's filters,
- * else NULL) and `bias` (one value a filter, or NULL for none). The plan may outlive the context. */
+ * else NULL) and `bias` (one value a filter, or NULL for none), from host memory. The plan may outlive the
+ * context. */
 TS_API ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
                                 ts_plan** plan);
 /* Allocates only when the context's workspace has to grow. */
@@ -67,6 +76,14 @@ typedef enum { TS_NO_TRANS = 111, TS_TRANS = 112, TS_CONJ_TRANS = 113 } ts_trans
 TS_API ts_status ts_sgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,
                           int64_t m, int64_t n, int64_t k, float alpha, const float* a, int64_t lda,
                           const float* b, int64_t ldb, float beta, float* c, int64_t ldc);
+
+/* ts_sgemm for each of `batch` triples of matrices, which lie their strides apart. A's or B's stride may be 0.
+ * The Cs lie one after another, or side by side. */
+TS_API ts_status ts_sgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                          ts_transpose trans_b, int64_t m, int64_t n, int64_t k, float alpha,
+                                          const float* a, int64_t lda, int64_t stride_a, const float* b,
+                                          int64_t ldb, int64_t stride_b, float beta, float* c, int64_t ldc,
+                                          int64_t stride_c, int64_t batch);
 
 #ifdef __cplusplus
 }

@@ -56,10 +56,11 @@ const Operation& operation() {
                    {.name = "pad", .field = pad_top, .fallback = always<0>, .count = 4, .minimum = 0},
                    {.name = "layout", .field = layout, .fallback = always<nchw>, .words = {"nchw", "nhwc"}},
                    {"batch", batch, always<1>},
+                   device_setting(),
                    {.name = "out_h", .field = out_h, .fallback = output_rows, .derived = true},
                    {.name = "out_w", .field = out_w, .fallback = output_columns, .derived = true}},
       .constants = {{"type", "f32"},
-                    {"device", "cpu"},
+
                     {"dilation", "1"},
                     {"groups", "1"},
                     {"act", "none"},

@@ -11,14 +11,30 @@ int32_t columns_of_a(const Key& key) { return transposes_a(key) ? key[m] : key[k
 int32_t columns_of_b(const Key& key) { return transposes_b(key) ? key[k] : key[n]; }
 int32_t columns_of_c(const Key& key) { return key[n]; }
 
+int32_t dense_stride(const Key& key, int64_t rows, int64_t pitch) {
+  return key[batch] == 1 ? 0
+                         : static_cast<int32_t>(element_count("a matrix of a batch", {rows, pitch}, max_size));
+}
+int32_t dense_a(const Key& key) { return dense_stride(key, rows_of_a(key), key[lda]); }
+int32_t dense_b(const Key& key) { return dense_stride(key, rows_of_b(key), key[ldb]); }
+int32_t dense_c(const Key& key) { return dense_stride(key, key[m], key[ldc]); }
+
 Operands operands(const Key& key) {
-  const auto span = [&](std::string_view matrix, int64_t rows, int64_t columns, int64_t pitch) {
-    const int64_t all_rows = element_count("a column of the whole batch", {key[batch], rows}, max_size);
-    return element_count(matrix, {all_rows, pitch}, max_elements) - (pitch - columns);
+  const auto span = [&](std::string_view matrix, int64_t rows, int64_t columns, int64_t pitch, int64_t stride) {
+    return element_count(matrix, {(key[batch] - 1) * stride + (rows - 1) * pitch + columns}, max_elements);
   };
-  return {.x = span("A", rows_of_a(key), columns_of_a(key), key[lda]),
-          .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb]),
-          .out = span("C", key[m], key[n], key[ldc])};
+  return {.x = span("A", rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]),
+          .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]),
+          .out = span("C", key[m], key[n], key[ldc], key[stride_c])};
+}
+
+void check_outputs_are_apart(const Key& key) {
+  const int64_t stride = key[stride_c];
+  const bool are_consecutive = stride >= int64_t{key[m] - 1} * key[ldc] + key[n];
+  const bool are_side_by_side = stride >= key[n] && (key[batch] - 1) * stride + key[n] <= key[ldc];
+  if (key[batch] > 1 && !are_consecutive && !are_side_by_side) {
+    reject("stride_c={} puts the batch's outputs neither one after another nor side by side", stride);
+  }
 }
 
 void check_pitch(std::string_view name, int32_t pitch, int32_t length) {
@@ -32,44 +48,53 @@ void finish(Problem& problem) {
   check_pitch("lda", key[lda], columns_of_a(key));
   check_pitch("ldb", key[ldb], columns_of_b(key));
   check_pitch("ldc", key[ldc], columns_of_c(key));
+  if (key[batch] == 1) key[stride_a] = key[stride_b] = key[stride_c] = 0;
+  check_outputs_are_apart(key);
   operands(key);
 }
 
 double flops(const Key& key) { return 2.0 * key[batch] * key[m] * key[n] * key[k]; }
 
-void scale_output(const Key& key, float beta, float* out) {
-  if (beta == 1) return;
-  for (int64_t row = 0; row < int64_t{key[batch]} * key[m]; ++row) {
-    for (float& value : std::span(out + row * key[ldc], key[n])) value = beta == 0 ? 0 : beta * value;
+void visit_output(const Key& key, const std::function<void(const Rows&)>& visit) {
+  const int64_t all_rows = int64_t{key[batch]} * key[m];
+  if (key[stride_c] == int64_t{key[m]} * key[ldc] && all_rows <= max_size) {
+    visit({0, static_cast<int32_t>(all_rows), key[n], key[ldc]});
+    return;
   }
+  for (int64_t item = 0; item < key[batch]; ++item) visit({item * key[stride_c], key[m], key[n], key[ldc]});
 }
 
 }  // namespace
 
 const Operation& operation() {
-  static const Operation gemm{.name = "gemm",
-                              .settings = {{"m", m},
-                                           {"n", n},
-                                           {"k", k},
-                                           {.name = "trans",
-                                            .field = trans,
-                                            .fallback = always<0>,
-                                            .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
-                                           {"lda", lda, columns_of_a},
-                                           {"ldb", ldb, columns_of_b},
-                                           {"ldc", ldc, columns_of_c},
-                                           {"batch", batch, always<1>}},
-                              .constants = {{"type", "f32"},
-                                            {"device", "cpu"},
-                                            {"const", "none"},
-                                            {"bias", "none"},
-                                            {"act", "none"},
-                                            {"residual", "none"}},
-                              .has_scalars = true,
-                              .finish = finish,
-                              .flops = flops,
-                              .operands = operands,
-                              .scale_output = scale_output};
+  static const Operation gemm{
+      .name = "gemm",
+      .settings = {{"m", m},
+                   {"n", n},
+                   {"k", k},
+                   {.name = "trans",
+                    .field = trans,
+                    .fallback = always<0>,
+                    .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
+                   {"lda", lda, columns_of_a},
+                   {"ldb", ldb, columns_of_b},
+                   {"ldc", ldc, columns_of_c},
+                   {"batch", batch, always<1>},
+                   {.name = "stride_a", .field = stride_a, .fallback = dense_a, .minimum = 0},
+                   {.name = "stride_b", .field = stride_b, .fallback = dense_b, .minimum = 0},
+                   {.name = "stride_c", .field = stride_c, .fallback = dense_c, .minimum = 0},
+                   device_setting()},
+      .constants = {{"type", "f32"},
+
+                    {"const", "none"},
+                    {"bias", "none"},
+                    {"act", "none"},
+                    {"residual", "none"}},
+      .has_scalars = true,
+      .finish = finish,
+      .flops = flops,
+      .operands = operands,
+      .visit_output = visit_output};
   return gemm;
 }
 

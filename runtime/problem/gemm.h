@@ -2,12 +2,12 @@
 
 #include "runtime/problem/problem.h"
 
-// Row-major C = alpha op(A) op(B) + beta C, for each of `batch` consecutive triples of matrices.
+// Row-major C = alpha op(A) op(B) + beta C, for each of `batch` triples of matrices.
 namespace tilesmith::gemm {
 
 inline constexpr int32_t id = 0;
 
-enum Field : uint8_t { m = 1, n, k, trans, lda, ldb, ldc, batch, beta_kind };
+enum Field : uint8_t { m = 1, n, k, trans, lda, ldb, ldc, batch, stride_a, stride_b, stride_c, beta_kind };
 enum BetaKind : uint8_t { beta_zero, beta_one, beta_other };
 
 constexpr int32_t trans_field(bool a, bool b) { return (a ? 3 : 0) + (b ? 1 : 0); }

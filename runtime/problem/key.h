@@ -6,8 +6,12 @@
 namespace tilesmith {
 
 // Everything that a kernel may depend on, as plain numbers. Field 0 is the operation's index; each operation
-// names the rest.
+// names the rest, but for the device.
 using Key = std::array<int32_t, 24>;
+
+inline constexpr int device_field = 23;
+enum Device : uint8_t { on_cpu, on_cuda };
+constexpr bool is_on_gpu(const Key& key) { return key[device_field] == on_cuda; }
 
 // The keys that a kernel serves. A field whose ends are equal is compiled into the kernel.
 struct Pattern {
@@ -25,6 +29,6 @@ struct Pattern {
 };
 
 // From the most accurate to the least, so that a kernel serves every level from its own on.
-enum class Accuracy : uint8_t { strict, standard, fast };
+enum class Accuracy : uint8_t { strict, standard, fast, tf32 };
 
 }  // namespace tilesmith

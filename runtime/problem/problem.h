@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -45,6 +46,16 @@ int32_t always(const Key& /*key*/) {
   return value;
 }
 
+inline Setting device_setting() {
+  return {.name = "device", .field = device_field, .fallback = always<on_cpu>, .words = {"cpu", "cuda"}};
+}
+
+// Rows of equal length, `pitch` elements apart.
+struct Rows {
+  int64_t first;
+  int32_t count, length, pitch;
+};
+
 struct Operation {
   std::string_view name;
   std::vector<Setting> settings;
@@ -56,8 +67,8 @@ struct Operation {
   // Counts the direct algorithm's multiplies and adds.
   double (*flops)(const Key&) = nullptr;
   Operands (*operands)(const Key&) = nullptr;
-  // For alpha = 0, where the inputs must not be read.
-  void (*scale_output)(const Key&, float beta, float* out) = nullptr;
+  // Visits the whole output, which is only scaled where alpha = 0.
+  void (*visit_output)(const Key&, const std::function<void(const Rows&)>&) = nullptr;
 };
 
 std::span<const Operation* const> operations();

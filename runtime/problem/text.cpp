@@ -10,7 +10,7 @@
 namespace tilesmith {
 namespace {
 
-constexpr std::array<std::string_view, 3> accuracy_words{"strict", "standard", "fast"};
+constexpr std::array<std::string_view, 4> accuracy_words{"strict", "standard", "fast", "tf32"};
 
 int32_t parse_word(std::string_view name, std::string_view text, std::span<const std::string_view> words) {
   const auto word = std::ranges::find(words, lower_case(text));
@@ -119,6 +119,7 @@ Problem parse_problem(Line line) {
   if (const auto value = line.take("accuracy")) {
     problem.accuracy = static_cast<Accuracy>(parse_word("accuracy", *value, accuracy_words));
   }
+  if (problem.accuracy == Accuracy::tf32 && !is_on_gpu(problem.key)) reject("accuracy=tf32 needs device=cuda");
   operation.finish(problem);
   return problem;
 }

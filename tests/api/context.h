@@ -1,9 +1,13 @@
 #pragma once
 
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
 #include "runtime/include/tilesmith.h"
-#include "tests/support.h"
 
 namespace tilesmith {
+
+using testing::HasSubstr;
 
 using Context = std::unique_ptr<ts_context, decltype(&ts_context_destroy)>;
 using Plan = std::unique_ptr<ts_plan, decltype(&ts_plan_destroy)>;

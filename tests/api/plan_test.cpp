@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "runtime/problem/text.h"
 #include "tests/api/context.h"
 #include "tuner/verify/test_case.h"
 
@@ -144,6 +145,21 @@ TEST(Plan, ReportsBadArguments) {
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.y is NULL"));
   EXPECT_EQ(ts_plan_run(nullptr, nullptr, nullptr), TS_INVALID_ARGUMENT);
   EXPECT_EQ(ts_context_set_threads(context.get(), -1), TS_INVALID_ARGUMENT);
+}
+
+TEST(Plan, AskingForAMissingGpuIsAStatus) {
+  const Context context = make_context(1);
+  ts_plan* plan = nullptr;
+  EXPECT_EQ(ts_plan_create(context.get(), "gemm m=1 n=1 k=1 device=cuda", nullptr, nullptr, &plan),
+            TS_NO_DEVICE);
+  EXPECT_THAT(ts_context_error(context.get()), HasSubstr("device=cuda is not available"));
+  EXPECT_EQ(ts_context_set_device(context.get(), TS_DEVICE_CUDA), TS_NO_DEVICE);
+  float value = 3;
+  float square = 0;
+  EXPECT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, 1, &value, 1, &value, 1, 0,
+                     &square, 1),
+            TS_OK);
+  EXPECT_EQ(square, 9);
 }
 
 TEST(Plan, RunningOutOfMemoryIsAStatus) {

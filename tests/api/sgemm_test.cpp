@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 
 #include <numeric>
+#include <random>
 
 #include "tests/api/context.h"
 
@@ -64,6 +65,23 @@ TEST(Sgemm, FollowsTheRulesForZeroScalarsAndSizes) {
   EXPECT_THAT(result(2, 1, 0, nullptr, 0, {nan, 7, nan}), ElementsAre(0, 7, 0));
   EXPECT_THAT(result(2, 0, nan, nullptr, 2, {1, 7, 3}), ElementsAre(2, 7, 6));
   EXPECT_THAT(result(0, 1, 1, nullptr, 0, {1, 7, 3}), ElementsAre(1, 7, 3));
+}
+
+TEST(Sgemm, TakesBatchesWithSharedInputsAndOutputsSideBySide) {
+  const Context context = make_context(1);
+  const std::array<float, 2> a{2, 3};
+  const std::array<float, 2> b{10, 100};
+  std::vector<float> c(4, 1);
+  const auto multiply = [&](float alpha, int64_t stride_c) {
+    return ts_sgemm_strided_batched(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 1, 1, alpha,
+                                    a.data(), 1, 0, b.data(), 1, 1, 2, c.data(), 2, stride_c, 2);
+  };
+  ASSERT_EQ(multiply(1, 1), TS_OK);
+  EXPECT_THAT(c, ElementsAre(22, 202, 32, 302));
+  ASSERT_EQ(multiply(0, 1), TS_OK);
+  EXPECT_THAT(c, ElementsAre(44, 404, 64, 604));
+  EXPECT_EQ(multiply(1, 2), TS_INVALID_ARGUMENT);
+  EXPECT_THAT(ts_context_error(context.get()), HasSubstr("stride_c=2"));
 }
 
 TEST(Sgemm, NamesABadArgumentAndWritesNothing) {

@@ -6,6 +6,7 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/kit/kit.h"
 #include "tuner/library/library.h"
 #include "tuner/report/winners.h"
 #include "tuner/search/workload_tuner.h"
@@ -18,10 +19,20 @@ constexpr double build_seconds = 1;
 
 fs::path database_file(const Options& options) { return options.database.value_or(default_database); }
 
+bool is_for_gpu(const Options& options) { return options.isa && parse_isa(*options.isa) == Isa::cuda; }
+
+// `--isa cuda` puts every problem on the GPU.
+Workload workload_of(const Options& options) {
+  std::vector<std::string> overrides = options.overrides;
+  if (is_for_gpu(options) && std::ranges::count(overrides, "device=cuda") == 0)
+    overrides.emplace_back("device=cuda");
+  return read_workload(options.workloads, overrides);
+}
+
 void build(const Options& options, const Workload& workload, const std::vector<Winner>& winners,
            const Compiler& compiler, const fs::path& folder) {
   const std::vector<LibraryEntry> entries =
-      select_kernels({workload, options.cpu.value_or(host_cpu()), options.generic}, winners,
+      select_kernels({workload, options.architecture, options.cpu, options.gpu, options.generic}, winners,
                      generic_kernels(compiler.installation()), std::cerr);
   write_library(entries, compiler, folder);
   const auto tuned =
@@ -32,37 +43,52 @@ void build(const Options& options, const Workload& workload, const std::vector<W
 }  // namespace
 
 int tune_command(const Options& options) {
-  const Workload workload = read_workload(options.workloads, options.overrides);
+  const Workload workload = workload_of(options);
   const double budget =
       options.budget.value_or(default_seconds_per_problem * static_cast<double>(workload.size()));
   if (!std::isfinite(budget) || budget <= 0)
     reject("--budget must be a positive number of seconds, not {}", budget);
   const Deadline deadline = deadline_in(budget - (options.output ? std::min(build_seconds, budget / 10) : 0));
-  const Target target{host_cpu(), options.isa ? parse_isa(*options.isa) : host_isa(),
+  const Target target{host_cpu(), options.isa && !is_for_gpu(options) ? parse_isa(*options.isa) : host_isa(),
                       options.threads.value_or(usable_cpus())};
-  if (target.isa > host_isa())
-    reject("this CPU cannot run {}; its best is {}", to_text(target.isa), to_text(host_isa()));
+  if (!can_run(host_isa(), target.isa))
+    reject("this CPU cannot run {}; its best is {}. To tune for another machine, use `tilesmith kit`",
+           to_text(target.isa), to_text(host_isa()));
   if (target.threads > usable_cpus()) {
     std::cerr << fmt::format("Warning: {} threads will share {} CPU(s), which distorts their times.\n",
                              target.threads, usable_cpus());
   }
   const int64_t memory_limit =
-      options.memory_limit_mib ? *options.memory_limit_mib << 20 : host_memory_bytes() / 4 * 3;
+      options.memory_limit_mib ? *options.memory_limit_mib << 20 : default_memory_limit();
   const std::string algorithm = lower_case(options.algorithm);
-  check_tunable(workload, target, memory_limit, algorithm);
+  check_memory(workload, memory_limit);
+  check_algorithm(workload, algorithm);
+  if (std::ranges::any_of(workload, is_on_gpu, [](const WorkloadEntry& entry) { return entry.problem.key; }))
+    gpu_target();
   if (options.output) check_output_folder(*options.output);
 
   const Compiler compiler{Installation()};
   Database database(database_file(options), Database::Access::write);
+  database.begin_run(new_run());
   const int failed =
       tune_workload({compiler, database, std::cerr, target, memory_limit, algorithm}, workload, deadline);
   std::vector<Winner> winners;
   for (const WorkloadEntry& entry : workload) {
-    if (const auto winner = database.winner(entry.problem, target)) winners.push_back(*winner);
+    if (const auto winner = database.winner(entry.problem, target_for(entry.problem.key, target)))
+      winners.push_back(*winner);
   }
+  std::ranges::stable_sort(winners, {}, [](const Winner& winner) { return winner.target.isa; });
   std::cout << winners_table(winners) << std::flush;
   if (failed > 0) throw std::runtime_error(fmt::format("{} problem(s) could not be tuned", failed));
-  if (options.output) build(options, workload, database.winners(), compiler, *options.output);
+  if (options.output) {
+    std::vector<Winner> all = database.winners();
+    std::erase_if(all, [&](const Winner& winner) {
+      return is_on_gpu(winner.problem.key) && std::ranges::none_of(winners, [&](const Winner& tuned) {
+               return tuned.target.name() == winner.target.name();
+             });
+    });
+    build(options, workload, all, compiler, *options.output);
+  }
   return 0;
 }
 
@@ -76,6 +102,28 @@ int build_command(const Options& options) {
                              default_database);
   }
   build(options, workload, winners, Compiler(Installation()), options.output.value_or(""));
+  return 0;
+}
+
+int kit_command(const Options& options) {
+  const KitOrder order{workload_of(options), parse_isa(*options.isa), is_for_gpu(options) ? 1 : options.threads,
+                       options.processor,    options.candidates,      lower_case(options.algorithm)};
+  for (const WorkloadEntry& entry : order.workload) {
+    if (is_on_gpu(entry.problem.key) && order.isa != Isa::cuda)
+      reject("'{}' needs a kit of its own, with --isa cuda", to_text(entry.problem));
+  }
+  check_algorithm(order.workload, order.algorithm);
+  check_output_folder(*options.output);
+  std::optional<Database> history;
+  if (fs::exists(database_file(options))) history.emplace(database_file(options), Database::Access::read);
+  write_kit(order, history ? &*history : nullptr, Compiler(Installation()), *options.output, std::cerr);
+  std::cerr << fmt::format("Wrote a kit to {}. Copy it to the target machine, and start its `run` there.\n",
+                           *options.output);
+  return 0;
+}
+
+int merge_command(const Options& options) {
+  merge_sources(options.sources, database_file(options), std::cerr);
   return 0;
 }
 

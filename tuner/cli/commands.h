@@ -17,7 +17,12 @@ struct Options {
   std::optional<std::string> database;
   std::optional<std::string> output;
   GenericChoice generic = GenericChoice::all;
+  Architecture architecture = Architecture::x86_64;
   std::optional<std::string> cpu;
+  std::optional<std::string> gpu;
+  std::optional<std::string> processor;
+  size_t candidates = 24;
+  std::vector<std::string> sources;
   std::optional<std::string> isa;
   std::optional<int> threads;
   std::optional<double> budget;
@@ -31,5 +36,7 @@ struct Options {
 int tune_command(const Options& options);
 int build_command(const Options& options);
 int query_command(const Options& options);
+int kit_command(const Options& options);
+int merge_command(const Options& options);
 
 }  // namespace tilesmith

@@ -5,26 +5,27 @@
 #include "runtime/error.h"
 #include "tuner/cli/commands.h"
 #include "tuner/library/compiler.h"
-#include "tuner/system/interrupt.h"
+#include "tuner/system/exit_status.h"
 
 using namespace tilesmith;
 
 namespace {
-
-constexpr int failed = 1;
-constexpr int bad_input = 2;
 
 void add_database(CLI::App& command, Options& options) {
   command.add_option("--db", options.database, fmt::format("The database (default: {})", default_database))
       ->type_name("FILE");
 }
 
-void add_library_options(CLI::App& command, Options& options) {
+void add_workload(CLI::App& command, Options& options) {
   command.add_option("WORKLOAD", options.workloads, "Workload files, or problems in quotes");
   add_database(command, options);
   command.add_option("--set", options.overrides, "Set a key in every problem that has it")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+}
+
+void add_library_options(CLI::App& command, Options& options) {
+  add_workload(command, options);
   command.add_option("-o,--output", options.output, "Write the library to this folder")->type_name("DIR");
   static const std::map<std::string, GenericChoice> choices{
       {"all", GenericChoice::all}, {"workload", GenericChoice::workload}, {"none", GenericChoice::none}};
@@ -56,7 +57,7 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(1, max_threads));
   tune.add_option("--budget", options.budget, "The whole run's time (default: 20 s a problem)")
       ->type_name("SECONDS");
-  tune.add_option("--isa", options.isa, "avx512, avx2 or baseline (default: this CPU's best)")
+  tune.add_option("--isa", options.isa, "avx512, avx2, baseline or cuda (default: this CPU's best)")
       ->type_name("NAME");
   tune.add_option("--algorithm", options.algorithm, "Search only this algorithm")->type_name("NAME");
   tune.add_option("--memory-limit", options.memory_limit_mib,
@@ -69,6 +70,36 @@ int run(int argc, char** argv) {
   build.get_option("--output")->required();
   build.add_option("--cpu", options.cpu, "Take this CPU's winners (default: this machine's)")
       ->type_name("NAME");
+
+  build.add_option("--gpu", options.gpu, "Take this GPU's winners (default: the only one that has any)")
+      ->type_name("NAME");
+  build
+      .add_option_function<std::string>(
+          "--arch",
+          [&](const std::string& name) {
+            options.architecture = name == "aarch64" ? Architecture::aarch64 : Architecture::x86_64;
+          },
+          "What to build for (default: x86-64)")
+      ->check(CLI::IsMember({"x86-64", "aarch64"}));
+
+  CLI::App& kit =
+      add_command("kit", "Compile candidates into a kit that times them on another machine", kit_command);
+  add_workload(kit, options);
+  kit.get_option("WORKLOAD")->required();
+  kit.add_option("--isa,--target", options.isa, "avx512, avx2, baseline, neon or cuda")
+      ->type_name("NAME")
+      ->required();
+  kit.add_option("-o,--output", options.output, "Write the kit to this folder")->type_name("DIR")->required();
+  kit.add_option("--candidates", options.candidates, "For each problem (default: 24)")
+      ->check(CLI::Range(1, 1000));
+  kit.add_option("--threads", options.threads, "Threads to tune for (default: that machine's usable CPUs)")
+      ->check(CLI::Range(1, max_threads));
+  kit.add_option("--processor", options.processor, "Go on from this CPU's or GPU's trials")->type_name("NAME");
+  kit.add_option("--algorithm", options.algorithm, "Take only this algorithm")->type_name("NAME");
+
+  CLI::App& merge = add_command("merge", "Take in kits' results and other databases", merge_command);
+  merge.add_option("SOURCE", options.sources, "Results files, kits that have run, or databases")->required();
+  add_database(merge, options);
 
   CLI::App& query = add_command("query", "Print the recorded winners", query_command);
   query.add_option("PROBLEM", options.problem, "Only this problem's winners, or this workload file's");
@@ -83,11 +114,11 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : bad_input;
+    return app.exit(error) == 0 ? 0 : exit_bad_input;
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();
-    return bad_input;
+    return exit_bad_input;
   }
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
   return status;
@@ -95,10 +126,6 @@ int run(int argc, char** argv) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  catch_interrupts();
-  return run(argc, argv);
-} catch (const std::exception& error) {
-  std::cerr << "tilesmith: " << error.what() << '\n';
-  return dynamic_cast<const Error*>(&error) != nullptr ? bad_input : failed;
+int main(int argc, char** argv) {
+  return exit_status_of([&] { return run(argc, argv); });
 }

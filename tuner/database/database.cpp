@@ -7,6 +7,7 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/database/content_name.h"
 #include "tuner/database/schema.h"
 
 namespace tilesmith {
@@ -18,10 +19,26 @@ constexpr std::string_view trial_columns =
     "t.schedule, t.generic, t.algorithm_version, t.halide_version, t.status, t.message, t.error";
 
 const std::string select_winners = fmt::format(R"(
-  SELECT {}, m.seconds, m.ratio, m.spread, w.problem, g.cpu, g.isa, g.threads
+  SELECT {}, m.seconds, m.ratio, m.spread, w.problem, g.processor, g.isa, g.threads
   FROM winners w JOIN trials t ON t.id = w.trial JOIN targets g ON g.name = w.target
   JOIN measurements m ON m.trial = w.trial AND m.run = w.run AND m.stage = 'final')",
                                                trial_columns);
+
+constexpr const char* merge_tables = R"(
+  INSERT OR IGNORE INTO main.targets SELECT * FROM source.targets;
+  INSERT OR IGNORE INTO main.problems SELECT * FROM source.problems;
+  INSERT OR IGNORE INTO main.runs SELECT * FROM source.runs;
+  INSERT INTO main.trials SELECT * FROM source.trials WHERE true ON CONFLICT DO UPDATE
+    SET status = excluded.status, message = excluded.message WHERE status = 'ok' AND excluded.status != 'ok';
+  INSERT OR IGNORE INTO main.measurements SELECT * FROM source.measurements;
+  DELETE FROM main.winners WHERE trial IN (SELECT id FROM main.trials WHERE status != 'ok');
+  INSERT OR REPLACE INTO main.winners
+    SELECT new.* FROM source.winners new JOIN main.trials t ON t.id = new.trial AND t.status = 'ok'
+    LEFT JOIN main.winners old ON old.problem = new.problem AND old.target = new.target
+    WHERE old.trial IS NULL OR (
+      EXISTS (SELECT * FROM main.measurements WHERE trial = old.trial AND run = new.run AND stage = 'final')
+      AND (SELECT started, id FROM main.runs WHERE id = new.run) > (SELECT started, id FROM main.runs WHERE id = old.run));
+)";
 
 void execute(SQLite::Database& database, const char* sql, const auto&... values) {
   SQLite::Statement statement(database, sql);
@@ -44,10 +61,12 @@ Measurement read_measurement(const SQLite::Statement& row) {
   return {row.getColumn("seconds"), row.getColumn("ratio"), row.getColumn("spread")};
 }
 
+Target read_target(const SQLite::Statement& row) {
+  return {row.getColumn("processor"), parse_isa(row.getColumn("isa").getString()), row.getColumn("threads")};
+}
+
 Winner read_winner(const SQLite::Statement& row) {
-  return {parse_problem(row.getColumn("problem").getString()),
-          {row.getColumn("cpu"), parse_isa(row.getColumn("isa").getString()), row.getColumn("threads")},
-          read_trial(row),
+  return {parse_problem(row.getColumn("problem").getString()), read_target(row), read_trial(row),
           read_measurement(row)};
 }
 
@@ -67,19 +86,18 @@ Database::Database(const fs::path& file, Access access) try {
   // Even a reader asks to write, so that it can roll back a killed tuner's transaction. SQLite falls back to
   // read-only. The path is absolute so that no name has a special meaning.
   sqlite_ = std::make_unique<SQLite::Database>(
-      fs::absolute(file).string(), SQLite::OPEN_READWRITE | (access == Access::write ? SQLite::OPEN_CREATE : 0),
+      fs::absolute(file).string(), SQLite::OPEN_READWRITE | (access == Access::read ? 0 : SQLite::OPEN_CREATE),
       lock_wait_ms);
   sqlite_->exec("PRAGMA foreign_keys = ON");
+  if (access == Access::scratch) sqlite_->exec("PRAGMA synchronous = OFF");
   const bool is_ready = has_schema(*sqlite_);
   if (access == Access::read) {
     if (!is_ready) reject("it is empty, not a Tilesmith database");
     return;
   }
-  if (sqlite_->execAndGet("PRAGMA quick_check(1)").getString() != "ok") reject("it is damaged");
+  check_is_sound();
   WriteTransaction transaction(*sqlite_);
   if (!has_schema(*sqlite_)) create_schema(*sqlite_);
-  run_ = sqlite_->execAndGet("SELECT lower(hex(randomblob(12)))").getString();
-  execute(*sqlite_, "INSERT INTO runs VALUES (?, strftime('%Y-%m-%dT%H:%M:%fZ'), ?)", run_, TILESMITH_VERSION);
   transaction.commit();
 } catch (const SQLite::Exception& error) {
   const int code = error.getErrorCode();
@@ -94,6 +112,11 @@ Database::Database(const fs::path& file, Access access) try {
 
 Database::~Database() = default;
 
+void Database::begin_run(const Run& run) {
+  execute(*sqlite_, "INSERT OR IGNORE INTO runs VALUES (?, ?, ?)", run.id, run.started, run.tilesmith_version);
+  run_ = run.id;
+}
+
 std::string Database::insert(const Problem& problem, const Target& target, const MeasuredTrial& measured,
                              const char* stage) {
   const auto& [trial, measurement] = measured;
@@ -101,7 +124,7 @@ std::string Database::insert(const Problem& problem, const Target& target, const
   const std::string schedule = to_text(trial.schedule);
   std::string id = content_name(fmt::format("{}|{}|{}|{}|{}|{}", text, target.name(), schedule,
                                             trial.is_generic, trial.algorithm_version, trial.halide_version));
-  execute(*sqlite_, "INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?)", target.name(), target.cpu,
+  execute(*sqlite_, "INSERT OR IGNORE INTO targets VALUES (?, ?, ?, ?)", target.name(), target.processor,
           std::string(to_text(target.isa)), target.threads);
   execute(*sqlite_, "INSERT OR IGNORE INTO problems VALUES (?, ?, ?)", text,
           std::string(operation_of(problem.key).name), flops_of(problem.key));
@@ -136,6 +159,36 @@ void Database::record_final(const Problem& problem, const Target& target,
               id, run_);
   }
   transaction.commit();
+}
+
+void Database::check_is_sound() const {
+  if (sqlite_->execAndGet("PRAGMA quick_check(1)").getString() != "ok") reject("it is damaged");
+}
+
+void Database::merge(const Database& source) {
+  if (fs::equivalent(source.sqlite_->getFilename(), sqlite_->getFilename())) return;
+  const std::vector<Winner> arriving = source.winners();
+  execute(*sqlite_, "ATTACH ? AS source", source.sqlite_->getFilename());
+  {
+    WriteTransaction transaction(*sqlite_);
+    for (const Winner& newer : arriving) {
+      const auto standing = winner(newer.problem, newer.target);
+      if (standing && is_stale(standing->problem, standing->trial) && !is_stale(newer.problem, newer.trial)) {
+        execute(*sqlite_, "DELETE FROM main.winners WHERE problem = ? AND target = ?", to_text(newer.problem),
+                newer.target.name());
+      }
+    }
+    sqlite_->exec(merge_tables);
+    transaction.commit();
+  }
+  sqlite_->exec("DETACH source");
+}
+
+std::vector<Target> Database::targets() const {
+  SQLite::Statement rows(*sqlite_, "SELECT * FROM targets ORDER BY name");
+  std::vector<Target> targets;
+  while (rows.executeStep()) targets.push_back(read_target(rows));
+  return targets;
 }
 
 std::vector<MeasuredTrial> Database::trials(const Problem& problem, const Target& target) const {

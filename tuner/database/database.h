@@ -14,17 +14,27 @@ namespace tilesmith {
 // Every write is one transaction, committed before it returns. Many processes may share a file.
 class Database {
  public:
-  enum class Access : uint8_t { read, write };
+  // `scratch` writes without waiting for the disk.
+  enum class Access : uint8_t { read, write, scratch };
 
   // Writing creates a missing file. A file that is not a sound Tilesmith database is refused, untouched.
   Database(const fs::path& file, Access access);
   ~Database();
 
+  // What is recorded from now on belongs to this run.
+  void begin_run(const Run& run);
   void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial);
   // Records the finalists' race, and `finalists[winner]` as the winner.
   void record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
                     size_t winner);
 
+  // Reads the whole file, and throws if it is damaged. Opening for writing does this too.
+  void check_is_sound() const;
+  // Takes in all of another database. Its winner replaces a standing one that is stale, or that it beat in a
+  // later run.
+  void merge(const Database& source);
+
+  [[nodiscard]] std::vector<Target> targets() const;
   // Each trial's ratio is the mean of its final races' or, without any, its search's.
   [[nodiscard]] std::vector<MeasuredTrial> trials(const Problem& problem, const Target& target) const;
   [[nodiscard]] std::optional<Winner> winner(const Problem& problem, const Target& target) const;

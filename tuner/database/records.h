@@ -27,6 +27,15 @@ struct MeasuredTrial {
   std::optional<Measurement> measurement;
 };
 
+struct Run {
+  std::string id;
+  std::string started;  // UTC, in ISO 8601.
+  std::string tilesmith_version;
+};
+
+// With a random id, starting now.
+Run new_run();
+
 struct Winner {
   Problem problem;
   Target target;

@@ -14,7 +14,7 @@ constexpr int format_version = 1;
 constexpr const char* tables = R"(
 CREATE TABLE targets (
   name TEXT PRIMARY KEY,
-  cpu TEXT NOT NULL,
+  processor TEXT NOT NULL,
   isa TEXT NOT NULL,
   threads INTEGER NOT NULL
 ) WITHOUT ROWID;

@@ -4,6 +4,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
+#include "tuner/library/architecture.h"
 #include "tuner/measure/failure.h"
 #include "tuner/system/parallel.h"
 #include "tuner/system/process.h"
@@ -41,7 +42,7 @@ void Compiler::compile(const KernelSpec& kernel, const fs::path& object) const {
 }
 
 fs::path Compiler::object(const KernelSpec& kernel) const {
-  if (kernel.is_generic()) return installed_object(installation_, kernel);
+  if (fs::path installed = installed_object(installation_, kernel); fs::exists(installed)) return installed;
   fs::path path = folder_.path() / (kernel.symbol() + ".o");
   if (!fs::exists(path)) compile(kernel, path);
   return path;
@@ -49,12 +50,29 @@ fs::path Compiler::object(const KernelSpec& kernel) const {
 
 Loadable Compiler::loadable(const KernelSpec& kernel) const {
   const fs::path path = folder_.path() / (kernel.symbol() + ".so");
-  if (!fs::exists(path)) run_tool({"ld", "-shared", "-z", "noexecstack", object(kernel), "-o", path});
+  if (!fs::exists(path)) {
+    // Without padding to pages, since a kit holds hundreds of these.
+    run_tool({tool(architecture_of(kernel.serves.isa), "ld"), "-shared", "-s", "-z", "noexecstack", "-z",
+              "norelro", "-z", "noseparate-code", object(kernel), "-o", path});
+  }
   return {path, kernel.symbol(), kernel.algorithm().accuracy == Accuracy::strict};
 }
 
+std::vector<Entrant> Compiler::enter(const std::vector<KernelSpec>& kernels) const {
+  std::vector<Entrant> entrants(kernels.size());
+  parallel_for(kernels.size(), jobs(), [&](size_t i) {
+    const KernelSpec& kernel = kernels[i];
+    entrants[i].result = {{kernel.schedule, kernel.is_generic(), kernel.algorithm().version, halide_version()}};
+    attempt(entrants[i].result, [&] { entrants[i].loadable = loadable(kernel); });
+  });
+  return entrants;
+}
+
 void compile_generic_kernels(const Installation& installation) {
-  const std::vector<KernelSpec> kernels = generic_kernels(installation);
+  std::vector<KernelSpec> kernels = generic_kernels(installation);
+  std::erase_if(kernels, [](const KernelSpec& kernel) {
+    return architecture_of(kernel.serves.isa) != Architecture::x86_64;
+  });
   const Compiler compiler(installation);
   fs::remove_all(installation.generic_objects());
   fs::create_directories(installation.generic_objects());

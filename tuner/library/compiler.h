@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tuner/library/kernel_spec.h"
-#include "tuner/measure/loadable.h"
+#include "tuner/measure/contest.h"
 
 namespace tilesmith {
 
@@ -19,13 +19,15 @@ class Compiler {
   // Compiles the kernel if it is neither installed nor compiled yet.
   [[nodiscard]] fs::path object(const KernelSpec& kernel) const;
   [[nodiscard]] Loadable loadable(const KernelSpec& kernel) const;
+  // Compiles on every core. A failure is noted in the entrant's trial.
+  [[nodiscard]] std::vector<Entrant> enter(const std::vector<KernelSpec>& kernels) const;
 
  private:
   Installation installation_;
   TemporaryFolder folder_;
 };
 
-// Fills the installation's folder of generic objects.
+// Fills the installation's folder of generic objects. Another architecture's are compiled when they are needed.
 void compile_generic_kernels(const Installation& installation);
 
 }  // namespace tilesmith

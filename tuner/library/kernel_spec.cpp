@@ -6,6 +6,8 @@
 #include "runtime/dispatch.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/database/content_name.h"
+#include "tuner/workload/text_file.h"
 
 namespace tilesmith {
 
@@ -22,6 +24,15 @@ std::string KernelSpec::symbol() const {
 
 KernelSpec tuned_kernel(const Problem& problem, const Schedule& schedule, Isa isa, int threads) {
   return {to_text(problem), schedule, {{problem.key, problem.key}, problem.accuracy, isa, threads}};
+}
+
+std::vector<KernelSpec> tuned_kernels(const Problem& problem, const std::vector<Schedule>& schedules,
+                                      const Target& target) {
+  std::vector<KernelSpec> kernels;
+  kernels.reserve(schedules.size());
+  for (const Schedule& schedule : schedules)
+    kernels.push_back(tuned_kernel(problem, schedule, target.isa, target.threads));
+  return kernels;
 }
 
 std::vector<KernelSpec> generic_kernels(const Installation& installation) {

@@ -2,6 +2,7 @@
 
 #include "generators/algorithm.h"
 #include "tuner/system/installation.h"
+#include "tuner/system/target.h"
 
 namespace tilesmith {
 
@@ -17,6 +18,9 @@ struct KernelSpec {
 };
 
 KernelSpec tuned_kernel(const Problem& problem, const Schedule& schedule, Isa isa, int threads);
+
+std::vector<KernelSpec> tuned_kernels(const Problem& problem, const std::vector<Schedule>& schedules,
+                                      const Target& target);
 
 // The kernels that schedules/ lists, in order of preference.
 std::vector<KernelSpec> generic_kernels(const Installation& installation);

@@ -50,44 +50,22 @@ std::vector<std::string> kernel_objects(const std::vector<LibraryEntry>& entries
 // One object in which only the API is global, so that an application's own Halide or fmt meets no second copy.
 void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& compiler,
                      const fs::path& object) {
-  const fs::path& data = compiler.installation().data;
+  const Architecture architecture = architecture_of(entries[0].serves.isa);
+  const fs::path runtime = built_for(architecture, compiler.installation()).data;
   const fs::path source = object.parent_path() / "table.cpp";
   const fs::path table = object.parent_path() / "table.o";
   write_file(source, table_source(entries));
-  run_tool({"c++", "-std=c++20", "-O1", "-fPIC", "-I", data / "include", "-c", source, "-o", table});
-  std::vector<std::string> link{"ld", "-r",   "-z", "noexecstack", "--force-group-allocation",
-                                "-o", object, table};
+  run_tool({tool(architecture, "c++"), "-std=c++20", "-O1", "-fPIC", "-I",
+            compiler.installation().data / "include", "-c", source, "-o", table});
+  std::vector<std::string> link{tool(architecture, "ld"),   "-r", "-z",   "noexecstack",
+                                "--force-group-allocation", "-o", object, table};
   std::ranges::copy(kernel_objects(entries, compiler), std::back_inserter(link));
-  link.insert(link.end(), {"--whole-archive", data / "libtilesmith_core.a", data / "libtilesmith_api.a"});
+  link.insert(link.end(), {"--whole-archive", runtime / "libtilesmith_core.a", runtime / "libtilesmith_api.a"});
   run_tool(link);
-  run_tool({"objcopy", "--wildcard", "--keep-global-symbol=ts_*", object});
-}
-
-// Renames are atomic, and leave a running program's copy of the shared library alone.
-void move_files(const fs::path& from, const fs::path& to) {
-  std::vector<fs::path> files;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
-    if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(from));
-  }
-  for (const fs::path& file : files) {
-    check_output_folder((to / file).parent_path());
-    if (fs::is_directory(to / file)) reject("cannot write {}: it is a folder", (to / file).string());
-  }
-  for (const fs::path& file : files) {
-    fs::create_directories((to / file).parent_path());
-    fs::rename(from / file, to / file);
-  }
+  run_tool({tool(architecture, "objcopy"), "--wildcard", "--keep-global-symbol=ts_*", object});
 }
 
 }  // namespace
-
-void check_output_folder(const fs::path& folder) {
-  if (folder.empty()) reject("the output folder has no name");
-  fs::path existing = fs::absolute(folder);
-  std::error_code ignored;
-  while (!fs::exists(fs::symlink_status(existing, ignored))) existing = existing.parent_path();
-  const TemporaryFolder probe(existing);
-}
 
 void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder) {
   check_output_folder(folder);
@@ -98,10 +76,11 @@ void write_library(const std::vector<LibraryEntry>& entries, const Compiler& com
   fs::create_directories(folder);
   const TemporaryFolder staged(folder);
   fs::copy(compiler.installation().data / "package", staged.path(), fs::copy_options::recursive);
-  run_tool({"ar", "rcsD", staged.path() / "lib/libtilesmith.a", object});
+  const Architecture architecture = architecture_of(entries[0].serves.isa);
+  run_tool({tool(architecture, "ar"), "rcsD", staged.path() / "lib/libtilesmith.a", object});
   // OpenMP's threads outlive a dlclose(), so the library must too.
-  run_tool({"c++", "-shared", "-fopenmp", "-Wl,-soname,libtilesmith.so,-z,defs,-z,nodelete", object, "-o",
-            staged.path() / "lib/libtilesmith.so"});
+  run_tool({tool(architecture, "c++"), "-shared", "-fopenmp", "-Wl,-soname,libtilesmith.so,-z,defs,-z,nodelete",
+            object, "-o", staged.path() / "lib/libtilesmith.so"});
   move_files(staged.path(), folder);
 }
 

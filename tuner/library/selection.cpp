@@ -11,16 +11,37 @@
 namespace tilesmith {
 namespace {
 
-std::vector<Winner> usable_winners(const Selection& selection, const std::vector<Winner>& winners,
-                                   std::ostream& log) {
+std::string chosen_processor(const Selection& selection, const std::vector<Winner>& winners, bool is_gpu) {
+  const std::optional<std::string>& named = is_gpu ? selection.gpu : selection.cpu;
+  const char* option = is_gpu ? "--gpu" : "--cpu";
+  std::set<std::string> known;
+  for (const Winner& winner : winners) {
+    if (is_on_gpu(winner.problem.key) == is_gpu) known.insert(winner.target.processor);
+  }
+  if (named && !known.contains(*named))
+    reject("{}: {:?} has no winners here. These have: {:?}", option, *named, fmt::join(known, ", "));
+  if (named) return *named;
+  if (!is_gpu && selection.architecture == Architecture::x86_64) return host_cpu();
+  if (known.size() > 1)
+    reject("there are winners for {:?}; choose one with {}", fmt::join(known, ", "), option);
+  return known.empty() ? "" : *known.begin();
+}
+
+std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winner> winners, std::ostream& log) {
   std::set<Key> wanted;
   for (const WorkloadEntry& entry : selection.workload) wanted.insert(entry.problem.key);
+  std::erase_if(winners, [&](const Winner& winner) {
+    return architecture_of(winner.target.isa) != selection.architecture ||
+           (!wanted.empty() && !wanted.contains(winner.problem.key));
+  });
+  const std::string cpu = chosen_processor(selection, winners, false);
+  const std::string gpu = chosen_processor(selection, winners, true);
   std::vector<Winner> usable;
   std::map<std::string, int> foreign;
   for (const Winner& winner : winners) {
-    if (!wanted.empty() && !wanted.contains(winner.problem.key)) continue;
-    if (winner.target.cpu != selection.cpu) {
-      ++foreign[winner.target.cpu];
+    if (is_on_gpu(winner.problem.key) && winner.target.processor != gpu) continue;
+    if (!is_on_gpu(winner.problem.key) && winner.target.processor != cpu) {
+      ++foreign[winner.target.processor];
     } else if (is_stale(winner.problem, winner.trial)) {
       log << fmt::format("Left out '{}': its algorithm or Halide has changed since it won. Tune it again.\n",
                          to_text(winner.problem));
@@ -28,8 +49,9 @@ std::vector<Winner> usable_winners(const Selection& selection, const std::vector
       usable.push_back(winner);
     }
   }
-  for (const auto& [cpu, count] : foreign) {
-    log << fmt::format("Left out {} winner(s) of another CPU. To build for it, pass --cpu {:?}.\n", count, cpu);
+  for (const auto& [other, count] : foreign) {
+    log << fmt::format("Left out {} winner(s) of another CPU. To build for it, pass --cpu {:?}.\n", count,
+                       other);
   }
   return usable;
 }
@@ -61,12 +83,18 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
 
   std::set<const KernelSpec*> needed;
   for (const Problem& problem : problems) {
-    for (const Isa isa : all_isas) needed.insert(&generic_kernel_for(generic, problem, isa));
+    if (is_on_gpu(problem.key) && selection.architecture != Architecture::x86_64)
+      unsupported("'{}': only x86-64 libraries have CUDA kernels", to_text(problem));
+    for (const Isa isa : all_isas) {
+      if ((isa == Isa::cuda) == is_on_gpu(problem.key))
+        needed.insert(&generic_kernel_for(generic, problem, isa));
+    }
   }
   std::vector<LibraryEntry> entries;
   entries.reserve(tuned.size() + generic.size());
   for (const auto& [order, entry] : tuned) entries.push_back(entry);
   for (const KernelSpec& kernel : generic) {
+    if (architecture_of(kernel.serves.isa) != selection.architecture) continue;
     if (selection.generic == GenericChoice::all ||
         (selection.generic == GenericChoice::workload && needed.contains(&kernel))) {
       entries.push_back({kernel.serves, kernel});

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "tuner/database/records.h"
+#include "tuner/library/architecture.h"
 #include "tuner/library/kernel_spec.h"
 #include "tuner/workload/workload.h"
 
@@ -19,7 +20,11 @@ struct LibraryEntry {
 
 struct Selection {
   Workload workload;  // Empty: every problem that has a winner.
-  std::string cpu;
+  Architecture architecture = Architecture::x86_64;
+  // Whose winners to take. Unless named: this machine's, or for another architecture or a GPU, the only one
+  // with winners.
+  std::optional<std::string> cpu;
+  std::optional<std::string> gpu;
   GenericChoice generic = GenericChoice::all;
 };
 

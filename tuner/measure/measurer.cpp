@@ -15,19 +15,20 @@ int64_t measuring_bytes(const Key& key) {
          int64_t{sizeof(float)} * (6 * (sizes.x + sizes.y) + 10 * sizes.out + 32 * sizes.weights);
 }
 
-Measurer::Measurer(const Installation& installation, const Problem& problem, int threads, int64_t memory_limit)
-    : command_{installation.measure_worker, "--problem", to_text(problem), "--threads",
-               std::to_string(threads)},
+Measurer::Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit)
+    : command_{worker, "--problem", to_text(problem), "--threads", std::to_string(threads)},
       memory_limit_(memory_limit),
-      operand_seconds_(static_cast<double>(measuring_bytes(problem.key)) / 2e8),
+      // On a GPU, the first call loads cuBLAS and compiles PTX.
+      overhead_seconds_((is_on_gpu(problem.key) ? 60 : 2) +
+                        static_cast<double>(measuring_bytes(problem.key)) / 2e8),
       expected_seconds_(flops_of(problem.key) / 1e9) {}
 
 double Measurer::time_limit(double calls) const {
-  return 2 + operand_seconds_ + 20 * calls * race_seconds(expected_seconds_);
+  return overhead_seconds_ + 20 * calls * race_seconds(expected_seconds_);
 }
 
 double Measurer::verify(const Loadable& kernel) {
-  if (!has_references_) ask({{"prepare", true}}, 120 + 20 * operand_seconds_);
+  if (!has_references_) ask({{"prepare", true}}, 80 + 20 * overhead_seconds_);
   has_references_ = true;
   return ask({{"verify", kernel}}, time_limit(4))["error"];
 }

@@ -5,7 +5,7 @@
 #include "runtime/problem/problem.h"
 #include "tuner/measure/loadable.h"
 #include "tuner/measure/timing.h"
-#include "tuner/system/installation.h"
+#include "tuner/system/files.h"
 #include "tuner/system/process.h"
 
 namespace tilesmith {
@@ -16,7 +16,7 @@ int64_t measuring_bytes(const Key& key);
 // Drives one problem's measuring worker, and replaces it when a kernel kills it. Throws KernelFailure.
 class Measurer {
  public:
-  Measurer(const Installation& installation, const Problem& problem, int threads, int64_t memory_limit);
+  Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit);
 
   // Bases time limits on this, where they were based on the slowest plausible machine.
   void expect(double seconds_per_call) { expected_seconds_ = seconds_per_call; }
@@ -29,7 +29,7 @@ class Measurer {
 
   std::vector<std::string> command_;
   int64_t memory_limit_;
-  double operand_seconds_;
+  double overhead_seconds_;
   double expected_seconds_;
   std::optional<Process> worker_;
   bool has_references_ = false;

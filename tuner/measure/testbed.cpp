@@ -5,9 +5,8 @@
 #include <algorithm>
 
 namespace tilesmith {
-namespace {
 
-Kernel load(const Loadable& kernel) {
+Kernel load_kernel(const Loadable& kernel) {
   void* library = dlopen(kernel.path.c_str(), RTLD_NOW);
   if (library == nullptr) throw std::runtime_error(dlerror());
   const auto function = [&](const char* suffix) {
@@ -18,49 +17,53 @@ Kernel load(const Loadable& kernel) {
   return {function("_sizes"), function("_pack"), function("_run")};
 }
 
-}  // namespace
-
-const Verifier& Testbed::verifier() {
+Verifier& Testbed::verifier() {
   if (!verifier_) verifier_.emplace(problem_);
   return *verifier_;
 }
 
 double Testbed::verify(const Loadable& kernel) {
-  return verifier().verify(load(kernel), kernel.is_ordinary, threads_);
+  return verifier().verify(load_kernel(kernel), kernel.is_ordinary, threads_);
+}
+
+const Testbed::Contestant& Testbed::enter(const Loadable& loadable) {
+  if (const auto known = contestants_.find(loadable.path); known != contestants_.end()) return known->second;
+  const Kernel kernel = load_kernel(loadable);
+  const KernelSizes sizes = sizes_of(kernel, problem_.key, threads_);
+  Contestant contestant{kernel, sizes, Memory(sizes.packed_bytes)};
+  pack_weights(kernel, problem_.key, timed_->weights.data(), contestant.packed.data());
+  if (is_on_gpu(problem_.key)) {
+    contestant.packed_on_gpu = cuda::allocate(sizes.packed_bytes);
+    cuda::upload(contestant.packed_on_gpu.get(), contestant.packed.data(), sizes.packed_bytes);
+  } else if (const int64_t bytes = workspace_bytes(sizes, threads_); bytes > workspace_.size()) {
+    workspace_ = Memory(bytes);
+  }
+  return contestants_[loadable.path] = std::move(contestant);
 }
 
 std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds) {
   if (!timed_) timed_ = make_test_case(problem_, Draw::signed_values);
-  const TestCase& test = *timed_;
+  if (!placed_) placed_.emplace(problem_.key, *timed_, timed_->initial_out);
   std::erase_if(contestants_,
                 [&](const auto& old) { return std::ranges::count(kernels, old.first, &Loadable::path) == 0; });
 
   std::vector<std::function<void()>> calls;
   for (const Loadable& loadable : kernels) {
-    if (!contestants_.contains(loadable.path)) {
-      const Kernel kernel = load(loadable);
-      const KernelSizes sizes = sizes_of(kernel, problem_.key, threads_);
-      Memory packed(sizes.packed_bytes);
-      pack_weights(kernel, problem_.key, test.weights.data(), packed.data());
-      if (const int64_t bytes = workspace_bytes(sizes, threads_); bytes > workspace_.size())
-        workspace_ = Memory(bytes);
-      contestants_[loadable.path] = {kernel, sizes, std::move(packed)};
+    const Contestant& contestant = enter(loadable);
+    KernelCall call = placed_->call(problem_.key, threads_);
+    if (is_on_gpu(problem_.key)) {
+      call.weights = contestant.packed_on_gpu.get();
+      calls.emplace_back(
+          [this, &contestant, call] { gpu_.run(contestant.kernel, call, contestant.sizes, nullptr); });
+      calls.back()();  // The first call loads modules, which is no part of its time.
+    } else {
+      call.weights = contestant.packed.data();
+      calls.emplace_back([this, &contestant, call] {
+        run_kernel(contestant.kernel, call, contestant.sizes, workspace_.data());
+      });
     }
-    const Contestant& contestant = contestants_[loadable.path];
-    const KernelCall call{.x = test.x.data(),
-                          .y = test.y.data(),
-                          .out = test.initial_out.data(),
-                          .weights = contestant.packed.data(),
-                          .bias = test.bias.data(),
-                          .key = &problem_.key,
-                          .alpha = test.alpha,
-                          .beta = test.beta,
-                          .threads = threads_};
-    calls.emplace_back([this, &contestant, call] {
-      run_kernel(contestant.kernel, call, contestant.sizes, workspace_.data());
-    });
   }
-  return tilesmith::race(calls, rounds);
+  return tilesmith::race(calls, rounds, is_on_gpu(problem_.key) ? gpu_stopwatch : cpu_stopwatch);
 }
 
 }  // namespace tilesmith

@@ -11,12 +11,14 @@
 
 namespace tilesmith {
 
+Kernel load_kernel(const Loadable& kernel);
+
 // Verifies and times kernels for one problem, in this process.
 class Testbed {
  public:
   Testbed(const Problem& problem, int threads) : problem_(problem), threads_(threads) {}
 
-  const Verifier& verifier();
+  Verifier& verifier();
   double verify(const Loadable& kernel);
   std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
 
@@ -25,14 +27,19 @@ class Testbed {
     Kernel kernel;
     KernelSizes sizes;
     Memory packed;
+    cuda::Owned packed_on_gpu;
   };
+
+  const Contestant& enter(const Loadable& loadable);
 
   Problem problem_;
   int threads_;
   std::optional<Verifier> verifier_;
   std::optional<TestCase> timed_;
+  std::optional<PlacedCase> placed_;
   std::map<std::string, Contestant> contestants_;  // Those of the last race, since the generic kernel returns.
   Memory workspace_;
+  cuda::Gpu gpu_;
 };
 
 }  // namespace tilesmith

@@ -2,31 +2,52 @@
 
 #include <algorithm>
 
+#include "runtime/cuda/resources.h"
+
 namespace tilesmith {
 namespace {
 
 constexpr double sample_seconds = 1e-3;
 constexpr double cache_memory_seconds = 0.1;  // A longer call gains nothing from what the one before it left.
 
-double time_calls(const std::function<void()>& call, int64_t calls) {
-  const Clock::time_point start = Clock::now();
-  for (int64_t i = 0; i < calls; ++i) call();
-  return seconds_since(start) / static_cast<double>(calls);
-}
-
-double sample(const std::function<void()>& call, int64_t& calls) {
-  if (const double cold = time_calls(call, 1); cold > cache_memory_seconds) return cold;
-  double seconds = time_calls(call, calls);
+double sample(const std::function<void()>& call, int64_t& calls, Stopwatch stopwatch) {
+  const auto time_calls = [&] {
+    return stopwatch([&] {
+             for (int64_t i = 0; i < calls; ++i) call();
+           }) /
+           static_cast<double>(calls);
+  };
+  if (const double cold = stopwatch(call); cold > cache_memory_seconds) return cold;
+  double seconds = time_calls();
   while (seconds * static_cast<double>(calls) < sample_seconds / 2) {
     calls = static_cast<int64_t>(sample_seconds / std::max(seconds, 1e-9));
-    seconds = time_calls(call, calls);
+    seconds = time_calls();
   }
   return seconds;
 }
 
 }  // namespace
 
-std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds) {
+double cpu_stopwatch(const std::function<void()>& work) {
+  const Clock::time_point start = Clock::now();
+  work();
+  return seconds_since(start);
+}
+
+double gpu_stopwatch(const std::function<void()>& work) {
+  const cuda::Owned start = cuda::make_event(0);
+  const cuda::Owned end = cuda::make_event(0);
+  cuda::driver().cuEventRecord(start.get(), nullptr);
+  work();
+  cuda::driver().cuEventRecord(end.get(), nullptr);
+  cuda::driver().cuEventSynchronize(end.get());
+  float milliseconds = 0;
+  cuda::driver().cuEventElapsedTime(&milliseconds, start.get(), end.get());
+  return milliseconds / 1e3;
+}
+
+std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds,
+                          Stopwatch stopwatch) {
   const size_t count = contestants.size();
   std::vector<Samples> samples(count);
   std::vector<int64_t> calls(count, 1);
@@ -34,7 +55,7 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
     for (size_t turn = 0; turn < count; ++turn) {
       // Rotating the order spreads any effect of what ran just before.
       const size_t i = count > 2 ? (turn + round) % count : turn;
-      samples[i].push_back(sample(contestants[i], calls[i]));
+      samples[i].push_back(sample(contestants[i], calls[i], stopwatch));
     }
   }
   return samples;

@@ -16,9 +16,16 @@ inline double seconds_since(Clock::time_point start) {
 // Seconds a call, one sample for each round.
 using Samples = std::vector<double>;
 
+// The seconds that `work` takes.
+using Stopwatch = double (*)(const std::function<void()>& work);
+double cpu_stopwatch(const std::function<void()>& work);
+// Between two CUDA events on the default stream.
+double gpu_stopwatch(const std::function<void()>& work);
+
 // In each round, each contestant runs once to warm the caches, and then for about a millisecond against the
 // clock.
-std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds);
+std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds,
+                          Stopwatch stopwatch);
 
 // About how long race() takes for each contestant and round.
 double race_seconds(double seconds_per_call);

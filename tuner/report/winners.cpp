@@ -38,7 +38,7 @@ std::string winners_json(const std::vector<Winner>& winners) {
                      {"algorithm", trial.schedule.word},
                      {"schedule", to_text(trial.schedule)},
                      {"target", target.name()},
-                     {"cpu", target.cpu},
+                     {"processor", target.processor},
                      {"isa", to_text(target.isa)},
                      {"threads", target.threads},
                      {"seconds", measurement.seconds},

@@ -55,7 +55,8 @@ std::optional<Schedule> Search::best_seed() const {
   double best_score = std::numeric_limits<double>::infinity();
   for (const Candidate& seed : seeds_) {
     const bool is_new_algorithm = std::ranges::count(tried_, seed.schedule.word, &Schedule::word) == 0;
-    const double score = seed.estimate * std::pow(staleness(seed.schedule), 0.25) / (is_new_algorithm ? hopeless : 1);
+    const double score =
+        seed.estimate * std::pow(staleness(seed.schedule), 0.25) / (is_new_algorithm ? hopeless : 1);
     if (score < best_score && !tried_.contains(seed.schedule))
       std::tie(best, best_score) = std::pair(&seed, score);
   }
@@ -88,6 +89,12 @@ std::optional<Schedule> Search::propose() {
   if (!next) next = best_seed();
   if (next) note_tried(*next);
   return next;
+}
+
+std::vector<Schedule> Search::propose(size_t most) {
+  std::vector<Schedule> schedules;
+  for (std::optional<Schedule> next; schedules.size() < most && (next = propose());) schedules.push_back(*next);
+  return schedules;
 }
 
 std::vector<Schedule> Search::fastest(size_t count) const {

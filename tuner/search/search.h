@@ -18,6 +18,7 @@ class Search {
   void start_from(const Schedule& model);
   // Never the same schedule twice, nor one that was recorded. Nothing when none is left.
   std::optional<Schedule> propose();
+  std::vector<Schedule> propose(size_t most);
   [[nodiscard]] std::vector<Schedule> fastest(size_t count) const;
 
  private:
@@ -33,7 +34,7 @@ class Search {
 
   std::vector<Space> spaces_;
   std::vector<Candidate> seeds_;
-std::optional<Schedule> start_;
+  std::optional<Schedule> start_;
   std::multimap<double, Result> results_;  // By time.
   std::set<Schedule> tried_;
   std::map<std::pair<std::string, Line::Pair>, int> uses_;  // Of each algorithm's knob values.

@@ -26,8 +26,7 @@ std::vector<double> survey(const TuningContext& context, const Workload& workloa
     double call = flops_of(problem.key) * timed_seconds / timed_flops;
     try {
       if (2 * call < seconds_until(end)) {
-        call = ProblemTuner(context, problem, generic_kernel_for(generic, problem, context.target.isa))
-                   .time_generic();
+        call = ProblemTuner(context, problem, generic).time_generic();
         timed_flops += flops_of(problem.key);
         timed_seconds += call;
       }
@@ -40,21 +39,23 @@ std::vector<double> survey(const TuningContext& context, const Workload& workloa
 
 }  // namespace
 
-void check_tunable(const Workload& workload, const Target& target, int64_t memory_limit,
-                   const std::string& algorithm) {
-  bool is_accepted = false;
-  std::set<std::string_view> known;
+void check_memory(const Workload& workload, int64_t memory_limit) {
   for (const WorkloadEntry& entry : workload) {
     if (const int64_t bytes = measuring_bytes(entry.problem.key); bytes > memory_limit) {
       unsupported(
           "'{}' is too large for memory: tuning it takes {} MiB, and the limit is {} MiB (--memory-limit)",
           to_text(entry.problem), bytes >> 20, memory_limit >> 20);
     }
-    for (const Space& space : spaces_for(entry.problem, host_machine(target)))
-      known.insert(space.algorithm().name);
-    is_accepted = is_accepted || algorithm.empty() || known.contains(algorithm);
   }
-  if (!is_accepted)
+}
+
+void check_algorithm(const Workload& workload, const std::string& algorithm) {
+  if (algorithm.empty()) return;
+  std::set<std::string_view> known;
+  for (const WorkloadEntry& entry : workload) {
+    for (const Space& space : spaces_for(entry.problem, {})) known.insert(space.algorithm().name);
+  }
+  if (!known.contains(algorithm))
     reject("no problem of the workload has the algorithm {:?}; they have {}", algorithm,
            fmt::join(known, ", "));
 }
@@ -72,8 +73,10 @@ std::vector<double> budget_shares(const std::vector<double>& workload_seconds) {
 
 int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline) {
   const std::vector<KernelSpec> generic = generic_kernels(context.compiler.installation());
+  std::set<std::string> targets;
+  for (const WorkloadEntry& entry : workload) targets.insert(target_for(entry.problem.key, context.cpu).name());
   context.progress << fmt::format("Tuning {} problem(s) for {:.0f} s on {}\n", workload.size(),
-                                  seconds_until(deadline), context.target.name());
+                                  seconds_until(deadline), fmt::join(targets, " and on "));
   const std::vector<double> shares = budget_shares(survey(context, workload, generic, deadline));
   std::vector<size_t> order(workload.size());
   std::iota(order.begin(), order.end(), 0);
@@ -92,12 +95,12 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
     shares_left -= shares[order[done]];
     context.progress << fmt::format("[{}/{}] {}{}{} ({:.1f} s)\n", done + 1, order.size(), name,
                                     name.empty() ? "" : ": ", to_text(problem), seconds);
-    if (spaces_for(problem, host_machine(context.target), context.algorithm).empty()) {
+    if (spaces_for(problem, host_machine(target_for(problem.key, context.cpu)), context.algorithm).empty()) {
       context.progress << fmt::format("  skipped: {} does not apply\n", context.algorithm);
       continue;
     }
     try {
-      ProblemTuner(context, problem, generic_kernel_for(generic, problem, context.target.isa)).tune(seconds);
+      ProblemTuner(context, problem, generic).tune(seconds);
     } catch (const KernelFailure& failure) {
       context.progress << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
       ++failed;

@@ -5,9 +5,10 @@
 
 namespace tilesmith {
 
-// Throws unless every problem fits in the memory limit, and `algorithm`, if named, accepts at least one.
-void check_tunable(const Workload& workload, const Target& target, int64_t memory_limit,
-                   const std::string& algorithm);
+// Throws unless every problem can be measured within the limit.
+void check_memory(const Workload& workload, int64_t memory_limit);
+// Throws unless `algorithm`, if named, accepts at least one problem.
+void check_algorithm(const Workload& workload, const std::string& algorithm);
 
 // Each problem's fraction of the budget, given the seconds that the workload spends in it.
 std::vector<double> budget_shares(const std::vector<double>& workload_seconds);

@@ -9,12 +9,13 @@ namespace tilesmith {
 
 namespace fs = std::filesystem;
 
-// The lines of a text file in UTF-8, or in the encoding that its byte-order mark names.
-std::vector<std::string> read_lines(const fs::path& file);
 void write_file(const fs::path& file, std::string_view text);
 
-// A short name that depends only on `content`.
-std::string content_name(std::string_view content);
+// Throws unless files could be written to `folder`. Leaves nothing behind.
+void check_output_folder(const fs::path& folder);
+// Moves every file under `from` to its place under `to`. Renames are atomic, and leave a running program's copy
+// alone.
+void move_files(const fs::path& from, const fs::path& to);
 
 // A new folder that is removed with all it holds.
 class TemporaryFolder {

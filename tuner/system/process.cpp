@@ -1,7 +1,7 @@
 #include "tuner/system/process.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <glib.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -10,6 +10,8 @@
 
 #include <array>
 #include <csignal>
+#include <cstring>
+#include <system_error>
 #include <utility>
 
 #include "tuner/system/interrupt.h"
@@ -17,21 +19,26 @@
 namespace tilesmith {
 namespace {
 
-struct ChildSetup {
-  pid_t parent;
-  rlim_t memory_limit;
-};
+constexpr int cannot_start = 127;
 
-void set_up_child(gpointer data) {
-  const auto& setup = *static_cast<const ChildSetup*>(data);
+[[noreturn]] void throw_cannot_start(const std::string& program) {
+  throw std::system_error(errno, std::generic_category(), "cannot start " + program);
+}
+
+// Runs between fork() and exec(), where only system calls are safe.
+[[noreturn]] void become(char* const* arguments, pid_t parent, int input, int output, rlim_t memory_limit) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != setup.parent) _exit(1);
+  if (getppid() != parent) _exit(1);
   setpgid(0, 0);  // Ctrl-C must not look like a kernel's crash.
-  dup2(STDOUT_FILENO, STDERR_FILENO);
+  dup2(input, STDIN_FILENO);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  const rlimit memory{setup.memory_limit, setup.memory_limit};
-  if (setup.memory_limit != 0) setrlimit(RLIMIT_DATA, &memory);
+  const rlimit memory{memory_limit, memory_limit};
+  if (memory_limit != 0) setrlimit(RLIMIT_DATA, &memory);
+  execvp(arguments[0], arguments);
+  _exit(cannot_start);
 }
 
 }  // namespace
@@ -41,20 +48,24 @@ Deadline deadline_in(double seconds) {
          std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(std::min(seconds, 1e9)));
 }
 
-Process::Process(const std::vector<std::string>& command, int64_t memory_limit) {
+Process::Process(const std::vector<std::string>& command, int64_t memory_limit) : program_(command[0]) {
   std::vector<const char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& argument : command) arguments.push_back(argument.c_str());
   arguments.push_back(nullptr);
-  ChildSetup setup{getpid(), static_cast<rlim_t>(memory_limit)};
-  g_autoptr(GError) error = nullptr;
-  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): these are flags.
-  const auto flags =
-      static_cast<GSpawnFlags>(G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES);
-  if (g_spawn_async_with_pipes(nullptr, const_cast<char**>(arguments.data()), nullptr, flags, set_up_child,
-                               &setup, &pid_, &input_, &output_, nullptr, &error) == FALSE) {
-    throw std::runtime_error(error->message);
-  }
+  std::array<int, 2> input{};
+  std::array<int, 2> output{};
+  const pid_t parent = getpid();
+  if (pipe2(input.data(), O_CLOEXEC) != 0 || pipe2(output.data(), O_CLOEXEC) != 0)
+    throw_cannot_start(command[0]);
+  pid_ = fork();
+  if (pid_ < 0) throw_cannot_start(command[0]);
+  if (pid_ == 0) become(const_cast<char**>(arguments.data()), parent, input[0], output[1], memory_limit);
+  setpgid(pid_, pid_);  // Here too, so that finish() finds the group however soon it is called.
+  close(input[0]);
+  close(output[1]);
+  input_ = input[1];
+  output_ = output[0];
 }
 
 void Process::write_line(const std::string& line) const {
@@ -81,15 +92,23 @@ std::optional<std::string> Process::read_line(Deadline deadline) {
   return line;
 }
 
-Ending Process::finish() {
-  if (pid_ == 0) return {};
+int Process::reap() {
+  if (pid_ == 0) return 0;
   if (!has_ended_) kill(-pid_, SIGKILL);
   close(input_);
   close(output_);
   int status = 0;
   waitpid(std::exchange(pid_, 0), &status, 0);
+  return status;
+}
+
+Ending Process::finish() {
+  const int status = reap();
   if (!has_ended_) return {.timed_out = true, .description = "it ran past its time limit"};
-  if (WIFSIGNALED(status)) return {.description = g_strsignal(WTERMSIG(status))};
+  if (WIFSIGNALED(status)) return {.description = strsignal(WTERMSIG(status))};
+  // No kernel is to blame for a missing program, so this is no Ending.
+  if (WEXITSTATUS(status) == cannot_start)
+    throw std::runtime_error(fmt::format("cannot start {}: it or one of its libraries is missing", program_));
   return {.succeeded = status == 0, .description = fmt::format("exit status {}", WEXITSTATUS(status))};
 }
 

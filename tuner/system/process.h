@@ -24,15 +24,18 @@ class Process {
   explicit Process(const std::vector<std::string>& command, int64_t memory_limit = 0);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
-  ~Process() { finish(); }
+  ~Process() { reap(); }
 
   void write_line(const std::string& line) const;
   // Nothing once the output ends or the deadline passes. Throws Interrupted.
   std::optional<std::string> read_line(Deadline deadline);
-  // Kills the child unless its output has ended.
+  // Kills the child unless its output has ended. Throws if it never started.
   Ending finish();
 
  private:
+  int reap();
+
+  std::string program_;
   int pid_ = 0;
   int input_ = -1;
   int output_ = -1;

@@ -1,35 +1,44 @@
 #include "tuner/system/target.h"
 
-#include <cpuinfo.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <fstream>
+#include <map>
+
 #include "runtime/cpu.h"
+#include "runtime/cuda/resources.h"
 
 namespace tilesmith {
-namespace {
-
-const cpuinfo_processor& processor() {
-  if (!cpuinfo_initialize()) throw std::runtime_error("cannot identify this CPU");
-  return *cpuinfo_get_processor(0);
-}
-
-}  // namespace
 
 std::string Target::name() const {
-  return fmt::format("{}, {}, {} thread{}", cpu, to_text(isa), threads, threads == 1 ? "" : "s");
+  if (isa == Isa::cuda) return processor + ", cuda";
+  return fmt::format("{}, {}, {} thread{}", processor, to_text(isa), threads, threads == 1 ? "" : "s");
 }
 
-// Virtual machines often hide the model's name, so its signature tells generations apart.
-std::string host_cpu() { return fmt::format("{} ({:x})", processor().package->name, processor().core->cpuid); }
+std::string host_cpu() {
+  std::ifstream file("/proc/cpuinfo");
+  std::map<std::string, std::string> first;
+  for (std::string name, value; std::getline(file >> std::ws, name, ':') && std::getline(file, value);) {
+    first.emplace(name.substr(0, name.find('\t')), value.substr(std::min<size_t>(1, value.size())));
+  }
+  if (first.contains("CPU part"))
+    return fmt::format("Arm ({}, {})", first["CPU implementer"], first["CPU part"]);
+  // Virtual machines often hide the model's name, so its numbers tell generations apart.
+  return fmt::format("{} ({}.{})", first["model name"], first["cpu family"], first["model"]);
+}
+
+Target gpu_target() { return {cuda::current_device_name(), Isa::cuda, 1}; }
 
 Machine host_machine(const Target& target) {
   Machine machine{.isa = target.isa, .threads = target.threads};
-  if (const cpuinfo_cache* cache = processor().cache.l1d) machine.l1_bytes = cache->size;
-  if (const cpuinfo_cache* cache = processor().cache.l2) machine.l2_bytes = cache->size;
+  if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
+    machine.l1_bytes = static_cast<double>(bytes);
+  if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
+    machine.l2_bytes = static_cast<double>(bytes);
   return machine;
 }
 
-int64_t host_memory_bytes() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+int64_t default_memory_limit() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3; }
 
 }  // namespace tilesmith

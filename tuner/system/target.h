@@ -8,7 +8,7 @@ namespace tilesmith {
 
 // What a winner is the winner on.
 struct Target {
-  std::string cpu;
+  std::string processor;  // A CPU's or a GPU's model.
   Isa isa = Isa::baseline;
   int threads = 1;
 
@@ -16,7 +16,11 @@ struct Target {
 };
 
 std::string host_cpu();
+// Throws where there is no GPU.
+Target gpu_target();
+inline Target target_for(const Key& key, const Target& cpu) { return is_on_gpu(key) ? gpu_target() : cpu; }
 Machine host_machine(const Target& target);
-int64_t host_memory_bytes();
+// For a measuring worker.
+int64_t default_memory_limit();
 
 }  // namespace tilesmith

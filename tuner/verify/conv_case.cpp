@@ -54,13 +54,13 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
     const double typical_sum = is_exact(drawer.draw()) ? 1 : std::sqrt(squares * key[c] / depth) / 8;
     test.bias.data()[filter] = static_cast<float>(typical_sum) * drawer.weight();
   }
-if (drawer.draw() == Draw::non_finite) {
+  if (drawer.draw() == Draw::non_finite) {
     test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::quiet_NaN();
     test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::infinity();
   }
 
   const int64_t pixels = int64_t{key[out_h]} * key[out_w];
-  constexpr std::array promises{0.0, 5e-5, 5e-4};
+
   const PlainProduct product{
       .rows = key[batch] * pixels,
       .rows_per_item = key[batch] * pixels,
@@ -78,7 +78,7 @@ if (drawer.draw() == Draw::non_finite) {
       .column_stride = key[layout] == nhwc ? 1 : pixels,
       .addend = [bias = test.bias](int64_t, int64_t filter) { return bias.data()[filter]; },
       .has_scale_per_column = true,
-      .promised_error = promises[static_cast<size_t>(problem.accuracy)]};
+      .promised_error = promised_error(problem.accuracy)};
   test.make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); };
   return test;
 }

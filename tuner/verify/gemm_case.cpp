@@ -10,25 +10,31 @@ namespace {
 
 using namespace gemm;
 
-// Stored rows, of all items together. What lies between them stays NaN.
+// `rows` counts the stored rows of one item. What lies between rows stays NaN.
 struct Matrix {
   GuardedBuffer buffer;
-  int64_t rows, columns, pitch;
+  int64_t items, rows, columns, pitch, stride;
 
-  [[nodiscard]] float& at(int64_t row, int64_t column) const { return buffer.data()[row * pitch + column]; }
+  // Both take rows of all items together.
+  [[nodiscard]] int64_t offset(int64_t row) const { return row / rows * stride + row % rows * pitch; }
+  [[nodiscard]] float& at(int64_t row, int64_t column) const { return buffer.data()[offset(row) + column]; }
   void fill(const auto& value) const {
-    for (int64_t row = 0; row < rows; ++row) std::generate_n(&at(row, 0), columns, value);
+    for (int64_t row = 0; row < items * rows; ++row) std::generate_n(&at(row, 0), columns, value);
   }
-  void plant(Drawer& drawer, float value) const { at(drawer.below(rows), drawer.below(columns)) = value; }
+  void plant(Drawer& drawer, float value) const {
+    at(drawer.below(items * rows), drawer.below(columns)) = value;
+  }
 };
 
 void check_gaps(const Matrix& c, std::span<const float> out) {
-  for (int64_t row = 0; row + 1 < c.rows; ++row) {
-    const auto gap = out.subspan(row * c.pitch + c.columns, c.pitch - c.columns);
-    if (!std::ranges::all_of(gap, [](float value) { return std::isnan(value); })) {
-      throw WrongResult("the gap after row " + std::to_string(row) + " was written");
-    }
-  }
+  const auto numbers_in = [](std::span<const float> values) {
+    return std::ranges::count_if(values, [](float value) { return !std::isnan(value); });
+  };
+  if (c.items * c.rows * c.columns == std::ssize(out)) return;
+  int64_t strays = numbers_in(out);
+  for (int64_t row = 0; row < c.items * c.rows; ++row)
+    strays -= numbers_in(out.subspan(c.offset(row), c.columns));
+  if (strays != 0) throw WrongResult("a gap between the output's rows was written");
 }
 
 }  // namespace
@@ -37,9 +43,11 @@ TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
   const Key key = problem.key;
   const Operands sizes = operands_of(key);
   const int64_t items = key[batch];
-  const Matrix a{drawer.buffer(sizes.x), items * rows_of_a(key), transposes_a(key) ? key[m] : key[k], key[lda]};
-  const Matrix b{drawer.buffer(sizes.y), items * rows_of_b(key), transposes_b(key) ? key[k] : key[n], key[ldb]};
-  const Matrix c{drawer.buffer(sizes.out), items * key[m], key[n], key[ldc]};
+  const Matrix a{drawer.buffer(sizes.x), items, rows_of_a(key), transposes_a(key) ? key[m] : key[k], key[lda],
+                 key[stride_a]};
+  const Matrix b{drawer.buffer(sizes.y), items, rows_of_b(key), transposes_b(key) ? key[k] : key[n], key[ldb],
+                 key[stride_b]};
+  const Matrix c{drawer.buffer(sizes.out), items, key[m], key[n], key[ldc], key[stride_c]};
 
   // A kernel serves every alpha, and every beta of its kind.
   const float alpha = drawer.draw() == Draw::signed_values ? 1 : -2;
@@ -58,24 +66,24 @@ TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
   }
 
   const PlainProduct product{
-      .rows = c.rows,
+      .rows = items * c.rows,
       .rows_per_item = key[m],
       .columns = key[n],
       .depth = key[k],
       .left =
           [=](int64_t row, std::span<float> terms) {
-            for (int64_t i = 0; i < key[k]; ++i) {
-              terms[i] = transposes_a(key) ? a.at(row / key[m] * key[k] + i, row % key[m]) : a.at(row, i);
-            }
+            const float* first = transposes_a(key) ? &a.at(row / key[m] * key[k], row % key[m]) : &a.at(row, 0);
+            for (int64_t i = 0; i < key[k]; ++i) terms[i] = first[transposes_a(key) ? i * a.pitch : i];
           },
       .right =
           [=](int64_t item, int64_t i, int64_t column) {
-            return transposes_b(key) ? b.at(item * key[n] + column, i) : b.at(item * key[k] + i, column);
+            return b.buffer
+                .data()[item * b.stride + (transposes_b(key) ? column * b.pitch + i : i * b.pitch + column)];
           },
-      .row_offset = [=](int64_t row) { return row * c.pitch; },
+      .row_offset = [=](int64_t row) { return c.offset(row); },
       .alpha = alpha,
-      .addend = [=](int64_t row,
-                    int64_t column) { return beta == 0 ? 0.0 : double{beta} * c.at(row, column); }};
+      .addend = [=](int64_t row, int64_t column) { return beta == 0 ? 0.0 : double{beta} * c.at(row, column); },
+      .promised_error = problem.accuracy < Accuracy::fast ? 0 : promised_error(problem.accuracy)};
   const auto make_check = [=, draw = drawer.draw()]() -> Check {
     return [c, check = make_product_check(product, draw)](std::span<const float> out, bool is_ordinary) {
       check_gaps(c, out);

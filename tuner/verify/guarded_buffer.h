@@ -19,6 +19,8 @@ class GuardedBuffer {
 
   [[nodiscard]] std::span<float> values() const { return values_; }
   [[nodiscard]] float* data() const { return values_.data(); }
+  // All that lies between the guards.
+  [[nodiscard]] std::span<std::byte> pages() const { return pages_; }
   void make_read_only() const;
 
  private:

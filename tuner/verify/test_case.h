@@ -25,6 +25,11 @@ inline constexpr std::array all_draws{Draw::signed_values, Draw::non_negative, D
                                       Draw::non_finite};
 constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
 
+// The largest error that a kernel of this level may have, where it does not compute ordinary sums.
+constexpr double promised_error(Accuracy accuracy) {
+  return std::array{0.0, 5e-5, 5e-4, 1e-2}[static_cast<size_t>(accuracy)];
+}
+
 // Takes a result, and whether ordinary sums made it. Returns its error, or throws WrongResult.
 using Check = std::function<double(std::span<const float> out, bool is_ordinary)>;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/kernel.h"
-#include "tuner/verify/test_case.h"
+#include "tuner/verify/placement.h"
 
 namespace tilesmith {
 
@@ -11,17 +11,18 @@ class Verifier {
   explicit Verifier(const Problem& problem);
 
   // Returns the kernel's largest error, or throws WrongResult.
-  [[nodiscard]] double verify(const Kernel& kernel, bool is_ordinary, int threads) const;
+  double verify(const Kernel& kernel, bool is_ordinary, int threads);
 
  private:
   struct Case {
     Draw draw;
     TestCase test;
     Check check;
-    GuardedBuffer out;
+    PlacedCase placed;
   };
   Problem problem_;
   std::vector<Case> cases_;
+  cuda::Gpu gpu_;
 };
 
 }  // namespace tilesmith

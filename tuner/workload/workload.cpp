@@ -5,7 +5,7 @@
 
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
-#include "tuner/system/files.h"
+#include "tuner/workload/text_file.h"
 
 namespace tilesmith {
 namespace {

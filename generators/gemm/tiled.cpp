@@ -1,0 +1,19 @@
+// gemm on the GPU, a tile of one result to a thread block. It may win on shapes that cuBLAS's tiles fit badly.
+#include "generators/gemm/definition.h"
+#include "generators/gpu/tiled_product.h"
+
+namespace tilesmith::gemm {
+
+extern const Algorithm tiled{
+    .name = "tiled",
+    .knobs = [](const Key& key, const Machine&) { return gpu::tiling_knobs(size_of(key)); },
+    .estimate =
+        [](const Key& key, const Machine&, const Schedule& schedule) {
+          return gpu::tiled_product_cycles(gpu::tiling_of(schedule), size_of(key));
+        },
+    .generate =
+        [](KernelBuilder& kernel, const Schedule& schedule) {
+          gpu::generate_tiled_product(gpu::tiling_of(schedule), define_product(kernel));
+        }};
+
+}  // namespace tilesmith::gemm

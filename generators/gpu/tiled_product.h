@@ -1,0 +1,29 @@
+// The GPU's schedule for a Product: each thread block takes one tile of the result, in one or several items.
+#pragma once
+
+#include "generators/common/kernel_builder.h"
+#include "generators/common/product.h"
+
+namespace tilesmith::gpu {
+
+struct Tiling {
+  int items;  // Of the batch, in one block.
+  int threads_down, threads_across;
+  int rows, columns;  // Of each thread's tile.
+  int depth;          // Terms in a stage.
+  int unroll;
+  bool is_staged;
+};
+
+// `tile`, `unroll` and `staging`, which every generated GPU kernel has.
+std::vector<Knob> thread_knobs(const std::vector<std::string>& tiles);
+inline bool is_staged(const Schedule& schedule) { return knob_text(schedule, "staging") == "shared"; }
+
+// Those knobs with `block` and `kc`, for a large product, and their meaning.
+std::vector<Knob> tiling_knobs(const ProductSize& size);
+Tiling tiling_of(const Schedule& schedule);
+
+std::optional<double> tiled_product_cycles(const Tiling& tiling, const ProductSize& size);
+void generate_tiled_product(const Tiling& tiling, const Product& product);
+
+}  // namespace tilesmith::gpu

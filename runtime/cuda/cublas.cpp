@@ -1,0 +1,112 @@
+#include "runtime/cuda/cublas.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace tilesmith::cuda {
+namespace {
+
+// Read by columns, row-major C = A B is C' = B' A'.
+BlasProduct by_columns(BlasProduct p) {
+  std::swap(p.a, p.b);
+  std::swap(p.m, p.n);
+  std::swap(p.trans_a, p.trans_b);
+  std::swap(p.lda, p.ldb);
+  std::swap(p.stride_a, p.stride_b);
+  return p;
+}
+
+// Of each matrix of the batch, as far as cuBLASLt cares.
+int32_t alignment(const float* matrix, int32_t stride) {
+  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * sizeof(float) | 256U);
+}
+
+void set(const auto& setter, const Owned& descriptor, int attribute, auto value) {
+  setter(descriptor.get(), attribute, &value, sizeof value);
+}
+
+Owned layout(int rows, int columns, bool is_transposed, int pitch, int32_t batch, int64_t stride) {
+  if (is_transposed) std::swap(rows, columns);
+  Owned made = make_owned(blas().cublasLtMatrixLayoutCreate, blas().cublasLtMatrixLayoutDestroy, real_f32, rows,
+                          columns, pitch);
+  set(blas().cublasLtMatrixLayoutSetAttribute, made, layout_batch, batch);
+  set(blas().cublasLtMatrixLayoutSetAttribute, made, layout_stride, stride);
+  return made;
+}
+
+}  // namespace
+
+Cublas::Cublas() : handle_(make_owned(blas().cublasCreate_v2, blas().cublasDestroy_v2)) {}
+
+void Cublas::configure(Handle stream, int math_mode) {
+  if (stream != stream_) blas().cublasSetStream_v2(handle_.get(), stream);
+  stream_ = stream;
+  if (math_mode != math_mode_) blas().cublasSetMathMode(handle_.get(), math_mode);
+  math_mode_ = math_mode;
+}
+
+const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
+  const std::array alignments{alignment(p.a, p.stride_a), alignment(p.b, p.stride_b),
+                              alignment(p.c, p.stride_c)};
+  const std::array key{p.m,        p.n,           p.k,           p.batch,       p.trans_a,    p.lda,
+                       p.stride_a, p.trans_b,     p.ldb,         p.stride_b,    p.ldc,        p.stride_c,
+                       p.choice,   p.allows_tf32, alignments[0], alignments[1], alignments[2]};
+  if (const auto known = lt_plans_.find(key); known != lt_plans_.end()) return known->second;
+
+  const Blas& lt = blas();
+  LtPlan plan{make_owned(lt.cublasLtMatmulDescCreate, lt.cublasLtMatmulDescDestroy,
+                         p.allows_tf32 != 0 ? compute_tf32 : compute_f32, real_f32),
+              layout(p.m, p.k, p.trans_a != 0, p.lda, p.batch, p.stride_a),
+              layout(p.k, p.n, p.trans_b != 0, p.ldb, p.batch, p.stride_b),
+              layout(p.m, p.n, false, p.ldc, p.batch, p.stride_c)};
+  set(lt.cublasLtMatmulDescSetAttribute, plan.operation, descriptor_trans_a, p.trans_a);
+  set(lt.cublasLtMatmulDescSetAttribute, plan.operation, descriptor_trans_b, p.trans_b);
+
+  const Owned preference = make_owned(lt.cublasLtMatmulPreferenceCreate, lt.cublasLtMatmulPreferenceDestroy);
+  set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_workspace,
+      uint64_t{blas_workspace_bytes});
+  for (int matrix = 0; matrix < 4; ++matrix) {
+    set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_alignment_a + matrix,
+        alignments[std::min(matrix, 2)]);
+  }
+  std::array<Heuristic, blas_choices> ranking{};
+  int count = 0;
+  // A cuBLAS handle is a cuBLASLt handle too.
+  const int status = lt.cublasLtMatmulAlgoGetHeuristic.unchecked(
+      handle_.get(), plan.operation.get(), plan.a.get(), plan.b.get(), plan.c.get(), plan.c.get(),
+      preference.get(), blas_choices, ranking.data(), &count);
+  if (status != 0 && status != blas_not_supported)
+    throw_blas_error(lt.cublasLtMatmulAlgoGetHeuristic.name, status);
+  for (int place = 0; status == 0 && place < std::min(p.choice, count); ++place) {
+    if (ranking[place].state == 0) plan.heuristic = ranking[place];
+  }
+  return lt_plans_.emplace(key, std::move(plan)).first->second;
+}
+
+void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream) {
+  const BlasProduct p = by_columns(product);
+  if (const LtPlan* plan = p.choice == 0 ? nullptr : &lt_plan(p); plan != nullptr && plan->heuristic) {
+    blas().cublasLtMatmul(handle_.get(), plan->operation.get(), &p.alpha, p.a, plan->a.get(), p.b,
+                          plan->b.get(), &p.beta, p.c, plan->c.get(), p.c, plan->c.get(),
+                          &plan->heuristic->algorithm, workspace, blas_workspace_bytes, stream);
+    return;
+  }
+  configure(stream, p.allows_tf32 != 0 ? tf32_math : default_math);
+  if (p.batch == 1) {
+    blas().cublasSgemm_v2(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, &p.alpha, p.a, p.lda, p.b, p.ldb,
+                          &p.beta, p.c, p.ldc);
+  } else {
+    blas().cublasSgemmStridedBatched(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, &p.alpha, p.a, p.lda,
+                                     p.stride_a, p.b, p.ldb, p.stride_b, &p.beta, p.c, p.ldc, p.stride_c,
+                                     p.batch);
+  }
+}
+
+void Cublas::scale(float* matrix, int rows, int columns, int pitch, float factor, Handle stream) {
+  configure(stream, math_mode_);
+  const float zero = 0;
+  blas().cublasSgeam(handle_.get(), 0, 0, columns, rows, &factor, matrix, pitch, &zero, matrix, pitch, matrix,
+                     pitch);
+}
+
+}  // namespace tilesmith::cuda

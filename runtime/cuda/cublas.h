@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "runtime/cuda/resources.h"
+
+namespace tilesmith::cuda {
+
+// Row-major C = alpha op(A) op(B) + beta C, for `batch` triples. Generated code fills this in, member by
+// member.
+struct BlasProduct {
+  const float* a;
+  const float* b;
+  float* c;
+  int32_t m, n, k, batch;
+  int32_t trans_a, lda, stride_a;
+  int32_t trans_b, ldb, stride_b;
+  int32_t ldc, stride_c;
+  float alpha, beta;
+  int32_t choice;  // 0 for cuBLAS's own; from 1, that place in cuBLASLt's ranking of its algorithms.
+  int32_t allows_tf32;
+};
+
+inline constexpr int blas_choices = 8;
+inline constexpr int64_t blas_workspace_bytes = 32 << 20;  // What a `choice` other than 0 needs.
+
+// A cuBLAS handle in the current context.
+class Cublas {
+ public:
+  Cublas();
+
+  void multiply(const BlasProduct& product, void* workspace, Handle stream);
+  // Multiplies a row-major matrix by `factor`. Zero clears it without reading it.
+  void scale(float* matrix, int rows, int columns, int pitch, float factor, Handle stream);
+
+ private:
+  struct LtPlan {
+    Owned operation, a, b, c;
+    std::optional<Heuristic> heuristic;
+  };
+
+  void configure(Handle stream, int math_mode);
+  const LtPlan& lt_plan(const BlasProduct& product);
+
+  Owned handle_;
+  Handle stream_ = nullptr;
+  int math_mode_ = default_math;
+  std::map<std::array<int32_t, 17>, LtPlan> lt_plans_;  // Only tuned kernels add to them.
+};
+
+}  // namespace tilesmith::cuda

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include "runtime/cuda/resources.h"
+#include "runtime/problem/text.h"
+#include "tests/api/context.h"
+#include "tuner/verify/placement.h"
+
+namespace tilesmith {
+
+// A function of the driver that the runtime does not need.
+template <typename... Arguments>
+int call_driver(const char* name, Arguments... arguments) {
+  cuda::driver();
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))(arguments...);
+}
+
+// One that the default stream does not wait for.
+inline cuda::Owned make_stream() {
+  const cuda::Release release{cuda::current_context(),
+                              [](cuda::Handle stream) { return call_driver("cuStreamDestroy_v2", stream); }};
+  cuda::Handle stream = nullptr;
+  EXPECT_EQ(call_driver("cuStreamCreate", &stream, 1U), 0);
+  return {stream, release};
+}
+
+// A plan with its operands on the device.
+struct DeviceJob {
+  DeviceJob(const Context& context, const std::string& text, Draw draw = Draw::integers)
+      : problem(parse_problem(text + " device=cuda")),
+        test(make_test_case(problem, draw)),
+        check(test.make_check()),
+        placed(problem.key, test, copy_of(test.initial_out)) {
+    std::tie(problem.alpha, problem.beta) = std::pair(test.alpha, test.beta);
+    plan = make_plan(context, to_text(problem), test.weights.data(), test.bias.data());
+  }
+
+  static GuardedBuffer copy_of(const GuardedBuffer& buffer) {
+    GuardedBuffer copy(std::ssize(buffer.values()), GuardedBuffer::Edge::end);
+    std::ranges::copy(buffer.values(), copy.data());
+    return copy;
+  }
+
+  [[nodiscard]] ts_status run(const Context& context) const {
+    const ts_args args{.x = placed.x.data(), .y = placed.y.data(), .out = placed.out.data()};
+    return ts_plan_run(context.get(), plan.get(), &args);
+  }
+
+  // Waits for the result. Throws WrongResult.
+  [[nodiscard]] double error() const { return check(placed.out.fetch(), problem.accuracy != Accuracy::tf32); }
+
+  Problem problem;
+  TestCase test;
+  Check check;
+  PlacedCase placed;
+  Plan plan{nullptr, ts_plan_destroy};
+};
+
+}  // namespace tilesmith

@@ -1,0 +1,140 @@
+// The C API on a GPU. These run against the stand-ins, and on a real GPU through scripts/test-gpu.
+#include "tests/cuda/device.h"
+
+#include "tests/random_problem.h"
+
+namespace tilesmith {
+namespace {
+
+using testing::ElementsAre;
+
+class DeviceFloats {
+ public:
+  explicit DeviceFloats(const std::vector<float>& values)
+      : count_(values.size()), memory_(cuda::allocate(count_ * sizeof(float))) {
+    cuda::upload(memory_.get(), values.data(), count_ * sizeof(float));
+  }
+  [[nodiscard]] float* data() const { return static_cast<float*>(memory_.get()); }
+  [[nodiscard]] std::vector<float> values() const {
+    std::vector<float> copy(count_);
+    cuda::driver().cuMemcpyDtoH_v2(copy.data(), memory_.get(), count_ * sizeof(float));
+    return copy;
+  }
+
+ private:
+  size_t count_;
+  cuda::Owned memory_;
+};
+
+Context make_gpu_context() {
+  Context context = make_context(1);
+  EXPECT_EQ(ts_context_set_device(context.get(), TS_DEVICE_CUDA), TS_OK) << ts_context_error(context.get());
+  return context;
+}
+
+TEST(Device, UntunedPlansAreExactOnIntegers) {
+  const Context context = make_context(1);
+  std::mt19937 random(1);
+  for (int i = 0; i < 60; ++i) {
+    const std::string text = to_text(random_problem(*operations()[i % operations().size()], random));
+    const DeviceJob job(context, text, i % 4 < 2 ? Draw::integers : Draw::non_finite);
+    ASSERT_EQ(job.run(context), TS_OK) << text << ": " << ts_context_error(context.get());
+    EXPECT_EQ(job.error(), 0) << text;
+    EXPECT_THAT(ts_plan_kernel(job.plan.get()), HasSubstr("generic cuda cublas choice=0"));
+  }
+}
+
+TEST(Device, ALayerWhosePatchesOutgrowTheWorkspaceTakesSeveralRounds) {
+  const Context context = make_context(1);
+  for (const char* text :
+       {"conv c=1 h=400 w=420 filters=1 size=15 pad=7", "conv c=1 h=250 w=250 filters=1 size=15 pad=7 batch=3",
+        "conv c=1 h=250 w=250 filters=2 size=15 pad=7 batch=3 layout=nhwc"}) {
+    const DeviceJob job(context, text);
+    ASSERT_EQ(job.run(context), TS_OK) << ts_context_error(context.get());
+    EXPECT_EQ(job.error(), 0) << text;
+    EXPECT_LE(ts_plan_workspace_bytes(context.get(), job.plan.get()), size_t{128} << 20);
+  }
+}
+
+TEST(Device, Tf32IsUsedOnlyWhereItIsNamed) {
+  const Context context = make_context(1);
+  const auto error = [&](const std::string& accuracy) {
+    const DeviceJob job(context, "gemm m=128 n=128 k=128 accuracy=" + accuracy, Draw::signed_values);
+    EXPECT_EQ(job.run(context), TS_OK);
+    EXPECT_EQ(std::string_view(ts_plan_kernel(job.plan.get())).find("tf32") != std::string::npos,
+              accuracy == "tf32");
+    return job.error();
+  };
+  EXPECT_LT(error("tf32"), 1e-2);
+  EXPECT_LT(error("fast"), 1e-5);
+  EXPECT_LT(error("standard"), 1e-5);
+}
+
+TEST(Device, SgemmTakesBothLayoutsAndBatches) {
+  const Context context = make_gpu_context();
+  const DeviceFloats a({1, 2, 3, 4, 5, 6});
+  const DeviceFloats b({1, 10, 100, 2, 20, 200});
+  const DeviceFloats c({1, 1, 1, 1});
+  ASSERT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_TRANS, 2, 2, 3, 1, a.data(), 3, b.data(), 3,
+                     2, c.data(), 2),
+            TS_OK);
+  EXPECT_THAT(c.values(), ElementsAre(323, 644, 656, 1310));
+  ASSERT_EQ(ts_sgemm(context.get(), TS_COL_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 2, 3, 1, a.data(), 2, b.data(),
+                     3, 0, c.data(), 2),
+            TS_OK);
+  EXPECT_THAT(c.values(), ElementsAre(531, 642, 1062, 1284));
+  ASSERT_EQ(ts_sgemm_strided_batched(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 1, 3, -1,
+                                     a.data(), 3, 0, b.data(), 1, 3, 0, c.data(), 1, 2, 2),
+            TS_OK);
+  EXPECT_THAT(c.values(), ElementsAre(-321, -654, -642, -1308));
+}
+
+TEST(Device, SgemmFollowsTheRulesForZeroScalarsAndSizes) {
+  const Context context = make_gpu_context();
+  const auto result = [&](int m, int k, float alpha, float beta, const std::vector<float>& before) {
+    const DeviceFloats c(before);
+    EXPECT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, 1, k, alpha, nullptr, 1,
+                       nullptr, 1, beta, c.data(), 2),
+              TS_OK);
+    return c.values();
+  };
+  EXPECT_THAT(result(2, 1, 0, 0, {NAN, 7, NAN}), ElementsAre(0, 7, 0));
+  EXPECT_THAT(result(2, 0, NAN, 2, {1, 7, 3}), ElementsAre(2, 7, 6));
+  EXPECT_THAT(result(0, 1, 1, 0, {1, 7, 3}), ElementsAre(1, 7, 3));
+}
+
+TEST(Device, OneContextServesStreamsInTurn) {
+  const Context context = make_context(1);
+  const DeviceJob first(context, "conv c=30 h=40 w=40 filters=20 size=3");
+  const DeviceJob second(context, "conv c=30 h=33 w=40 filters=20 size=3 layout=nhwc");
+  for (const DeviceJob* job : {&first, &second}) {
+    const cuda::Owned stream = make_stream();
+    ASSERT_EQ(ts_context_set_stream(context.get(), stream.get()), TS_OK);
+    ASSERT_EQ(job->run(context), TS_OK) << ts_context_error(context.get());
+  }
+  EXPECT_EQ(first.error(), 0);
+  EXPECT_EQ(second.error(), 0);
+}
+
+TEST(Device, CallsRunInTheCallersCudaContext) {
+  const Context context = make_context(1);
+  const std::string layer = "conv c=3 h=9 w=9 filters=5 size=3";
+  const DeviceJob outer(context, layer);
+  cuda::Handle own = nullptr;
+  ASSERT_EQ(call_driver("cuCtxCreate_v2", &own, 0U, 0), 0);
+  {
+    const Context inner_context = make_context(1);
+    const DeviceJob inner(inner_context, layer);
+    ASSERT_EQ(inner.run(inner_context), TS_OK);
+    EXPECT_EQ(inner.error(), 0);
+    EXPECT_EQ(outer.run(inner_context), TS_INVALID_ARGUMENT);
+    EXPECT_THAT(ts_context_error(inner_context.get()), HasSubstr("another CUDA context"));
+    EXPECT_EQ(cuda::current_context().handle, own);
+  }
+  ASSERT_EQ(call_driver("cuCtxDestroy_v2", own), 0);
+  ASSERT_EQ(outer.run(context), TS_OK);
+  EXPECT_EQ(outer.error(), 0);
+}
+
+}  // namespace
+}  // namespace tilesmith

@@ -1,0 +1,78 @@
+// The runtime and the stand-ins share runtime/cuda/api.h. This holds it to the installed toolkit's headers.
+#include "runtime/cuda/api.h"
+// Apart, so that NVIDIA's macros do not rename what it declares.
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <gtest/gtest.h>
+
+#include <vector>
+
+namespace tilesmith::cuda {
+namespace {
+
+// All that the calling convention sees of a parameter, and the size of what it points to if that is known.
+struct Passed {
+  size_t size;
+  size_t pointee;
+
+  bool operator==(const Passed& other) const {
+    return size == other.size && (pointee == other.pointee || pointee * other.pointee == 0);
+  }
+};
+
+template <typename T>
+Passed passed() {
+  static_assert(!std::is_floating_point_v<T> && !std::is_class_v<T>);
+  using Pointee = std::remove_pointer_t<T>;
+  if constexpr (std::is_pointer_v<T> && !std::is_void_v<Pointee> && requires { sizeof(Pointee); }) {
+    return {sizeof(T), sizeof(Pointee)};  // NOLINT(bugprone-sizeof-expression)
+  }
+  return {sizeof(T), 0};  // NOLINT(bugprone-sizeof-expression)
+}
+
+template <typename Result, typename... Parameters>
+std::vector<Passed> signature(Result (* /*function*/)(Parameters...)) {
+  return {passed<Result>(), passed<Parameters>()...};
+}
+
+TEST(CudaHeaders, DeclareTheSameFunctions) {
+#define X(name, ...)                                                 \
+  EXPECT_TRUE(signature(static_cast<decltype(&::name)>(nullptr)) ==  \
+              signature(static_cast<int (*)(__VA_ARGS__)>(nullptr))) \
+      << #name;
+  TILESMITH_DRIVER_FUNCTIONS(X)
+  TILESMITH_BLAS_FUNCTIONS(X)
+#undef X
+}
+
+TEST(CudaHeaders, DefineTheSameConstants) {
+  const std::vector<std::pair<int, int>> constants{
+      {driver_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
+      {event_without_timing, CU_EVENT_DISABLE_TIMING},
+      {blas_alloc_failed, CUBLAS_STATUS_ALLOC_FAILED},
+      {blas_not_supported, CUBLAS_STATUS_NOT_SUPPORTED},
+      {0, CUBLAS_OP_N},
+      {1, CUBLAS_OP_T},
+      {real_f32, CUDA_R_32F},
+      {default_math, CUBLAS_DEFAULT_MATH},
+      {tf32_math, CUBLAS_TF32_TENSOR_OP_MATH},
+      {compute_f32, CUBLAS_COMPUTE_32F},
+      {compute_tf32, CUBLAS_COMPUTE_32F_FAST_TF32},
+      {descriptor_trans_a, CUBLASLT_MATMUL_DESC_TRANSA},
+      {descriptor_trans_b, CUBLASLT_MATMUL_DESC_TRANSB},
+      {layout_batch, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT},
+      {layout_stride, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET},
+      {preference_workspace, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES},
+      {preference_alignment_a, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES},
+      {preference_alignment_a + 1, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES},
+      {preference_alignment_a + 2, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES},
+      {preference_alignment_a + 3, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES},
+      {offsetof(Heuristic, workspace_bytes), offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize)},
+      {offsetof(Heuristic, state), offsetof(cublasLtMatmulHeuristicResult_t, state)}};
+  for (size_t i = 0; i < constants.size(); ++i)
+    EXPECT_EQ(constants[i].first, constants[i].second) << "constant " << i;
+}
+
+}  // namespace
+}  // namespace tilesmith::cuda

@@ -1,0 +1,42 @@
+// A kit's manifest, and the results that it writes. docs/kits.md describes both.
+#pragma once
+
+#include "tuner/measure/contest.h"
+
+namespace tilesmith {
+
+inline constexpr const char* manifest_name = "kit.json";
+inline constexpr const char* results_name = "results.jsonl";
+
+struct KitProblem {
+  Problem problem;
+  Entrant generic;
+  std::vector<Entrant> candidates;
+  std::vector<Entrant> defenders;  // The best of earlier runs, which go straight to the final.
+};
+
+struct Manifest {
+  Run made;
+  Isa isa = Isa::baseline;
+  int threads = 0;  // 0: all that the machine has.
+  std::vector<KitProblem> problems;
+};
+
+std::string to_json(const Manifest& manifest);
+// The kernels' paths come back within `folder`.
+Manifest read_manifest(const fs::path& folder);
+
+// One line of a results file.
+struct ResultLine {
+  Run run;
+  Target target;
+  Problem problem;
+  std::vector<MeasuredTrial> results;  // One trial, or a final.
+  std::optional<size_t> winner;        // For a final.
+};
+
+std::string to_json(const ResultLine& line);
+// Throws an Error for anything that a kit would not have written.
+ResultLine parse_result_line(const std::string& text);
+
+}  // namespace tilesmith

@@ -1,0 +1,104 @@
+#include "tuner/kit/kit.h"
+
+#include "runtime/cpu.h"
+#include "runtime/problem/text.h"
+#include "tuner/kit/format.h"
+#include "tuner/library/architecture.h"
+#include "tuner/search/history.h"
+
+namespace tilesmith {
+namespace {
+
+// Estimates compare algorithms only roughly, so each gets this many places in a first kit.
+constexpr size_t places_per_algorithm = 2;
+
+std::optional<Target> earlier_target(const KitOrder& order, const Database* history) {
+  std::vector<Target> targets = history == nullptr ? std::vector<Target>() : history->targets();
+  std::erase_if(targets, [&](const Target& target) {
+    return target.isa != order.isa || target.threads != order.threads.value_or(target.threads) ||
+           target.processor != order.processor.value_or(target.processor);
+  });
+  if (targets.size() > 1) {
+    std::string names;
+    for (const Target& target : targets) names += fmt::format("\n  {}", target.name());
+    reject(
+        "the database has trials of several such targets; choose one to go on from with --processor and "
+        "--threads:{}",
+        names);
+  }
+  return targets.empty() ? std::nullopt : std::optional(targets[0]);
+}
+
+// With no times to go by, the search takes its estimates for them.
+std::vector<Schedule> first_candidates(const std::vector<Space>& spaces, const Schedule& generic,
+                                       size_t count) {
+  Search search(spaces);
+  search.start_from(generic);
+  std::vector<Schedule> schedules;
+  const auto take = [&](const Schedule& schedule) {
+    if (schedules.size() == count || std::ranges::count(schedules, schedule) != 0) return;
+    schedules.push_back(schedule);
+    for (const Space& space : spaces) {
+      if (const auto cycles = space.estimate(schedule)) search.record(schedule, cycles);
+    }
+  };
+  for (const Schedule& schedule : search.propose(count / 2)) take(schedule);
+  for (size_t place = 0; place < places_per_algorithm; ++place) {
+    for (const Space& space : spaces) {
+      if (const std::vector<Candidate> seeds = space.seeds(); place < seeds.size()) take(seeds[place].schedule);
+    }
+  }
+  for (const Schedule& schedule : search.propose(count - schedules.size())) take(schedule);
+  return schedules;
+}
+
+}  // namespace
+
+void write_kit(const KitOrder& order, const Database* history, const Compiler& compiler, const fs::path& folder,
+               std::ostream& log) {
+  const Installation programs = built_for(architecture_of(order.isa), compiler.installation());
+  const std::optional<Target> earlier = earlier_target(order, history);
+  if (earlier) log << fmt::format("Going on from the trials on {}\n", earlier->name());
+  Manifest manifest{new_run(), order.isa, earlier ? earlier->threads : order.threads.value_or(0)};
+  // An unknown count of threads gets the knobs of several.
+  const Target target = earlier.value_or(Target{"", order.isa, order.threads.value_or(2)});
+  const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
+
+  const TemporaryFolder work;
+  const auto compile = [&](const std::vector<KernelSpec>& kernels) {
+    std::vector<Entrant> entrants = compiler.enter(kernels);
+    for (auto& [result, loadable] : entrants) {
+      const fs::path name = "kernels" / fs::path(loadable.path).filename();
+      if (result.trial.status == "ok")
+        fs::copy(loadable.path, work.path() / name, fs::copy_options::skip_existing);
+      loadable.path = name;
+    }
+    return entrants;
+  };
+  fs::create_directory(work.path() / "kernels");
+  for (const auto& [problem, count, name] : order.workload) {
+    log << fmt::format("[{}/{}] {}\n", manifest.problems.size() + 1, order.workload.size(), to_text(problem));
+    const KernelSpec& fallback = generic_kernel_for(generic, problem, order.isa);
+    const std::vector<Space> spaces = spaces_for(problem, {order.isa, target.threads}, order.algorithm);
+    Search search(spaces);
+    const bool has_times = earlier && recall_trials(*history, problem, target, search);
+    const std::vector<Schedule> defenders =
+        earlier ? choose_finalists(*history, problem, target, search) : std::vector<Schedule>();
+    std::vector<Schedule> candidates = has_times
+                                           ? search.propose(order.candidates)
+                                           : first_candidates(spaces, fallback.schedule, order.candidates);
+    manifest.problems.push_back({problem, compile({fallback})[0],
+                                 compile(tuned_kernels(problem, candidates, target)),
+                                 compile(tuned_kernels(problem, defenders, target))});
+  }
+  write_file(work.path() / manifest_name, to_json(manifest));
+  fs::copy(programs.kit_runner(), work.path() / "run");
+  fs::copy(programs.measure_worker, work.path());
+
+  fs::create_directories(folder);
+  const TemporaryFolder staged(folder);
+  fs::copy(work.path(), staged.path(), fs::copy_options::recursive);
+  move_files(staged.path(), folder);
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,28 @@
+// Tuning for a machine that has no Halide.
+#pragma once
+
+#include <ostream>
+
+#include "tuner/database/database.h"
+#include "tuner/library/compiler.h"
+#include "tuner/workload/workload.h"
+
+namespace tilesmith {
+
+struct KitOrder {
+  Workload workload;
+  Isa isa = Isa::baseline;
+  std::optional<int> threads;
+  std::optional<std::string> processor;
+  size_t candidates = 0;  // For each problem.
+  std::string algorithm;  // Empty: all of them.
+};
+
+// Goes on from the trials in `history`, if it has the one target that the order describes.
+void write_kit(const KitOrder& order, const Database* history, const Compiler& compiler, const fs::path& folder,
+               std::ostream& log);
+
+// Each source is a kit's results or a database. None is taken in unless all can be read.
+void merge_sources(const std::vector<std::string>& sources, const fs::path& database, std::ostream& log);
+
+}  // namespace tilesmith

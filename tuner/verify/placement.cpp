@@ -1,0 +1,55 @@
+#include "tuner/verify/placement.h"
+
+#include <algorithm>
+
+namespace tilesmith {
+
+Placed::Placed(const Key& key, GuardedBuffer host) : host_(std::move(host)) {
+  if (is_on_gpu(key) && !host_.pages().empty()) device_ = cuda::allocate(std::ssize(host_.pages()));
+  send();
+}
+
+float* Placed::data() const {
+  if (!device_) return host_.data();
+  return static_cast<float*>(device_.get()) + (host_.data() - reinterpret_cast<float*>(host_.pages().data()));
+}
+
+void Placed::send() const {
+  if (device_) cuda::upload(device_.get(), host_.pages().data(), std::ssize(host_.pages()));
+}
+
+std::span<const float> Placed::fetch() const {
+  const std::span<std::byte> pages = host_.pages();
+  if (device_) {
+    cuda::driver().cuCtxSynchronize();
+    cuda::driver().cuMemcpyDtoH_v2(pages.data(), device_.get(), pages.size());
+  }
+  const std::span<const std::byte> values = std::as_bytes(host_.values());
+  for (const auto& beside : {std::span<const std::byte>(pages.data(), values.data()),
+                             {values.data() + values.size(), pages.data() + pages.size()}}) {
+    if (std::ranges::count(beside, std::byte{0}) != std::ssize(beside))
+      throw WrongResult("it wrote beside the output");
+  }
+  return host_.values();
+}
+
+PlacedCase::PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer& output)
+    : x(key, test.x),
+      y(key, test.y),
+      bias(key, test.bias),
+      out(key, output),
+      alpha(test.alpha),
+      beta(test.beta) {}
+
+KernelCall PlacedCase::call(const Key& key, int threads) const {
+  return {.x = x.data(),
+          .y = y.data(),
+          .out = out.data(),
+          .bias = bias.data(),
+          .key = &key,
+          .alpha = alpha,
+          .beta = beta,
+          .threads = threads};
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,37 @@
+// Puts operands where a problem's kernels run.
+#pragma once
+
+#include "runtime/cuda/gpu.h"
+#include "tuner/verify/test_case.h"
+
+namespace tilesmith {
+
+// A buffer itself on the CPU. On the GPU, a copy of all its pages, so that it keeps its alignment.
+class Placed {
+ public:
+  Placed() = default;
+  Placed(const Key& key, GuardedBuffer host);
+
+  [[nodiscard]] float* data() const;
+  // Copies the host's values to the device again.
+  void send() const;
+  // Waits for the device, and gives its values. Throws WrongResult if something was written beside them.
+  [[nodiscard]] std::span<const float> fetch() const;
+  [[nodiscard]] const GuardedBuffer& host() const { return host_; }
+
+ private:
+  GuardedBuffer host_;
+  std::shared_ptr<void> device_;
+};
+
+struct PlacedCase {
+  PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer& output);
+
+  // All but the weights.
+  [[nodiscard]] KernelCall call(const Key& key, int threads) const;
+
+  Placed x, y, bias, out;
+  float alpha, beta;
+};
+
+}  // namespace tilesmith
