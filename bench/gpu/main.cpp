@@ -2,6 +2,7 @@
 // compiler, so this program is the library: the runtime, with a dispatch table that it loads from the kit.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <fstream>
 #include <iostream>
 
