@@ -54,7 +54,13 @@ Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::stri
   };
   outcome.error = enter("tilesmith", ours(job)[0]);
   for (const auto& [name, peer] : peers) {
-    for (const Contestant& contestant : peer(job)) enter(name, contestant);
+    for (const Contestant& contestant : peer(job)) {
+      try {
+        enter(name, contestant);
+      } catch (const WrongResult& wrong) {
+        std::cerr << "Left out " << wrong.what() << '\n';
+      }
+    }
   }
 
   const std::vector<Samples> samples =

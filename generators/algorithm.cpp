@@ -40,6 +40,6 @@ const Algorithm* find_algorithm(const Key& key, std::string_view name) {
   return found == all.end() ? nullptr : *found;
 }
 
-std::string halide_version() { return TILESMITH_HALIDE_VERSION; }
+std::string_view halide_version() { return TILESMITH_HALIDE_VERSION; }
 
 }  // namespace tilesmith

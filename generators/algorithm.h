@@ -59,6 +59,6 @@ struct Algorithm {
 std::span<const Algorithm* const> algorithms_for(const Key& key);
 const Algorithm* find_algorithm(const Key& key, std::string_view name);
 
-std::string halide_version();
+std::string_view halide_version();
 
 }  // namespace tilesmith

@@ -90,13 +90,17 @@ TEST_F(Cli, ForeignAndDamagedFilesAreRefusedAndLeftWhole) {
   tune_briefly();
   const std::string sums = succeeds(R"sh(
     tilesmith build -o out; echo 'my notes' >text.db; printf x >byte.db; sqlite3 other.db 'CREATE TABLE mine (x)'
-    head -c 9000 tilesmith.db >cut.db; cp tilesmith.db newer.db; sqlite3 newer.db 'PRAGMA user_version = 99'
+    head -c 9000 tilesmith.db >cut.db; cp tilesmith.db hollow.db
+    page=$(sqlite3 hollow.db "SELECT rootpage - 1 FROM sqlite_master WHERE name = 'winners'")
+    printf '\0\0' | dd of=hollow.db bs=1 seek=$((page * 4096 + 3)) conv=notrunc status=none
+    cp tilesmith.db newer.db; sqlite3 newer.db 'PRAGMA user_version = 99'
     find . -type f | sort | xargs cksum)sh");
   for (const std::string command : {"tune 'gemm m=1 n=1 k=1' -o out", "build -o out", "query"}) {
     refuses("tilesmith " + command + " --db text.db", "not a Tilesmith database");
     refuses("tilesmith " + command + " --db byte.db", "not a Tilesmith database");
     refuses("tilesmith " + command + " --db other.db", "another program's");
     refuses("tilesmith " + command + " --db cut.db", "damaged");
+    refuses("tilesmith " + command + " --db hollow.db", "damaged");
     refuses("tilesmith " + command + " --db newer.db", "version 99");
   }
   EXPECT_EQ(succeeds("find . -type f | sort | xargs cksum"), sums);

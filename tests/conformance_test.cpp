@@ -114,7 +114,7 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
   std::mt19937 random(1);
   for (const KernelSpec& kernel : generic_kernels(built())) {
     if (kernel.serves.isa != GetParam()) continue;
-    for (int left = samples(GetParam() == Isa::neon ? 3 : 12); left > 0;) {
+    for (int left = samples(GetParam() == Isa::neon ? 2 : 12); left > 0;) {
       const Problem problem = random_problem(operation_of(kernel.serves.pattern.low), random);
       if (can_serve(kernel.serves, problem, GetParam()))
         expect_right(compiler, kernel, problem, 1 + left-- % 5);

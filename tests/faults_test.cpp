@@ -57,6 +57,24 @@ TEST_F(Faults, ACompilerCrashIsRecorded) {
   EXPECT_TRUE(tune(faulty("none", "kill -SEGV $$"), "compile_failed").is_generic);
 }
 
+TEST_F(Faults, AWorkerKilledFromOutsideCostsNoWinner) {
+  Database database(path("t.db"), Database::Access::write);
+  const Target target{"test", host_isa(), 1};
+  const Workload workload = read_workload({"conv c=16 h=12 w=12 filters=8 size=3"});
+  const auto winner_after = [&](const Installation& installation) {
+    std::ostringstream progress;
+    database.begin_run(new_run());
+    tune_workload({Compiler(installation), database, progress, target, int64_t{1} << 30, "direct"}, workload,
+                  deadline_in(0.5));
+    return database.winner(workload[0].problem, target).value().trial;
+  };
+  const Trial first = winner_after(built());
+  ASSERT_FALSE(first.is_generic);
+  const Trial second = winner_after(faulty("none", "kill -KILL $$"));
+  EXPECT_EQ(second.schedule, first.schedule);
+  EXPECT_EQ(second.status, "ok");
+}
+
 // Starts a long run as $tuner, and waits until it has finished some trials.
 const std::string start_tuning = R"sh(
   mkdir tmp

@@ -60,10 +60,10 @@ TEST_F(Kit, MergingKeepsTargetsApartAndReplacesAWinnerOnlyHeadToHead) {
   refuses("tilesmith kit 'gemm m=9 n=20 k=8' --isa baseline -o next",
           "Bob's); DROP TABLE trials, baseline, 1 thread");
 
-  // A later run among other schedules has not met the winner.
+  // Another run among other schedules has not met the winner.
   const std::string winners = sql("SELECT * FROM winners");
   succeeds(R"sh(
-    sed 's/"id":"./"id":"x/; s/"started":"2/"started":"3/; s/split=longer/split=rows/g' kit/results.jsonl >strangers.jsonl
+    sed 's/"id":"./"id":"x/; s/split=longer/split=rows/g' kit/results.jsonl >strangers.jsonl
     tilesmith merge strangers.jsonl)sh");
   EXPECT_EQ(sql("SELECT * FROM winners"), winners);
   EXPECT_EQ(sql("SELECT count(*) FROM trials"), "12\n");
@@ -76,7 +76,9 @@ TEST_F(Kit, ResultsReadAsPeopleCopyThemAndBadOnesChangeNothing) {
     { printf '\xef\xbb\xbf'; sed 's/$/\r/' kit/results.jsonl; echo; } >windows.jsonl; tilesmith merge windows.jsonl --db windows.db
     head -c -9 kit/results.jsonl >cut.jsonl; tilesmith merge cut.jsonl --db cut.db
     sed '2s/status/state/' kit/results.jsonl >damaged.jsonl; sed 's/"tilesmith_results":1/"tilesmith_results":9/' kit/results.jsonl >newer.jsonl
-    : >empty.jsonl; rm kit/kernels/*)sh");
+    : >empty.jsonl; cp cut.jsonl again.jsonl; kit/run -o again.jsonl; tilesmith merge again.jsonl --db again.db)sh");
+  EXPECT_EQ(sql("SELECT count(*), (SELECT count(*) FROM winners) FROM runs", "again.db"), "2|1\n");
+  refuses("kit/run -o kit/kit.json", "something other than a kit's results");
   EXPECT_EQ(sql(".dump", "windows.db"), sql(".dump"));
   EXPECT_EQ(sql("SELECT count(*) FROM trials", "cut.db"), "3\n");
   refuses("tilesmith merge kit damaged.jsonl --db new.db", "damaged.jsonl:2:");
@@ -85,7 +87,7 @@ TEST_F(Kit, ResultsReadAsPeopleCopyThemAndBadOnesChangeNothing) {
   refuses("tilesmith merge kit/kit.json --db new.db", "not what a Tilesmith kit wrote");
   refuses("tilesmith merge absent --db new.db", "No such file");
   EXPECT_FALSE(fs::exists(path("new.db")));
-  refuses("kit/run", "the kit is not whole");
+  refuses("truncate -s -9 kit/kernels/*; kit/run", "the kit is not whole");
 }
 
 TEST_F(Kit, AnAarch64KitAndLibraryRunUnderEmulation) {
@@ -154,6 +156,7 @@ TEST_F(GpuKit, TuneServesBothDevicesInOneRun) {
 TEST_F(GpuKit, ACublasFailureIsARecordedTrial) {
   succeeds(tilesmith + R"sh(kit 'gemm m=9 n=7 k=5' --isa cuda --algorithm cublas --candidates 2 -o kit
     CUDA_DOUBLE_FAIL=cublasLtMatmul=13 kit/run; tilesmith merge kit
+    CUDA_DOUBLE_FAIL=cublasLtMatmul=3 kit/run -o full.jsonl; grep -q out_of_memory full.jsonl
     CUDA_DOUBLE_FAIL=cublasLtMatmulAlgoGetHeuristic=15 kit/run -o unranked.jsonl; tilesmith merge unranked.jsonl --db unranked.db)sh");
   EXPECT_THAT(sql("SELECT status, message FROM trials WHERE schedule = 'cublas choice=1'"),
               HasSubstr("crashed|cublasLtMatmul failed with cuBLAS status 13"));

@@ -9,6 +9,8 @@ namespace {
 std::string canonical(std::string_view text) { return to_text(parse_problem(text)); }
 
 TEST(Problem, CanonicalTextOrdersKeysAndDropsDefaults) {
+  EXPECT_EQ(canonical("gemm m=40000 n=1 k=40000 batch=2 stride_a=0 stride_b=40000"),
+            "gemm m=40000 n=1 k=40000 batch=2 stride_a=0");
   EXPECT_EQ(canonical("gemm k=3 n=2 m=1 trans=nn alpha=1 beta=0 lda=3 type=f32 device=cpu"),
             "gemm m=1 n=2 k=3");
   EXPECT_EQ(canonical("GEMM M = 1,\tn=2 k=3 trans=CN lda=8 beta=+0.50 # note"),
@@ -39,6 +41,10 @@ TEST(Problem, ErrorsNameTheirCause) {
       {"gemm m=1e99 n=1 k=1", "m must be a whole number"},
       {"gemm m=1,024 n=1 k=1", "found \"024\""},
       {"gemm m=1 n=1 k=1 alpha=0,5", "found \"5\""},
+      {"gemm m=1 n=1 k=1 alpha=+-1", "alpha must be a finite number"},
+      {"gemm m=1 n=1 k=1 # first\ngemm m=2", "found \"gemm\""},
+      {"gemm m=40000 n=1 k=40000 batch=2", "a matrix of a batch is too large"},
+      {"conv c=1 h=1 w=1 filters=1 size=1 stride=1x300000000", "a stride may be 1024"},
       {"gemm m=1 n=1 k=1 alpha=nan", "alpha must be a finite number"},
       {"gemm m=1 n=1 k=1 trans=x", "trans must be one of"},
       {"gemm m=4 n=1 k=2 trans=tn lda=3", "lda=3 is less than the 4"},

@@ -1,24 +1,16 @@
 #include "tests/support.h"
 
-#include <fstream>
-
 namespace tilesmith {
 
 Installation built() { return Installation(BINARY_DIR); }
 Installation built_for_opencl() { return Installation(BINARY_DIR "/tests/cuda/opencl"); }
 
-std::string read_file(const fs::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  return {std::istreambuf_iterator<char>(stream), {}};
-}
-
 Outcome InFolder::shell(const std::string& script) const {
   const TemporaryFolder streams;
   write_file(streams.path() / "script",
              fmt::format("cd '{}'\nPATH='{}/bin':$PATH\n{}\n", path("").string(), BINARY_DIR, script));
-  // NOLINTNEXTLINE(bugprone-command-processor): these tests are shell sessions.
-  const int status =
-      std::system(fmt::format("cd '{}' && bash script >out 2>err", streams.path().string()).c_str());
+  const std::string command = fmt::format("cd '{}' && bash script >out 2>err", streams.path().string());
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   return {WEXITSTATUS(status), read_file(streams.path() / "out"), read_file(streams.path() / "err")};
 }
 

@@ -17,7 +17,6 @@ using testing::HasSubstr;
 Installation built();
 // Its GPU kernels run on the stand-in driver.
 Installation built_for_opencl();
-std::string read_file(const fs::path& file);
 
 struct Outcome {
   int status = 0;

@@ -20,7 +20,7 @@ class WorkloadFile : public InFolder {
 TEST_F(WorkloadFile, ReadsAsPeopleSaveIt) {
   const std::string clean = "gemm m=1 n=2 k=3 x5 [Head 1];gemm m=4 n=4 k=4 x1 [];";
   const std::string text =
-      "# two\n\ngemm m=1 n=2 k=3 count=2 name=\"Head 1\"\ngemm m=4 n=4 k=4\ngemm k=3 n=2 m=1 count=3";
+      "# two\n\ngemm m=1 n=2 k=3 count=2 name=\"Head 1\"\ngemm m=4 n=4 k=4\ngemm k=3 n=2 m=1 alpha=2 count=3";
   EXPECT_EQ(read(text), clean);
   EXPECT_EQ(read("\uFEFFGEMM\tM = 1 n=2\u00A0k=3 Count=5 name='Head 1' # caf\xE9\r\n \r\ngemm m=4, n=4, k=4\r"),
             clean);
@@ -30,6 +30,7 @@ TEST_F(WorkloadFile, ReadsAsPeopleSaveIt) {
 }
 
 TEST_F(WorkloadFile, ErrorsNameTheFileAndLine) {
+  EXPECT_THAT(error_of([&] { (void)read("gemm m=1 n=1 k=10\u00B3"); }), HasSubstr("layers.txt:1: k must be"));
   EXPECT_THAT(error_of([&] { (void)read("gemm m=1 n=1 k=1\r\n\r\ngemm m=1 n=1 k=1 count=0"); }),
               HasSubstr("layers.txt:3: count must be"));
   EXPECT_THAT(error_of([&] { (void)read("# nothing\n"); }), HasSubstr("layers.txt holds no problems"));

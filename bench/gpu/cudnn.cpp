@@ -73,6 +73,7 @@ std::vector<Contestant> cudnn(const Job& job) {
   int found = 0;
   CUDNN(cudnnFindConvolutionForwardAlgorithm, handle, image, filter, layer, out, 1, &found, &best);
   if (found == 0 || best.status != CUDNN_STATUS_SUCCESS) return {};
+  CUDNN(cudnnSetConvolutionMathType, layer, best.mathType);
   const std::shared_ptr<void> workspace = cuda::allocate(static_cast<int64_t>(best.memory));
   const auto weights = on_device(filters_in_layout(key, job.operands.weights.values()));
   const auto bias = on_device(job.operands.bias.values());

@@ -14,13 +14,6 @@ const Var row_block("row_block");
 const Var packed_depth("packed_depth");
 const Var packed_index("packed_index");
 
-// An odd number of cache lines, so that a column of an array spreads over every set of the cache.
-int odd_lines(int floats) { return ((floats + 15) / 16 | 1) * 16; }
-
-bool is_prefetched(std::string_view knob, std::string_view operand) {
-  return knob == operand || knob == "all" || (knob == "both" && operand != "out");
-}
-
 class ProductGenerator {
  public:
   ProductGenerator(KernelBuilder& kernel, const Schedule& schedule, const Product& product)

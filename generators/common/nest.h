@@ -83,6 +83,9 @@ std::optional<int> known(const Expr& value);
 inline Expr ceil_div(const Expr& a, const Expr& b) { return Halide::Internal::simplify((a + b - 1) / b); }
 inline Expr round_up(const Expr& a, const Expr& b) { return Halide::Internal::simplify(ceil_div(a, b) * b); }
 
+// An odd number of cache lines, so that the rows of an array spread over every set of the cache.
+inline Expr odd_lines(const Expr& floats) { return (ceil_div(floats, 16) / 2 * 2 + 1) * 16; }
+
 // A vector's index in its first lane.
 Expr first_lane(const Expr& index);
 

@@ -33,7 +33,7 @@ Expr unbroadcast(const Expr& value) {
 class LowerMarkers : public IRMutator {
   using IRMutator::visit;
   Stmt visit(const Store* store) override {
-    const Stmt result = IRMutator::visit(store);
+    Stmt result = IRMutator::visit(store);
     return save_.defined() ? Block::make(std::exchange(save_, Stmt()), result) : result;
   }
 
@@ -47,7 +47,7 @@ class LowerMarkers : public IRMutator {
     if (call->name == zero_marker) return make_zero(call->type);
     if (call->name == saving_marker) return save(mutate(call->args[0]), mutate(call->args[1]));
     if (call->name != prefetch_marker) return IRMutator::visit(call);
-    const Expr value = mutate(call->args[0]);
+    Expr value = mutate(call->args[0]);
     const Expr element = mutate(unbroadcast(call->args[1]));
     const auto* load = element.as<Load>();
     if (load == nullptr) return value;
@@ -105,11 +105,13 @@ class KeepInRegisters : public IRMutator {
   Expr fold(const std::string& name, const Expr& index) {
     const int* size = sizes_.find(name);
     if (size == nullptr || is_const(index)) return mutate(index);
-    if (const auto* ramp = index.as<Ramp>())
-      return Ramp::make(fold(name, ramp->base), ramp->stride, ramp->lanes);
-    if (index.type() != Int(32)) return index;
-    const auto [modulus, remainder] = modulus_remainder(index, remainders_);
-    return modulus % *size == 0 ? Expr(static_cast<int>(mod_imp<int64_t>(remainder, *size))) : index;
+    const auto* ramp = index.as<Ramp>();
+    const Expr first = ramp == nullptr ? index : ramp->base;
+    if (first.type() != Int(32)) return index;
+    const auto [modulus, remainder] = modulus_remainder(first, remainders_);
+    if (modulus % *size != 0) return index;
+    const Expr folded = static_cast<int>(mod_imp<int64_t>(remainder, *size));
+    return ramp == nullptr ? folded : Ramp::make(folded, ramp->stride, ramp->lanes);
   }
 
   Scope<int> sizes_;
@@ -139,7 +141,7 @@ class PreferWholeVectors : public IRMutator {
   using IRMutator::visit;
   static Expr all_of(const Expr& mask) { return VectorReduce::make(VectorReduce::And, mask, 1); }
 
-  Expr resolved(const Expr& mask) const {
+  [[nodiscard]] Expr resolved(const Expr& mask) const {
     const auto* variable = mask.as<Variable>();
     const Expr* value = variable == nullptr ? nullptr : masks_.find(variable->name);
     return value == nullptr ? mask : *value;
@@ -152,8 +154,8 @@ class PreferWholeVectors : public IRMutator {
 
   Expr visit(const Load* load) override {
     if (is_const_one(load->predicate) || load->type.is_scalar()) return IRMutator::visit(load);
-    const Expr whole = Load::make(load->type, load->name, load->index, load->image, load->param,
-                                  const_true(load->type.lanes()), load->alignment);
+    Expr whole = Load::make(load->type, load->name, load->index, load->image, load->param,
+                            const_true(load->type.lanes()), load->alignment);
     if (is_whole_.defined() && equal(resolved(load->predicate), is_whole_)) return whole;
     if (has_masked_loads_) return load;
     return Call::make(load->type, Call::if_then_else, {all_of(load->predicate), whole, load},

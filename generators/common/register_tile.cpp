@@ -30,6 +30,23 @@ std::vector<Variant> variants(const TileEdge& edge, int most, int unit) {
   return all;
 }
 
+// Gives each variant its own copy of `loops`, in which the result is its units. An unrolled loop of which one
+// iteration runs does this far faster than a stage for each, whose bounds Halide would merge in exponential
+// time.
+Expr branch(const std::string& name, const std::vector<Variant>& variants, Loops& loops) {
+  if (variants.size() == 1) return variants[0].units;
+  const Var choice(name);
+  std::vector<Expr> units;
+  std::vector<Expr> applies;
+  for (const Variant& variant : variants) {
+    units.emplace_back(variant.units);
+    applies.push_back(variant.applies);
+  }
+  loops.loops.push_back({choice, static_cast<int>(variants.size()), Run::unrolled});
+  loops.conditions.push_back(mux(choice, applies));
+  return mux(choice, units);
+}
+
 std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
   return {{lane, lanes, Run::vectorized}, {vec, vectors, Run::unrolled}, {row, rows, Run::unrolled}};
 }
@@ -47,18 +64,13 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   Expr fetching = total;
   for (const Prefetch& prefetch : sum.prefetches) fetching = prefetching(fetching, prefetch);
   const Expr so_far = select(row == 0 && vec == 0, fetching, total);
-  for (const Variant& height : heights) {
-    for (const Variant& width : widths) {
-      const auto accumulate = [&](const Expr& applies, const Expr& term) {
-        Nest(sums, sum.depth)
-            .store(
-                {tile_loops(height.units, width.units, shape.lanes), {height.applies, width.applies, applies}},
-                {lane, vec, row}, so_far + term);
-      };
-      if (sum.first_term.defined()) accumulate(sum.is_first, sum.first_term);
-      accumulate(!sum.is_first, sum.term);
-    }
-  }
+  Loops depth = sum.depth;
+  const Expr term = sum.first_term.defined()
+                        ? select(branch("is_first", {{0, !sum.is_first}, {1, sum.is_first}}, depth) == 1,
+                                 sum.first_term, sum.term)
+                        : sum.term;
+  const std::vector<Expr> within{vec < branch("width", widths, depth), row < branch("height", heights, depth)};
+  Nest(sums, depth).store({tile.loops, within}, {lane, vec, row}, so_far + term);
 
   if (heights.size() > 1) tile.conditions.push_back(sum.rows.first + row < sum.rows.extent);
   const Expr column = sum.columns.first + column_in(shape);
@@ -67,10 +79,7 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   } else if (widths.size() > 1) {
     tile.conditions.push_back(first_lane(column) < sum.columns.extent);
   }
-  // Unrolling this loop of which one iteration runs makes a single branch between two versions of the store.
-  const Var adding("adding");
-  tile.loops.push_back({adding, 2, Run::unrolled});
-  tile.conditions.push_back(adding == select(sum.adds, 1, 0));
+  const Expr adding = branch("adding", {{0, !sum.adds}, {1, sum.adds}}, tile);
   const Expr result =
       sum.next_at.empty() ? total : prefetching(total, {first_lane(nest.target()(sum.next_at))});
   nest.store(tile, sum.at,

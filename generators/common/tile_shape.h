@@ -21,6 +21,11 @@ TileShape tile_shape(const Schedule& schedule);
 // Which axis of the result is shared out among threads first.
 Knob split_knob(const Machine& machine);
 
+// Whether the `prefetch` knob names the operand. `both` stands for the inputs, and `all` adds "out".
+inline bool is_prefetched(std::string_view knob, std::string_view operand) {
+  return knob == operand || knob == "all" || (knob == "both" && operand != "out");
+}
+
 // The arithmetic of a whole product, edge tiles included, whose sums are stored `depth_blocks` times.
 double product_cycles(const Schedule& schedule, double rows, double columns, double depth, double depth_blocks);
 

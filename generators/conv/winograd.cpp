@@ -41,9 +41,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double kc = std::min(key[c], knob_number(schedule, "kc"));
   const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
   const std::string& prefetch = knob_text(schedule, "prefetch");
-  const auto exposed = [&](std::string_view what) {
-    return prefetch == what || prefetch == "both" ? 1.0 : 2.5;
-  };
+  const auto exposed = [&](std::string_view what) { return is_prefetched(prefetch, what) ? 1.0 : 2.5; };
   const double steps = points * strips * blocks_of(key[filters], tile.columns()) * key[c];
   const double cycles =
       0.04 * steps * (5 - exposed("weights") - exposed("pixels")) +
@@ -64,9 +62,6 @@ std::vector<Expr> collect(int count, const std::function<Expr(int)>& element) {
   for (int i = 0; i < count; ++i) elements.push_back(element(i));
   return elements;
 }
-
-// An odd number of cache lines, so that consecutive rows fall in different sets of the cache.
-Expr odd_lines(const Expr& floats) { return (ceil_div(floats, 16) / 2 * 2 + 1) * 16; }
 
 const Var tile_index("tile_index");  // Within a task.
 const Var point_x("point_x");
@@ -211,14 +206,14 @@ class WinogradGenerator {
     const std::string& prefetch = knob_text(schedule_, "prefetch");
 
     std::vector<Prefetch> elements;
-    if (prefetch == "weights" || prefetch == "both") {
+    if (is_prefetched(prefetch, "weights")) {
       const int fewest = std::min(block_strips_, known(ceil_div(tiles_, tile_.rows)).value_or(block_strips_));
       elements = panel_prefetches(
           tile_, strip, grid_.rows.count, fewest, channel, [&](const Expr& column, const Expr& k) {
             return weights({column, k + depth.size, point, grid_.columns.first + panel});
           });
     }
-    if (prefetch != "pixels" && prefetch != "both") return elements;
+    if (!is_prefetched(prefetch, "pixels")) return elements;
     // A strip's tiles lie side by side, so each of their rows is one run of memory. Each point takes a part of
     // one.
     const Expr next = first_tile() + tiles_here() + strip * tile_.rows;

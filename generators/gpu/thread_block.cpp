@@ -38,7 +38,7 @@ Lookup ThreadBlock::operand(const std::string& name, const std::vector<BoxAxis>&
     size *= axis.extent;
   }
   const int turns = (size + shape_.threads - 1) / shape_.threads;
-  const Array shared = stages_.scratch(name, extents, stage, MemoryType::GPUShared);
+  Array shared = stages_.scratch(name, extents, stage, MemoryType::GPUShared);
   Nest(shared,
        {{{turn, turns, turns <= 16 ? Run::unrolled : Run::serial}, {thread, shape_.threads, Run::gpu_threads}},
         {below(index, size, shape_.threads)}})

@@ -44,6 +44,7 @@ struct Heuristic {
   X(cuMemcpyHtoD_v2, void*, const void*, size_t) \
   X(cuMemcpyDtoH_v2, void*, const void*, size_t) \
   X(cuStreamSynchronize, Handle) \
+  X(cuStreamIsCapturing, Handle, int*) \
   X(cuStreamWaitEvent, Handle, Handle, unsigned) \
   X(cuEventCreate, Handle*, unsigned) \
   X(cuEventRecord, Handle, Handle) \

@@ -7,14 +7,17 @@
 namespace tilesmith::cuda {
 
 void Gpu::run(const Kernel& kernel, KernelCall call, const KernelSizes& sizes, Handle stream) {
-  const bool uses_workspace = sizes.shared_bytes > 0;
+  // A stream that is being captured into a graph may not wait for work outside it.
+  int capture = 0;
+  if (sizes.shared_bytes > 0) driver().cuStreamIsCapturing(stream, &capture);
+  const bool orders_workspace = sizes.shared_bytes > 0 && capture == 0;
   if (sizes.shared_bytes > workspace_bytes_) {
     if (!workspace_free_) workspace_free_ = make_event(event_without_timing);
     workspace_bytes_ = 0;
     workspace_.reset();
     workspace_ = allocate(sizes.shared_bytes);
     workspace_bytes_ = sizes.shared_bytes;
-  } else if (uses_workspace) {
+  } else if (orders_workspace) {
     // The last use may have been on another stream, even one that had this handle and is destroyed.
     driver().cuStreamWaitEvent(stream, workspace_free_.get(), 0);
   }
@@ -23,7 +26,7 @@ void Gpu::run(const Kernel& kernel, KernelCall call, const KernelSizes& sizes, H
   Scratch scratch{.gpu = this};
   kernel.run(&scratch, &call);
   const std::exception_ptr failure = std::exchange(failure_, nullptr);
-  if (uses_workspace) driver().cuEventRecord(workspace_free_.get(), stream);
+  if (orders_workspace) driver().cuEventRecord(workspace_free_.get(), stream);
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -6,6 +6,7 @@ namespace tilesmith::conv {
 namespace {
 
 constexpr int64_t max_filter_elements = 1 << 20;
+constexpr int32_t max_stride = 1 << 10;
 
 int64_t padded_h(const Key& key) { return int64_t{key[h]} + key[pad_top] + key[pad_bottom]; }
 int64_t padded_w(const Key& key) { return int64_t{key[w]} + key[pad_left] + key[pad_right]; }
@@ -31,6 +32,8 @@ void finish(Problem& problem) {
     reject("a {}x{} filter does not fit in the padded {}x{} image", key[size_h], key[size_w], padded_h(key),
            padded_w(key));
   }
+  if (key[stride_h] > max_stride || key[stride_w] > max_stride)
+    unsupported("a stride may be {} at most", max_stride);
   element_count("the padded image",
                 {key[batch], key[c], padded_h(key) + key[stride_h], padded_w(key) + key[stride_w]}, max_size);
   element_count("one filter", {key[c], key[size_h], key[size_w]}, max_filter_elements);

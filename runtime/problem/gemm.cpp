@@ -1,5 +1,7 @@
 #include "runtime/problem/gemm.h"
 
+#include <algorithm>
+
 #include "runtime/error.h"
 
 namespace tilesmith::gemm {
@@ -12,8 +14,7 @@ int32_t columns_of_b(const Key& key) { return transposes_b(key) ? key[k] : key[n
 int32_t columns_of_c(const Key& key) { return key[n]; }
 
 int32_t dense_stride(const Key& key, int64_t rows, int64_t pitch) {
-  return key[batch] == 1 ? 0
-                         : static_cast<int32_t>(element_count("a matrix of a batch", {rows, pitch}, max_size));
+  return key[batch] == 1 ? 0 : static_cast<int32_t>(std::min<int64_t>(rows * pitch, max_size + 1));
 }
 int32_t dense_a(const Key& key) { return dense_stride(key, rows_of_a(key), key[lda]); }
 int32_t dense_b(const Key& key) { return dense_stride(key, rows_of_b(key), key[ldb]); }
@@ -49,6 +50,7 @@ void finish(Problem& problem) {
   check_pitch("ldb", key[ldb], columns_of_b(key));
   check_pitch("ldc", key[ldc], columns_of_c(key));
   if (key[batch] == 1) key[stride_a] = key[stride_b] = key[stride_c] = 0;
+  element_count("a matrix of a batch", {std::max({key[stride_a], key[stride_b], key[stride_c]})}, max_size);
   check_outputs_are_apart(key);
   operands(key);
 }

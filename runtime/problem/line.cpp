@@ -22,6 +22,10 @@ std::string_view take_until(std::string_view& text, std::string_view ends) {
   return taken;
 }
 
+void skip_to_word(std::string_view& text) {
+  for (skip(text, separators); text.starts_with('#'); skip(text, separators)) take_until(text, "\r\n");
+}
+
 std::string_view take_word(std::string_view& text) { return take_until(text, " \t\r\n,;=#"); }
 
 std::string_view take_value(std::string_view& text, std::string_view name) {
@@ -64,9 +68,9 @@ void Line::set(std::string_view name, std::string value) {
 }
 
 Line parse_line(std::string_view text) {
-  skip(text, separators);
+  skip_to_word(text);
   Line line{.word = lower_case(take_word(text))};
-  for (skip(text, separators); !text.empty() && !text.starts_with('#'); skip(text, separators)) {
+  for (skip_to_word(text); !text.empty(); skip_to_word(text)) {
     std::string name = lower_case(take_word(text));
     skip(text, spaces);
     if (name.empty() && line.pairs.empty())
@@ -101,7 +105,9 @@ int64_t parse_integer(std::string_view name, std::string_view text, int64_t mini
   int64_t value = 0;
   const auto [end, failure] = std::from_chars(text.begin(), text.end(), value);
   if (failure != std::errc() || end != text.end() || value < minimum || value > maximum) {
-    reject("{} must be a whole number from {} to {}, not {:?}", name, minimum, maximum, text.substr(0, 40));
+    throw Error(value > maximum ? TS_UNSUPPORTED : TS_INVALID_ARGUMENT,
+                fmt::format("{} must be a whole number from {} to {}, not {:?}", name, minimum, maximum,
+                            text.substr(0, 40)));
   }
   return value;
 }

@@ -19,7 +19,7 @@ int32_t parse_word(std::string_view name, std::string_view text, std::span<const
 }
 
 float parse_scalar(std::string_view name, std::string_view text) {
-  const std::string_view digits = text.starts_with('+') ? text.substr(1) : text;
+  const std::string_view digits = text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
   float value = 0;
   const auto [end, failure] = std::from_chars(digits.begin(), digits.end(), value);
   if (failure != std::errc() || end != digits.end() || !std::isfinite(value)) {

@@ -107,8 +107,9 @@ TEST(Device, OneContextServesStreamsInTurn) {
   const Context context = make_context(1);
   const DeviceJob first(context, "conv c=30 h=40 w=40 filters=20 size=3");
   const DeviceJob second(context, "conv c=30 h=33 w=40 filters=20 size=3 layout=nhwc");
+  std::vector<cuda::Owned> streams;
   for (const DeviceJob* job : {&first, &second}) {
-    const cuda::Owned stream = make_stream();
+    const cuda::Owned& stream = streams.emplace_back(make_stream());
     ASSERT_EQ(ts_context_set_stream(context.get(), stream.get()), TS_OK);
     ASSERT_EQ(job->run(context), TS_OK) << ts_context_error(context.get());
   }

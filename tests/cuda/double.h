@@ -23,6 +23,7 @@ extern "C" int cuCtxCreate_v2(Handle* context, unsigned flags, int device);
 extern "C" int cuCtxDestroy_v2(Handle context);
 extern "C" int cuStreamCreate(Handle* stream, unsigned flags);
 extern "C" int cuStreamDestroy_v2(Handle stream);
+extern "C" int cuStreamBeginCapture_v2(Handle stream, int mode);
 extern "C" int cuStreamQuery(Handle stream);
 extern "C" int double_calls(const char* function);
 extern "C" int double_live_objects();

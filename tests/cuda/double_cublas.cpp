@@ -136,6 +136,7 @@ int cublasSetMathMode(Handle handle, int mode) {
   return 0;
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): Matrices serves outputs too.
 int cublasSgemm_v2(Handle handle, int trans_a, int trans_b, int m, int n, int k, const float* alpha,
                    const float* a, int lda, const float* b, int ldb, const float* beta, float* c, int ldc) {
   DOUBLE_ENTER();
@@ -171,6 +172,8 @@ int cublasSgeam(Handle handle, int trans_a, int trans_b, int m, int n, const flo
   };
   return enqueue(blas->stream, "cublas", add) ? 0 : execution_failed;
 }
+
+// NOLINTEND(readability-non-const-parameter)
 
 int cublasLtMatmulDescCreate(Handle* handle, int compute, int scale) {
   DOUBLE_ENTER();

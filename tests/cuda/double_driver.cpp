@@ -20,11 +20,13 @@ constexpr int not_initialized = 3;
 constexpr int invalid_context = 201;
 constexpr int invalid_handle = 400;
 constexpr int not_ready = 600;
+constexpr int capture_isolation = 905;
 constexpr size_t guard = 1 << 16;
 
 struct Queue {
   std::deque<std::function<void()>> work;
   size_t queued = 0;
+  bool is_capturing = false;
 };
 
 struct Context {
@@ -296,6 +298,19 @@ int cuStreamQuery(Handle stream) {
   return !queue ? invalid_handle : queue->work.empty() ? 0 : not_ready;
 }
 
+// Only the rule against waiting is modelled, and no graph.
+int cuStreamBeginCapture_v2(Handle stream, int /*mode*/) {
+  queue_of(stream)->is_capturing = true;
+  return 0;
+}
+
+int cuStreamIsCapturing(Handle stream, int* status) {
+  DOUBLE_ENTER();
+  if (!queue_of(stream)) return invalid_handle;
+  *status = static_cast<int>(queue_of(stream)->is_capturing);
+  return 0;
+}
+
 int cuStreamSynchronize(Handle stream) {
   DOUBLE_ENTER();
   const auto queue = queue_of(stream);
@@ -309,6 +324,7 @@ int cuStreamWaitEvent(Handle stream, Handle event, unsigned /*flags*/) {
   const auto queue = queue_of(stream);
   const Event* awaited = find<Event>(event);
   if (!queue || awaited == nullptr) return invalid_handle;
+  if (queue->is_capturing) return capture_isolation;
   if (awaited->queue)
     push(*queue, [other = awaited->queue, position = awaited->position] { finish(*other, position); });
   return 0;
@@ -325,7 +341,7 @@ int cuEventCreate(Handle* event, unsigned flags) {
 
 int cuEventRecord(Handle event, Handle stream) {
   DOUBLE_ENTER();
-  Event* recorded = find<Event>(event);
+  auto* recorded = find<Event>(event);
   if (recorded == nullptr || !queue_of(stream)) return invalid_handle;
   recorded->queue = queue_of(stream);
   push(*recorded->queue, [time = recorded->milliseconds] { *time = device.milliseconds; });

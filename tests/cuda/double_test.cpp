@@ -39,6 +39,16 @@ TEST(Double, ASecondStreamWaitsForTheFirstToLeaveTheWorkspace) {
   EXPECT_EQ(call_driver("cuStreamQuery", streams[0].get()), 0);
 }
 
+TEST(Double, ACapturedCallWaitsForNothingOutsideTheGraph) {
+  const Context context = make_context(1);
+  const DeviceJob job(context, layer);
+  const cuda::Owned stream = make_stream();
+  ts_context_set_stream(context.get(), stream.get());
+  ASSERT_EQ(job.run(context), TS_OK);
+  call_driver("cuStreamBeginCapture_v2", stream.get(), 0);
+  EXPECT_EQ(job.run(context), TS_OK) << ts_context_error(context.get());
+}
+
 TEST(Double, EachFailureIsAStatusThatNamesItsCallAndLeaksNothing) {
   const std::vector<std::tuple<std::string, int, ts_status>> failures{
       {"cuMemAlloc_v2", 2, TS_OUT_OF_MEMORY},

@@ -65,7 +65,10 @@ int tune_command(const Options& options) {
   check_algorithm(workload, algorithm);
   if (std::ranges::any_of(workload, is_on_gpu, [](const WorkloadEntry& entry) { return entry.problem.key; }))
     gpu_target();
-  if (options.output) check_output_folder(*options.output);
+  if (options.output) {
+    check_output_folder(*options.output);
+    for (const char* part : {"include", "lib"}) check_output_folder(fs::path(*options.output) / part);
+  }
 
   const Compiler compiler{Installation()};
   Database database(database_file(options), Database::Access::write);
@@ -87,7 +90,11 @@ int tune_command(const Options& options) {
                return tuned.target.name() == winner.target.name();
              });
     });
-    build(options, workload, all, compiler, *options.output);
+    try {
+      build(options, workload, all, compiler, *options.output);
+    } catch (const Error& error) {
+      throw std::runtime_error(error.what());  // The database has changed, which bad input never makes it do.
+    }
   }
   return 0;
 }

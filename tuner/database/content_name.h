@@ -3,12 +3,11 @@
 #include <glib.h>
 
 #include <string>
-#include <string_view>
 
 namespace tilesmith {
 
 // A short name that depends only on `content`.
-inline std::string content_name(std::string_view content) {
+inline std::string content_name(const std::string& content) {
   g_autofree char* digest =
       g_compute_checksum_for_string(G_CHECKSUM_SHA256, content.data(), std::ssize(content));
   return {digest, 24};

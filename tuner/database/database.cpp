@@ -24,23 +24,34 @@ const std::string select_winners = fmt::format(R"(
   JOIN measurements m ON m.trial = w.trial AND m.run = w.run AND m.stage = 'final')",
                                                trial_columns);
 
-constexpr const char* merge_tables = R"(
+// A kernel's own fault outweighs a pass, which outweighs a failure that the machine may have caused.
+const std::string weightier_status_stands = fmt::format(
+    "ON CONFLICT DO UPDATE SET status = excluded.status, message = excluded.message, error = "
+    "coalesce(excluded.error, error) "
+    "WHERE status NOT IN {0} AND (excluded.status IN {0} OR (excluded.status = 'ok' AND status != 'ok'))",
+    "('wrong', 'crashed')");
+
+constexpr const char* drop_failed_winners =
+    "DELETE FROM main.winners WHERE (SELECT status FROM main.trials WHERE id = trial) != 'ok'";
+
+const std::string merge_tables = fmt::format(R"(
   INSERT OR IGNORE INTO main.targets SELECT * FROM source.targets;
   INSERT OR IGNORE INTO main.problems SELECT * FROM source.problems;
   INSERT OR IGNORE INTO main.runs SELECT * FROM source.runs;
-  INSERT INTO main.trials SELECT * FROM source.trials WHERE true ON CONFLICT DO UPDATE
-    SET status = excluded.status, message = excluded.message WHERE status = 'ok' AND excluded.status != 'ok';
-  INSERT OR IGNORE INTO main.measurements SELECT * FROM source.measurements;
-  DELETE FROM main.winners WHERE trial IN (SELECT id FROM main.trials WHERE status != 'ok');
+  INSERT INTO main.trials SELECT * FROM source.trials WHERE true {};
+  {};
   INSERT OR REPLACE INTO main.winners
     SELECT new.* FROM source.winners new JOIN main.trials t ON t.id = new.trial AND t.status = 'ok'
     LEFT JOIN main.winners old ON old.problem = new.problem AND old.target = new.target
     WHERE old.trial IS NULL OR (
-      EXISTS (SELECT * FROM main.measurements WHERE trial = old.trial AND run = new.run AND stage = 'final')
-      AND (SELECT started, id FROM main.runs WHERE id = new.run) > (SELECT started, id FROM main.runs WHERE id = old.run));
-)";
+      NOT EXISTS (SELECT * FROM main.measurements WHERE trial = new.trial AND run = new.run AND stage = 'final')
+      AND ((SELECT generic FROM main.trials WHERE id = old.trial)
+        OR EXISTS (SELECT * FROM source.measurements WHERE trial = old.trial AND run = new.run AND stage = 'final')));
+  INSERT OR IGNORE INTO main.measurements SELECT * FROM source.measurements;
+)",
+                                             weightier_status_stands, drop_failed_winners);
 
-void execute(SQLite::Database& database, const char* sql, const auto&... values) {
+void execute(SQLite::Database& database, const std::string& sql, const auto&... values) {
   SQLite::Statement statement(database, sql);
   SQLite::bind(statement, values...);
   statement.exec();
@@ -91,11 +102,12 @@ Database::Database(const fs::path& file, Access access) try {
   sqlite_->exec("PRAGMA foreign_keys = ON");
   if (access == Access::scratch) sqlite_->exec("PRAGMA synchronous = OFF");
   const bool is_ready = has_schema(*sqlite_);
+  if (sqlite_->execAndGet("PRAGMA quick_check(1)").getString() != "ok") reject("it is damaged");
   if (access == Access::read) {
     if (!is_ready) reject("it is empty, not a Tilesmith database");
     return;
   }
-  check_is_sound();
+  if (sqlite3_db_readonly(sqlite_->getHandle(), "main") != 0) reject("it is read-only");
   WriteTransaction transaction(*sqlite_);
   if (!has_schema(*sqlite_)) create_schema(*sqlite_);
   transaction.commit();
@@ -104,6 +116,7 @@ Database::Database(const fs::path& file, Access access) try {
   reject("cannot use the database {}: {}", file.string(),
          code == SQLITE_NOTADB     ? "it is not a Tilesmith database"
          : code == SQLITE_CORRUPT  ? "it is damaged or truncated"
+         : code == SQLITE_READONLY ? "it or its folder is read-only"
          : code == SQLITE_CANTOPEN ? "it is a folder, or its folder is missing or not writable"
                                    : error.what());
 } catch (const Error& error) {
@@ -128,14 +141,12 @@ std::string Database::insert(const Problem& problem, const Target& target, const
           std::string(to_text(target.isa)), target.threads);
   execute(*sqlite_, "INSERT OR IGNORE INTO problems VALUES (?, ?, ?)", text,
           std::string(operation_of(problem.key).name), flops_of(problem.key));
-  // A failure replaces an earlier success, and never the other way round. SQLite stores NaN as NULL.
-  execute(*sqlite_,
-          "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-          "SET status = excluded.status, message = excluded.message WHERE excluded.status != 'ok'",
+  // SQLite stores NaN as NULL.
+  execute(*sqlite_, "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) " + weightier_status_stands,
           id, text, target.name(), trial.schedule.word, schedule, static_cast<int>(trial.is_generic),
           trial.algorithm_version, trial.halide_version, trial.status, trial.message,
           trial.error.value_or(std::numeric_limits<double>::quiet_NaN()), run_);
-  if (trial.status != "ok") execute(*sqlite_, "DELETE FROM winners WHERE trial = ?", id);
+  if (trial.status != "ok") execute(*sqlite_, drop_failed_winners);
   if (measurement) {
     execute(*sqlite_, "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, 'warm', ?, ?, ?)", id, run_, stage,
             measurement->seconds, measurement->ratio, measurement->spread);
@@ -149,20 +160,27 @@ void Database::record_trial(const Problem& problem, const Target& target, const 
   transaction.commit();
 }
 
-void Database::record_final(const Problem& problem, const Target& target,
-                            const std::vector<MeasuredTrial>& finalists, size_t winner) {
+bool Database::record_final(const Problem& problem, const Target& target,
+                            const std::vector<MeasuredTrial>& finalists, size_t fastest) {
   WriteTransaction transaction(*sqlite_);
-  for (size_t i = 0; i < finalists.size(); ++i) {
-    const std::string id = insert(problem, target, finalists[i], "final");
-    if (i == winner)
-      execute(*sqlite_, "INSERT OR REPLACE INTO winners VALUES (?, ?, ?, ?)", to_text(problem), target.name(),
-              id, run_);
+  std::vector<std::string> ids;
+  ids.reserve(finalists.size());
+  for (const MeasuredTrial& finalist : finalists) ids.push_back(insert(problem, target, finalist, "final"));
+  const auto standing = winner(problem, target);
+  const auto is_standing = [&](const MeasuredTrial& finalist) {
+    return finalist.measurement && !finalist.trial.is_generic &&
+           finalist.trial.schedule == standing->trial.schedule;
+  };
+  const bool is_decided = !standing || standing->trial.is_generic || is_stale(problem, standing->trial) ||
+                          std::ranges::any_of(finalists, is_standing);
+  if (is_decided) {
+    execute(*sqlite_,
+            "INSERT OR REPLACE INTO winners SELECT problem, target, id, ? FROM trials WHERE id = ? AND status "
+            "= 'ok'",
+            run_, ids[fastest]);
   }
   transaction.commit();
-}
-
-void Database::check_is_sound() const {
-  if (sqlite_->execAndGet("PRAGMA quick_check(1)").getString() != "ok") reject("it is damaged");
+  return is_decided;
 }
 
 void Database::merge(const Database& source) {

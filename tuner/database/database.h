@@ -24,14 +24,13 @@ class Database {
   // What is recorded from now on belongs to this run.
   void begin_run(const Run& run);
   void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial);
-  // Records the finalists' race, and `finalists[winner]` as the winner.
-  void record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
-                    size_t winner);
+  // Records the finalists' race. The fastest becomes the winner, unless a standing one was not in it; then this
+  // is false.
+  bool record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
+                    size_t fastest);
 
-  // Reads the whole file, and throws if it is damaged. Opening for writing does this too.
-  void check_is_sound() const;
-  // Takes in all of another database. Its winner replaces a standing one that is stale, or that it beat in a
-  // later run.
+  // Takes in all of another database. Its winner replaces one that is stale, or that it beat in a race new to
+  // this one.
   void merge(const Database& source);
 
   [[nodiscard]] std::vector<Target> targets() const;

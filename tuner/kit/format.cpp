@@ -42,10 +42,15 @@ MeasuredTrial read_trial(const json& object) {
   return measured;
 }
 
-json write_entrants(const std::vector<Entrant>& entrants) {
+// Both ends have the same C++ library, since a kit carries its own.
+size_t checksum(const fs::path& file) { return std::hash<std::string>()(read_file(file)); }
+
+json write_entrants(const std::vector<Entrant>& entrants, const fs::path& folder) {
   json array = json::array();
   for (const Entrant& entrant : entrants)
-    array.push_back({{"trial", write_trial(entrant.result)}, {"kernel", entrant.loadable}});
+    array.push_back({{"trial", write_trial(entrant.result)},
+                     {"kernel", entrant.loadable},
+                     {"checksum", checksum(folder / entrant.loadable.path)}});
   return array;
 }
 
@@ -55,8 +60,8 @@ std::vector<Entrant> read_entrants(const json& array, const fs::path& folder) {
     Entrant& entrant = entrants.emplace_back(read_trial(object.at("trial")), object.at("kernel"));
     entrant.loadable.path = folder / entrant.loadable.path;
     // Else the kernel would be recorded as having crashed.
-    if (entrant.result.trial.status == "ok" && !fs::is_regular_file(entrant.loadable.path))
-      reject("the kit is not whole: {} is missing", entrant.loadable.path);
+    if (entrant.result.trial.status == "ok" && object.at("checksum") != checksum(entrant.loadable.path))
+      reject("the kit is not whole: {} is missing or damaged", entrant.loadable.path);
   }
   return entrants;
 }
@@ -75,26 +80,26 @@ std::string dump(const json& object, int indent) {
 
 }  // namespace
 
-std::string to_json(const Manifest& manifest) {
+void write_manifest(const Manifest& manifest, const fs::path& folder) {
   json problems = json::array();
   for (const auto& [problem, generic, candidates, defenders] : manifest.problems) {
     problems.push_back({{"problem", to_text(problem)},
-                        {"generic", write_entrants({generic})},
-                        {"candidates", write_entrants(candidates)},
-                        {"defenders", write_entrants(defenders)}});
+                        {"generic", write_entrants({generic}, folder)},
+                        {"candidates", write_entrants(candidates, folder)},
+                        {"defenders", write_entrants(defenders, folder)}});
   }
-  return dump({{"tilesmith_kit", format_version},
-               {"made", manifest.made},
-               {"isa", to_text(manifest.isa)},
-               {"threads", manifest.threads},
-               {"problems", problems}},
-              1);
+  write_file(folder / manifest_name, dump({{"tilesmith_kit", format_version},
+
+                                           {"isa", to_text(manifest.isa)},
+                                           {"threads", manifest.threads},
+                                           {"problems", problems}},
+                                          1));
 }
 
 Manifest read_manifest(const fs::path& folder) try {
   const json object = json::parse(std::ifstream(folder / manifest_name));
   check_format(object, "tilesmith_kit");
-  Manifest manifest{object.at("made"), parse_isa(object.at("isa").get<std::string>()), object.at("threads")};
+  Manifest manifest{parse_isa(object.at("isa").get<std::string>()), object.at("threads")};
   for (const json& entry : object.at("problems")) {
     manifest.problems.push_back({parse_problem(entry.at("problem").get<std::string>()),
                                  read_entrants(entry.at("generic"), folder).at(0),
@@ -113,6 +118,15 @@ std::string to_json(const ResultLine& line) {
   for (const MeasuredTrial& result : line.results) object["results"].push_back(write_trial(result));
   if (line.winner) object["winner"] = *line.winner;
   return dump(object, -1);
+}
+
+void prepare_to_append(const fs::path& results) {
+  const std::string text = fs::is_regular_file(results) ? read_file(results) : "";
+  if (text.empty()) return;
+  constexpr std::string_view start = R"({"isa":)";
+  if (!start.starts_with(text.substr(0, start.size())))
+    reject("{} holds something other than a kit's results", results.string());
+  fs::resize_file(results, text.rfind('\n') + 1);
 }
 
 ResultLine parse_result_line(const std::string& text) try {

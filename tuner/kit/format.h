@@ -16,14 +16,13 @@ struct KitProblem {
 };
 
 struct Manifest {
-  Run made;
   Isa isa = Isa::baseline;
   int threads = 0;  // 0: all that the machine has.
   std::vector<KitProblem> problems;
 };
 
-std::string to_json(const Manifest& manifest);
-// The kernels' paths come back within `folder`.
+// The kernels' paths go in relative to `folder`, and come back within it.
+void write_manifest(const Manifest& manifest, const fs::path& folder);
 Manifest read_manifest(const fs::path& folder);
 
 // One line of a results file.
@@ -36,6 +35,8 @@ struct ResultLine {
 };
 
 std::string to_json(const ResultLine& line);
+// Drops a last line that an interrupted run cut short. Throws for a file that is not a kit's results.
+void prepare_to_append(const fs::path& results);
 // Throws an Error for anything that a kit would not have written.
 ResultLine parse_result_line(const std::string& text);
 

@@ -58,8 +58,9 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
                std::ostream& log) {
   const Installation programs = built_for(architecture_of(order.isa), compiler.installation());
   const std::optional<Target> earlier = earlier_target(order, history);
-  if (earlier) log << fmt::format("Going on from the trials on {}\n", earlier->name());
-  Manifest manifest{new_run(), order.isa, earlier ? earlier->threads : order.threads.value_or(0)};
+  log << (earlier ? fmt::format("Going on from the trials on {}\n", earlier->name())
+                  : "The database has no trials of this target, so this is a first kit.\n");
+  Manifest manifest{order.isa, earlier ? earlier->threads : order.threads.value_or(0)};
   // An unknown count of threads gets the knobs of several.
   const Target target = earlier.value_or(Target{"", order.isa, order.threads.value_or(2)});
   const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
@@ -91,7 +92,7 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
                                  compile(tuned_kernels(problem, candidates, target)),
                                  compile(tuned_kernels(problem, defenders, target))});
   }
-  write_file(work.path() / manifest_name, to_json(manifest));
+  write_manifest(manifest, work.path());
   fs::copy(programs.kit_runner(), work.path() / "run");
   fs::copy(programs.measure_worker, work.path());
 

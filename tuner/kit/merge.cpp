@@ -53,11 +53,6 @@ void merge_sources(const std::vector<std::string>& sources, const fs::path& data
           opened.emplace_back(folder.path() / std::to_string(opened.size()), Database::Access::scratch);
       read_results(fs::is_directory(source) ? source / results_name : source, converted, log);
     }
-    try {
-      opened.back().check_is_sound();
-    } catch (const std::exception& error) {
-      reject("cannot use the database {}: {}", source.string(), error.what());
-    }
   }
   Database target(database, Database::Access::write);
   for (size_t i = 0; const Database& source : opened) {

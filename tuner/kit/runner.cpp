@@ -20,13 +20,13 @@ constexpr double final_seconds = 2;
 class KitRun {
  public:
   KitRun(const fs::path& folder, const Manifest& manifest, fs::path results)
-      : worker_(folder / "tilesmith-measure"), results_(std::move(results)), run_(manifest.made) {
+      : worker_(folder / "tilesmith-measure"), results_(std::move(results)) {
     if (manifest.isa != Isa::cuda && !can_run(host_isa(), manifest.isa))
       reject("this kit is for {}, and this CPU's best is {}", to_text(manifest.isa), to_text(host_isa()));
     target_ = manifest.isa == Isa::cuda
                   ? gpu_target()
                   : Target{host_cpu(), manifest.isa, manifest.threads == 0 ? usable_cpus() : manifest.threads};
-    run_.id = new_run().id;  // The time stays the kit's, since a board's clock may be wrong.
+    prepare_to_append(results_);
     stream_.open(results_, std::ios::app);
     if (!stream_) reject("cannot write {}: {}", results_.string(), std::strerror(errno));
     std::cerr << fmt::format("Timing {} problem(s) on {}\n", manifest.problems.size(), target_.name());
@@ -61,7 +61,7 @@ class KitRun {
   fs::path worker_;
   fs::path results_;
   std::ofstream stream_;
-  Run run_;
+  Run run_ = new_run();
   Target target_;
 };
 

@@ -36,7 +36,7 @@ void Compiler::compile(const KernelSpec& kernel, const fs::path& object) const {
   if (fs::space(object.parent_path()).available < (1 << 20)) {
     throw std::runtime_error(fmt::format("the disk that holds {} is full", object.parent_path().string()));
   }
-  throw KernelFailure(ending.timed_out ? "timed_out" : "compile_failed",
+  throw KernelFailure(ending.outside_cause != nullptr ? ending.outside_cause : "compile_failed",
                       fmt::format("cannot compile '{}' for '{}': {}", to_text(kernel.schedule), kernel.problems,
                                   ending.description));
 }
@@ -62,7 +62,8 @@ std::vector<Entrant> Compiler::enter(const std::vector<KernelSpec>& kernels) con
   std::vector<Entrant> entrants(kernels.size());
   parallel_for(kernels.size(), jobs(), [&](size_t i) {
     const KernelSpec& kernel = kernels[i];
-    entrants[i].result = {{kernel.schedule, kernel.is_generic(), kernel.algorithm().version, halide_version()}};
+    entrants[i].result = {
+        {kernel.schedule, kernel.is_generic(), kernel.algorithm().version, std::string(halide_version())}};
     attempt(entrants[i].result, [&] { entrants[i].loadable = loadable(kernel); });
   });
   return entrants;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/cpu.h"
+#include "runtime/dispatch.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 
@@ -53,6 +54,7 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
     log << fmt::format("Left out {} winner(s) of another CPU. To build for it, pass --cpu {:?}.\n", count,
                        other);
   }
+  std::ranges::stable_sort(usable, {}, [](const Winner& winner) { return winner.measurement.ratio; });
   return usable;
 }
 
@@ -60,7 +62,8 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
 
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
                                          const std::vector<KernelSpec>& generic, std::ostream& log) {
-  // Problems that differ only in their scalars share a row. The map also gives the order that dispatch needs.
+  // Problems that differ only in their scalars share a row, which the best winner takes. The map also gives the
+  // order that dispatch needs.
   std::map<std::tuple<Key, Accuracy, Isa, int>, LibraryEntry> tuned;
   std::vector<Problem> problems;
   for (const auto& [problem, target, trial, measurement] : usable_winners(selection, winners, log)) {
@@ -71,8 +74,8 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
   }
   for (const WorkloadEntry& entry : selection.workload) {
     const auto next = tuned.lower_bound({entry.problem.key, Accuracy::strict, Isa::baseline, 0});
-    const bool is_served = next != tuned.end() && next->second.serves.pattern.matches(entry.problem.key) &&
-                           next->second.serves.accuracy <= entry.problem.accuracy;
+    const bool is_served =
+        next != tuned.end() && can_serve(next->second.serves, entry.problem, next->second.serves.isa);
     if (!is_served && selection.generic == GenericChoice::none) {
       reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
     }

@@ -27,9 +27,18 @@ void attempt(MeasuredTrial& result, const std::function<void()>& step) try {
 }
 
 std::string Final::verdict() const {
-  if (winner == 0) return "the generic kernel stays";
-  return fmt::format("{} wins, {:.2f}x the generic kernel", results[winner].trial.schedule.word,
-                     1 / results[winner].measurement->ratio);
+  const double ratio = results[winner].measurement->ratio;
+  std::string text =
+      winner == 0 ? "the generic kernel stays"
+                  : fmt::format("{} wins, {:.2f}x the generic kernel{}", results[winner].trial.schedule.word,
+                                1 / ratio, ratio > 1 ? ", which is faster but may not win" : "");
+  for (const auto& [trial, measurement] : results) {
+    if (!measurement)
+      text +=
+          fmt::format("\n  {} '{}' failed ({}): {}", trial.is_generic ? "The generic kernel" : "The finalist",
+                      to_text(trial.schedule), trial.status, trial.message);
+  }
+  return text;
 }
 
 double Contest::time_generic() {

@@ -5,10 +5,10 @@
 
 namespace tilesmith {
 
-// A candidate's own fault. The tuner records it as a trial and goes on.
+// Why a candidate did not pass. The tuner records it as a trial and goes on.
 class KernelFailure : public std::runtime_error {
  public:
-  // `status` is one of the schema's: compile_failed, crashed, timed_out, out_of_memory or wrong.
+  // `status` is one of the schema's: compile_failed, crashed, timed_out, killed, out_of_memory or wrong.
   KernelFailure(std::string status, const std::string& message)
       : std::runtime_error(message), status_(std::move(status)) {}
   [[nodiscard]] const std::string& status() const { return status_; }

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "runtime/error.h"
 #include "runtime/problem/text.h"
 #include "tuner/measure/protocol.h"
 #include "tuner/measure/testbed.h"
@@ -19,6 +20,9 @@ json answer(Testbed& testbed, const json& request) try {
   return json::object();
 } catch (const WrongResult& wrong) {
   return {{"failure", "wrong"}, {"message", wrong.what()}};
+} catch (const Error& error) {
+  if (error.status() != TS_OUT_OF_MEMORY) throw;  // A GPU's fault may last as long as the process.
+  return {{"failure", "out_of_memory"}, {"message", error.what()}};
 } catch (const std::bad_alloc&) {
   return {{"failure", "out_of_memory"}, {"message", "it needs more memory than the limit"}};
 }

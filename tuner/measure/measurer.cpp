@@ -52,7 +52,8 @@ json Measurer::ask(const json& request, double seconds) {
   const Ending ending = worker.finish();
   worker_.reset();
   has_references_ = false;
-  throw KernelFailure(ending.timed_out ? "timed_out" : "crashed", chatter + ending.description);
+  throw KernelFailure(ending.outside_cause != nullptr ? ending.outside_cause : "crashed",
+                      chatter + ending.description);
 }
 
 }  // namespace tilesmith

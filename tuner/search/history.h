@@ -12,7 +12,9 @@ inline std::optional<double> recall_trials(const Database& database, const Probl
                                            const Target& target, Search& search) {
   std::optional<double> best;
   for (const auto& [trial, measurement] : database.trials(problem, target)) {
-    if (trial.is_generic || is_stale(problem, trial)) continue;
+    if (trial.is_generic || is_stale(problem, trial) || trial.status == "killed" ||
+        trial.status == "out_of_memory")
+      continue;
     search.record(trial.schedule, measurement ? std::optional(measurement->ratio) : std::nullopt);
     if (measurement) best = std::min(best.value_or(measurement->ratio), measurement->ratio);
   }

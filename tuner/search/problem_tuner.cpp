@@ -64,8 +64,9 @@ void ProblemTuner::tune(double seconds) {
   const Final final =
       contest_.hold_final(compile(choose_finalists(context_.database, problem_, target_, search)), rounds,
                           context_.algorithm.empty() || context_.algorithm == generic_.schedule.word);
-  context_.database.record_final(problem_, target_, final.results, final.winner);
+  const bool is_decided = context_.database.record_final(problem_, target_, final.results, final.winner);
   context_.progress << fmt::format("  {} trials, {} failed; {}\n", trials_, failures_, final.verdict());
+  if (!is_decided) context_.progress << "  The standing winner stays, since it missed this race.\n";
 }
 
 }  // namespace tilesmith

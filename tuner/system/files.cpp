@@ -2,10 +2,17 @@
 
 #include <cstring>
 #include <fstream>
+#include <sstream>
 
 #include "runtime/error.h"
 
 namespace tilesmith {
+
+std::string read_file(const fs::path& file) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(file, std::ios::binary).rdbuf();
+  return bytes.str();
+}
 
 void write_file(const fs::path& file, std::string_view text) {
   std::ofstream stream(file, std::ios::binary);

@@ -9,6 +9,8 @@ namespace tilesmith {
 
 namespace fs = std::filesystem;
 
+// Empty if it cannot be read.
+std::string read_file(const fs::path& file);
 void write_file(const fs::path& file, std::string_view text);
 
 // Throws unless files could be written to `folder`. Leaves nothing behind.

@@ -10,6 +10,7 @@ namespace tilesmith {
 void parallel_for(size_t count, size_t jobs, const auto& body) {
   std::atomic<size_t> next = 0;
   std::vector<std::future<void>> threads;
+  threads.reserve(jobs);
   for (size_t job = 0; job < std::min(count, jobs); ++job) {
     threads.push_back(std::async(std::launch::async, [&] {
       for (size_t i = next++; i < count; i = next++) body(i);

@@ -104,11 +104,15 @@ int Process::reap() {
 
 Ending Process::finish() {
   const int status = reap();
-  if (!has_ended_) return {.timed_out = true, .description = "it ran past its time limit"};
-  if (WIFSIGNALED(status)) return {.description = strsignal(WTERMSIG(status))};
+  if (!has_ended_) return {.outside_cause = "timed_out", .description = "it ran past its time limit"};
+  if (WIFSIGNALED(status)) {
+    const bool is_killed = WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
+    return {.outside_cause = is_killed ? "killed" : nullptr, .description = strsignal(WTERMSIG(status))};
+  }
   // No kernel is to blame for a missing program, so this is no Ending.
   if (WEXITSTATUS(status) == cannot_start)
-    throw std::runtime_error(fmt::format("cannot start {}: it or one of its libraries is missing", program_));
+    throw std::runtime_error(
+        fmt::format("cannot start {}: it is missing, is not executable, or lacks a library", program_));
   return {.succeeded = status == 0, .description = fmt::format("exit status {}", WEXITSTATUS(status))};
 }
 

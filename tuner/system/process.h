@@ -13,7 +13,7 @@ Deadline deadline_in(double seconds);
 
 struct Ending {
   bool succeeded = false;
-  bool timed_out = false;
+  const char* outside_cause = nullptr;  // "timed_out", or "killed" by someone else.
   std::string description;
 };
 

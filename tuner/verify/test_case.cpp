@@ -4,9 +4,6 @@
 
 namespace tilesmith {
 
-TestCase gemm_test_case(const Problem& problem, Drawer& drawer);
-TestCase conv_test_case(const Problem& problem, Drawer& drawer);
-
 GuardedBuffer Drawer::buffer(int64_t floats) const {
   using enum GuardedBuffer::Edge;
   constexpr std::array edges{start, end, unaligned, end};

@@ -63,4 +63,7 @@ class Drawer {
 
 TestCase make_test_case(const Problem& problem, Draw draw);
 
+TestCase gemm_test_case(const Problem& problem, Drawer& drawer);
+TestCase conv_test_case(const Problem& problem, Drawer& drawer);
+
 }  // namespace tilesmith

@@ -1,6 +1,6 @@
 #include "tuner/workload/text_file.h"
 
-#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 
@@ -35,9 +35,10 @@ std::vector<std::string> read_lines(const fs::path& file) {
   const auto size = static_cast<int32_t>(bytes.size());
   UErrorCode status = U_ZERO_ERROR;
   const char* marked = ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status);
-  // Compatibility normalization turns no-break spaces and full-width digits into plain ones.
-  icu::UnicodeString text = icu::Normalizer2::getNFKCInstance(status)->normalize(
-      icu::UnicodeString(bytes.data(), size, marked == nullptr ? "UTF-8" : marked), status);
+  icu::UnicodeString text(bytes.data(), size, marked == nullptr ? "UTF-8" : marked);
+  for (int32_t i = 0; i < text.length(); ++i) {
+    if (u_charType(text[i]) == U_SPACE_SEPARATOR) text.setCharAt(i, u' ');  // Such as a no-break space.
+  }
   if (text.indexOf(u'\0') >= 0)
     reject("{} is not a text file in UTF-8, or with a byte-order mark", file.string());
 

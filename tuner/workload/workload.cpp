@@ -54,7 +54,7 @@ class WorkloadReader {
     const int64_t count = parse_integer("count", line.take("count").value_or("1"), 1, max_count);
     std::string name = line.take("name").value_or("");
     const Problem problem = parse_problem(std::move(line));
-    const auto [position, is_new] = positions_.try_emplace(to_text(problem), workload_.size());
+    const auto [position, is_new] = positions_.try_emplace({problem.key, problem.accuracy}, workload_.size());
     if (is_new) workload_.push_back({problem, 0, std::move(name)});
     workload_[position->second].count += count;
     ++lines_added_;
@@ -63,7 +63,7 @@ class WorkloadReader {
   Line overrides_;
   std::set<std::string> overridden_;
   Workload workload_;
-  std::map<std::string, size_t> positions_;
+  std::map<std::pair<Key, Accuracy>, size_t> positions_;
   size_t lines_added_ = 0;
 };
 

@@ -15,7 +15,7 @@ struct WorkloadEntry {
 using Workload = std::vector<WorkloadEntry>;
 
 // Each source is a file or a problem's text, and each override a `KEY=VALUE` for every problem that has the
-// key. Equal problems merge into one entry.
+// key. Problems that one kernel serves merge into one entry.
 Workload read_workload(const std::vector<std::string>& sources, const std::vector<std::string>& overrides = {});
 
 }  // namespace tilesmith
