@@ -54,8 +54,8 @@ int halide_do_par_for(Scratch* scratch, int (*task)(Scratch*, int, uint8_t*), in
     for (int index = 0; index < count; ++index) run_task(0, index);
     return 0;
   }
-// Each thread takes a run of adjacent tasks, since a task prefetches the next one's operands and shares its cache
-  // lines. Then it helps with the other runs.
+  // Each thread takes a run of adjacent tasks, since a task prefetches the next one's operands and shares its
+  // cache lines. Then it helps with the other runs.
   struct alignas(64) Run {
     std::atomic<int> taken = 0;
   };
@@ -64,10 +64,13 @@ int halide_do_par_for(Scratch* scratch, int (*task)(Scratch*, int, uint8_t*), in
 #pragma omp parallel num_threads(scratch->threads)
   for (int turn = 0, thread = omp_get_thread_num(); turn < run_count; ++turn) {
     const int64_t run = (thread + turn) % run_count;
-    const auto next = [&] { return count * run / run_count + runs[run].taken.fetch_add(1, std::memory_order_relaxed); };
-    for (int64_t index = next(); index < count * (run + 1) / run_count; index = next()) run_task(thread, static_cast<int>(index));
+    const auto next = [&] {
+      return count * run / run_count + runs[run].taken.fetch_add(1, std::memory_order_relaxed);
+    };
+    for (int64_t index = next(); index < count * (run + 1) / run_count; index = next())
+      run_task(thread, static_cast<int>(index));
   }
-return 0;
+  return 0;
 }
 
 }  // extern "C"

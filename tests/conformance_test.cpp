@@ -150,6 +150,13 @@ TEST_P(GenericKernels, ServeEveryProblemAtEveryAccuracy) {
 INSTANTIATE_TEST_SUITE_P(All, GenericKernels, testing::ValuesIn(testable_isas()),
                          [](const auto& info) { return std::string(to_text(info.param)); });
 
+TEST(Compiler, KeepsTheCodeAroundAPrefetchPastItsArray) {
+  const Problem problem = parse_problem("conv c=12 h=3 w=3 filters=79 size=3 pad=1 accuracy=fast");
+  const Schedule schedule =
+      parse_line("winograd tile=3x3 lanes=16 unroll=4 outputs=5x5 block=7 kc=64 prefetch=both split=longer");
+  expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 1), problem, 1);
+}
+
 TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {
   for (const KernelSpec& kernel : generic_kernels(built())) {
     if (kernel.serves.isa == Isa::cuda) expect_ptx(kernel);

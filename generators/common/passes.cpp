@@ -185,7 +185,12 @@ Expr saving(const Expr& value, const Expr& element) {
   return Call::make(value.type(), saving_marker, {value, element}, Call::PureExtern);
 }
 
-Expr unknown_zero() { return Call::make(Int(32), zero_marker, {}, Call::PureIntrinsic) * 64; }
+Expr unknown_zero() {
+  // A pointer has no bounds. Without one, the call would count as a single value, which Halide's checks then
+  // reveal.
+  const Expr pointer = Call::make(Handle(), zero_marker, {}, Call::PureIntrinsic);
+  return Call::make(Int(32), zero_marker, {pointer}, Call::PureIntrinsic) * 64;
+}
 
 void add_passes(Pipeline& pipeline, const Target& target) {
   pipeline.add_custom_lowering_pass(new LowerMarkers);
