@@ -40,7 +40,7 @@ need_python_packages() {
 configure() {
   local halide
   halide=$("$venv/bin/python" -c 'import halide; print(halide.install_dir())')/lib64/cmake
-  "$venv/bin/cmake" -S "$root" --preset release --log-level=WARNING -Wno-dev -DCMAKE_MAKE_PROGRAM="$venv/bin/ninja" \
+  "$venv/bin/cmake" -S "$root" --preset release --log-level=WARNING -Wno-author -DCMAKE_MAKE_PROGRAM="$venv/bin/ninja" \
     -DHalide_DIR="$halide/Halide" -DHalideHelpers_DIR="$halide/HalideHelpers" "$@" >&2 ||
     fail "could not configure the build"
 }
