@@ -38,8 +38,7 @@ Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::stri
   std::vector<std::function<void()>> calls;
   std::vector<std::string> names;
   const auto enter = [&](const std::string& name, const Contestant& contestant) {
-    std::ranges::copy(operands.initial_out.values(), out.data());
-    placed.out.send();
+    placed.out.reset(operands.initial_out.values());
     contestant.run();
     contestant.collect();
     double error = 0;

@@ -26,7 +26,7 @@ std::vector<Knob> knobs(const Key& key, const Machine& /*machine*/) {
 struct Window {
   Window(const Key& key, const Schedule& schedule)
       : tiling(tiling_of(schedule)),
-        shape{tiling.threads_down * tiling.threads_across, tiling.rows, tiling.columns, tiling.is_staged},
+        shape(shape_of(tiling)),
         block_filters(tiling.threads_down * tiling.rows),
         width((tiling.threads_across - 1) * key[stride_w] + key[size_w]),
         height((tiling.columns - 1) * key[stride_h] + key[size_h]),

@@ -1,7 +1,6 @@
 #include "generators/gpu/tiled_product.h"
 
 #include "generators/common/tile_shape.h"
-#include "generators/gpu/thread_block.h"
 
 namespace tilesmith::gpu {
 namespace {
@@ -9,12 +8,12 @@ namespace {
 // Keeps rows of shared memory aligned for vector loads, and moves each to other banks than the last.
 constexpr int row_padding = 4;
 
+}  // namespace
+
 BlockShape shape_of(const Tiling& tiling) {
   return {tiling.items * tiling.threads_down * tiling.threads_across, tiling.rows, tiling.columns,
           tiling.is_staged};
 }
-
-}  // namespace
 
 std::vector<Knob> thread_knobs(const std::vector<std::string>& tiles) {
   return {{"tile", tiles, true}, numeric_knob("unroll", {1, 2, 4, 8}), {"staging", {"shared", "none"}}};

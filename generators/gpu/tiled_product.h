@@ -3,6 +3,7 @@
 
 #include "generators/common/kernel_builder.h"
 #include "generators/common/product.h"
+#include "generators/gpu/thread_block.h"
 
 namespace tilesmith::gpu {
 
@@ -14,6 +15,8 @@ struct Tiling {
   int unroll;
   bool is_staged;
 };
+
+BlockShape shape_of(const Tiling& tiling);
 
 // `tile`, `unroll` and `staging`, which every generated GPU kernel has.
 std::vector<Knob> thread_knobs(const std::vector<std::string>& tiles);

@@ -62,12 +62,7 @@ const Operation& operation() {
                    device_setting(),
                    {.name = "out_h", .field = out_h, .fallback = output_rows, .derived = true},
                    {.name = "out_w", .field = out_w, .fallback = output_columns, .derived = true}},
-      .constants = {{"type", "f32"},
-
-                    {"dilation", "1"},
-                    {"groups", "1"},
-                    {"act", "none"},
-                    {"residual", "none"}},
+      .constants = {{"type", "f32"}, {"dilation", "1"}, {"groups", "1"}, {"act", "none"}, {"residual", "none"}},
       .finish = finish,
       .flops = flops,
       .operands = operands};

@@ -86,12 +86,8 @@ const Operation& operation() {
                    {.name = "stride_b", .field = stride_b, .fallback = dense_b, .minimum = 0},
                    {.name = "stride_c", .field = stride_c, .fallback = dense_c, .minimum = 0},
                    device_setting()},
-      .constants = {{"type", "f32"},
-
-                    {"const", "none"},
-                    {"bias", "none"},
-                    {"act", "none"},
-                    {"residual", "none"}},
+      .constants =
+          {{"type", "f32"}, {"const", "none"}, {"bias", "none"}, {"act", "none"}, {"residual", "none"}},
       .has_scalars = true,
       .finish = finish,
       .flops = flops,

@@ -31,7 +31,7 @@ const std::string weightier_status_stands = fmt::format(
     "WHERE status NOT IN {0} AND (excluded.status IN {0} OR (excluded.status = 'ok' AND status != 'ok'))",
     "('wrong', 'crashed')");
 
-constexpr const char* drop_failed_winners =
+const std::string drop_failed_winners =
     "DELETE FROM main.winners WHERE (SELECT status FROM main.trials WHERE id = trial) != 'ok'";
 
 const std::string merge_tables = fmt::format(R"(
@@ -146,7 +146,7 @@ std::string Database::insert(const Problem& problem, const Target& target, const
           id, text, target.name(), trial.schedule.word, schedule, static_cast<int>(trial.is_generic),
           trial.algorithm_version, trial.halide_version, trial.status, trial.message,
           trial.error.value_or(std::numeric_limits<double>::quiet_NaN()), run_);
-  if (trial.status != "ok") execute(*sqlite_, drop_failed_winners);
+  if (trial.status != "ok") execute(*sqlite_, drop_failed_winners + " AND problem = ?", text);
   if (measurement) {
     execute(*sqlite_, "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, 'warm', ?, ?, ?)", id, run_, stage,
             measurement->seconds, measurement->ratio, measurement->spread);

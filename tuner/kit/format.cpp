@@ -89,7 +89,6 @@ void write_manifest(const Manifest& manifest, const fs::path& folder) {
                         {"defenders", write_entrants(defenders, folder)}});
   }
   write_file(folder / manifest_name, dump({{"tilesmith_kit", format_version},
-
                                            {"isa", to_text(manifest.isa)},
                                            {"threads", manifest.threads},
                                            {"problems", problems}},

@@ -34,8 +34,11 @@ void Search::record(const Schedule& schedule, std::optional<double> time) {
 }
 
 void Search::start_from(const Schedule& model) {
+  const auto best =
+      std::ranges::find(seeds_, model.word, [](const Candidate& seed) { return seed.schedule.word; });
+  if (best == seeds_.end()) return;
   for (const Space& space : spaces_) {
-    if (space.algorithm().name == model.word) start_ = space.most_like(model);
+    if (space.algorithm().name == model.word) start_ = space.most_like(model, best->schedule);
   }
 }
 

@@ -52,14 +52,13 @@ std::vector<Candidate> Space::seeds() const {
   return seeds;
 }
 
-Schedule Space::most_like(const Schedule& model) const {
-  Schedule like = seeds().at(0).schedule;
+Schedule Space::most_like(const Schedule& model, Schedule seed) const {
   for (const auto& [name, value] : model.pairs) {
-    Schedule closer = like;
+    Schedule closer = seed;
     closer.set(name, value);
-    if (estimate(closer)) like = std::move(closer);
+    if (estimate(closer)) seed = std::move(closer);
   }
-  return like;
+  return seed;
 }
 
 std::vector<Candidate> Space::neighbours(const Schedule& schedule) const {

@@ -22,8 +22,8 @@ class Space {
   [[nodiscard]] std::optional<double> estimate(const Schedule& schedule) const;
   // For each combination of the major knobs, the schedule that the estimate likes best. The best comes first.
   [[nodiscard]] std::vector<Candidate> seeds() const;
-  // The best seed, with those of `model`'s knob values that are legal here.
-  [[nodiscard]] Schedule most_like(const Schedule& model) const;
+  // `seed`, with those of `model`'s knob values that are legal here.
+  [[nodiscard]] Schedule most_like(const Schedule& model, Schedule seed) const;
   // The schedules that differ from `schedule` in one knob.
   [[nodiscard]] std::vector<Candidate> neighbours(const Schedule& schedule) const;
 

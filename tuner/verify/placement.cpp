@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace tilesmith {
+namespace {
+
+std::array<std::span<std::byte>, 2> margins_of(const GuardedBuffer& buffer) {
+  const std::span<std::byte> pages = buffer.pages();
+  const std::span<std::byte> values = std::as_writable_bytes(buffer.values());
+  return {{{pages.data(), values.data()}, {values.data() + values.size(), pages.data() + pages.size()}}};
+}
+
+}  // namespace
 
 Placed::Placed(const Key& key, GuardedBuffer host) : host_(std::move(host)) {
   if (is_on_gpu(key) && !host_.pages().empty()) device_ = cuda::allocate(std::ssize(host_.pages()));
@@ -18,15 +27,19 @@ void Placed::send() const {
   if (device_) cuda::upload(device_.get(), host_.pages().data(), std::ssize(host_.pages()));
 }
 
+void Placed::reset(std::span<const float> values) const {
+  for (const std::span<std::byte> beside : margins_of(host_)) std::ranges::fill(beside, std::byte{0});
+  std::ranges::copy(values, host_.data());
+  send();
+}
+
 std::span<const float> Placed::fetch() const {
   const std::span<std::byte> pages = host_.pages();
   if (device_) {
     cuda::driver().cuCtxSynchronize();
     cuda::driver().cuMemcpyDtoH_v2(pages.data(), device_.get(), pages.size());
   }
-  const std::span<const std::byte> values = std::as_bytes(host_.values());
-  for (const auto& beside : {std::span<const std::byte>(pages.data(), values.data()),
-                             {values.data() + values.size(), pages.data() + pages.size()}}) {
+  for (const std::span<std::byte> beside : margins_of(host_)) {
     if (std::ranges::count(beside, std::byte{0}) != std::ssize(beside))
       throw WrongResult("it wrote beside the output");
   }

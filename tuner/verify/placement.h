@@ -9,12 +9,13 @@ namespace tilesmith {
 // A buffer itself on the CPU. On the GPU, a copy of all its pages, so that it keeps its alignment.
 class Placed {
  public:
-  Placed() = default;
   Placed(const Key& key, GuardedBuffer host);
 
   [[nodiscard]] float* data() const;
   // Copies the host's values to the device again.
   void send() const;
+  // Gives it these values, and clears what lies beside them.
+  void reset(std::span<const float> values) const;
   // Waits for the device, and gives its values. Throws WrongResult if something was written beside them.
   [[nodiscard]] std::span<const float> fetch() const;
   [[nodiscard]] const GuardedBuffer& host() const { return host_; }

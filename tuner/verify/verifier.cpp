@@ -29,9 +29,7 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
     if (draw == Draw::non_finite && !is_ordinary) continue;
     pack_weights(kernel, key, test.weights.data(), packed.host().data());
     packed.send();
-    std::ranges::fill(placed.out.host().pages(), std::byte{0});
-    std::ranges::copy(test.initial_out.values(), placed.out.host().data());
-    placed.out.send();
+    placed.out.reset(test.initial_out.values());
     KernelCall call = placed.call(key, threads);
     call.weights = packed.data();
     if (is_on_gpu(key)) {
