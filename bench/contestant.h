@@ -4,14 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "runtime/problem/conv.h"
 #include "tuner/verify/test_case.h"
 
 namespace tilesmith::bench {
 
 struct Job {
   Problem problem;
-  const TestCase& operands;  // In host memory.
-  float *x, *y, *out;        // On the problem's device.
+  const TestCase& operands;       // In host memory.
+  float *x, *y, *out, *residual;  // On the problem's device.
   int threads;
 };
 
@@ -22,16 +23,24 @@ struct Contestant {
   std::function<void()> collect = [] {};
 };
 
+// Whether a layer's output is dense, and has no residual and no activation.
+inline bool has_only_bias(const Key& key) {
+  return key[act_field] == 0 && key[residual_field] == no_residual &&
+         key[conv::out_channels] == key[conv::filters];
+}
+
 // A library's ways, of which the fastest counts; none if it does not have the operation.
 using Peer = std::function<std::vector<Contestant>(const Job&)>;
 
-// The tuned library in `file`, or without a name in this program, through a plan. A `threads` of zero means the
-// job's.
-Peer tilesmith_library(const std::string& file, int threads = 0);
+// The tuned library in that file, or without a name in this program, through a plan. A `threads` of zero means
+// the job's.
+Peer tilesmith_library(const std::string& library, int threads = 0);
 
 std::vector<Contestant> plain_loop(const Job& job);
 std::vector<Contestant> onednn(const Job& job);
 std::vector<Contestant> openblas(const Job& job);
+// The `ways` of a module in bench/python.
+Peer python_peer(const std::string& module);
 
 std::vector<Contestant> cublas(const Job& job);
 std::vector<Contestant> cudnn(const Job& job);

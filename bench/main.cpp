@@ -2,6 +2,7 @@
 #include <omp.h>
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <iostream>
 
 #include "bench/race.h"
@@ -13,7 +14,9 @@ using namespace tilesmith::bench;
 int main(int argc, char** argv) try {
   std::vector<std::string> workloads;
   std::vector<std::string> overrides;
-  std::vector<std::string> names{"onednn", "openblas"};
+  std::vector<std::string> names{"onednn", "openblas", "ncnn", "onnxruntime"};
+  std::vector<std::string> cache_names{"warm", "cold"};
+  bool is_network = false;
   std::string library;
   int threads = 1;
   int rounds = 31;
@@ -26,25 +29,34 @@ int main(int argc, char** argv) try {
   app.add_option("--set", overrides, "Set a key in every problem that has it")->allow_extra_args(false);
   app.add_option("--threads", threads)->check(CLI::PositiveNumber);
   app.add_option("--rounds", rounds)->check(CLI::PositiveNumber);
-  app.add_option("--peers", names, "Of onednn, openblas, loop and one-thread")
+  app.add_option("--peers", names,
+                 "Of onednn, openblas, ncnn, onnxruntime, loop, one-thread and other libraries' folders")
       ->delimiter(',')
       ->allow_extra_args(false);
+  app.add_option("--caches", cache_names, "Of warm and cold")->delimiter(',')->allow_extra_args(false);
+  app.add_flag("--network", is_network, "Time the whole workload as one pass");
   CLI11_PARSE(app, argc, argv);
 
-  library += "/lib/libtilesmith.so";
+  const std::string file = "/lib/libtilesmith.so";
   const std::map<std::string, Peer> known{{"onednn", onednn},
                                           {"openblas", openblas},
+                                          {"ncnn", python_peer("ncnn_peer")},
+                                          {"onnxruntime", python_peer("onnxruntime_peer")},
                                           {"loop", plain_loop},
-                                          {"one-thread", tilesmith_library(library, 1)}};
-  std::map<std::string, Peer> peers;
+                                          {"one-thread", tilesmith_library(library + file, 1)}};
+  Race race{tilesmith_library(library + file), {}, threads, rounds};
   for (const std::string& name : names) {
-    if (!known.contains(name)) throw std::runtime_error("there is no peer " + name);
-    peers[name] = known.at(name);
+    if (!known.contains(name) && !std::filesystem::exists(name + file))
+      throw std::runtime_error("there is no peer " + name);
+    race.peers[name] = known.contains(name) ? known.at(name) : tilesmith_library(name + file);
   }
+  std::vector<Cache> caches;
+  std::ranges::transform(cache_names, std::back_inserter(caches), parse_cache);
   omp_set_num_threads(threads);
+  const Workload workload = read_workload(workloads, overrides);
   std::vector<Problem> problems;
-  for (const WorkloadEntry& entry : read_workload(workloads, overrides)) problems.push_back(entry.problem);
-  race_and_print(problems, tilesmith_library(library), peers, threads, rounds);
+  for (const WorkloadEntry& entry : workload) problems.push_back(entry.problem);
+  is_network ? race_network(race, workload) : race_problems(race, problems, caches);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "bench: " << error.what() << '\n';

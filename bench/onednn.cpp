@@ -1,3 +1,4 @@
+#include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "bench/contestant.h"
@@ -35,21 +36,45 @@ Converted converted(const memory& plain, const memory::desc& wanted, bool is_out
   return {own, step(dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}})};
 }
 
+dnnl::primitive_attr activation_of(const Problem& problem) {
+  using enum dnnl::algorithm;
+  const auto [first, second] = problem.act_values;
+  const std::map<Act, std::tuple<dnnl::algorithm, float, float>> forms{
+      {Act::relu, {eltwise_relu, 0, 0}},
+      {Act::leaky, {eltwise_relu, first, 0}},
+      {Act::clip, {eltwise_clip, first, second}},
+      {Act::silu, {eltwise_swish, 1, 0}},
+      {Act::hardswish, {eltwise_hardswish, 1.0F / 6, 0.5F}},
+      {Act::mish, {eltwise_mish, 0, 0}},
+      {Act::gelu, {eltwise_gelu_erf, 0, 0}},
+      {Act::gelu_tanh, {eltwise_gelu_tanh, 0, 0}}};
+  dnnl::post_ops steps;
+  if (const auto form = forms.find(static_cast<Act>(problem.key[act_field])); form != forms.end())
+    steps.append_eltwise(get<0>(form->second), get<1>(form->second), get<2>(form->second));
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(steps);
+  return attributes;
+}
+
 Contestant convolution(const Job& job, bool chooses_layout) {
   using namespace conv;
   const Key& key = job.problem.key;
   const Tag tag = key[layout] == nhwc ? Tag::nhwc : Tag::nchw;
-  const memory image({{key[batch], key[c], key[h], key[w]}, f32, tag}, engine(), job.operands.x.data());
+  const memory image({{key[batch], key[c], key[h], key[w]}, f32, tag}, engine(), job.x);
   const memory out({{key[batch], key[filters], key[out_h], key[out_w]}, f32, tag}, engine(), job.out);
-  const memory weights({{key[filters], key[c], key[size_h], key[size_w]}, f32, Tag::oihw}, engine(),
-                       job.operands.weights.data());
+  const memory weights(
+      key[groups] == 1 ? memory::desc({key[filters], key[c], key[size_h], key[size_w]}, f32, Tag::oihw)
+                       : memory::desc({key[groups], key[group_filters], key[group_c], key[size_h], key[size_w]},
+                                      f32, Tag::goihw),
+      engine(), job.operands.weights.data());
   const memory bias({{key[filters]}, f32, Tag::x}, engine(), job.operands.bias.data());
   const auto any = [](const memory& plain) { return memory::desc(plain.get_desc().get_dims(), f32, Tag::any); };
   const dnnl::convolution_forward::primitive_desc description(
       engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
       chooses_layout ? any(image) : image.get_desc(), any(weights), bias.get_desc(),
-      chooses_layout ? any(out) : out.get_desc(), {key[stride_h], key[stride_w]}, {key[pad_top], key[pad_left]},
-      {key[pad_bottom], key[pad_right]});
+      chooses_layout ? any(out) : out.get_desc(), {key[stride_h], key[stride_w]},
+      {key[dilation_h] - 1, key[dilation_w] - 1}, {key[pad_top], key[pad_left]},
+      {key[pad_bottom], key[pad_right]}, activation_of(job.problem));
 
   const Converted source = converted(image, description.src_desc());
   const Converted packed = converted(weights, description.weights_desc());
@@ -101,8 +126,13 @@ Contestant sgemm(const Job& job) {
 }  // namespace
 
 std::vector<Contestant> onednn(const Job& job) {
-  if (job.problem.key[0] == conv::id) return {convolution(job, false), convolution(job, true)};
-  if (job.problem.key[gemm::batch] > 1) return {matmul(job)};
+  const Key& key = job.problem.key;
+  if (key[0] == conv::id) {
+    if (key[residual_field] != no_residual || key[conv::out_channels] != key[conv::filters]) return {};
+    return {convolution(job, false), convolution(job, true)};
+  }
+  if (has_ending(key)) return {};
+  if (key[gemm::batch] > 1) return {matmul(job)};
   return {matmul(job), sgemm(job)};
 }
 

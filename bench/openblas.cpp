@@ -8,7 +8,7 @@ namespace tilesmith::bench {
 std::vector<Contestant> openblas(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
-  if (key[0] != gemm::id) return {};
+  if (key[0] != gemm::id || has_ending(key)) return {};
   using Sgemm =
       void(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
   auto* sgemm = load_function<Sgemm>(TILESMITH_PEERS "/lib/libopenblas.so", "cblas_sgemm");

@@ -28,7 +28,9 @@ float sum_at(const Key& key, const float* image, const float* filter, int out_y,
 
 std::vector<Contestant> plain_loop(const Job& job) {
   const Key& key = job.problem.key;
-  if (key[0] != conv::id || key[batch] != 1) return {};
+  if (key[0] != conv::id || key[batch] * key[groups] * key[dilation_h] * key[dilation_w] != 1 ||
+      !has_only_bias(key))
+    return {};
   return {{[&] {
     const int pixels = key[out_h] * key[out_w];
     for (int filter = 0; filter < key[filters]; ++filter) {

@@ -5,10 +5,9 @@
 #include <cmath>
 #include <iostream>
 
+#include "bench/heat.h"
 #include "runtime/problem/text.h"
-#include "tuner/measure/timing.h"
 #include "tuner/report/table.h"
-#include "tuner/verify/placement.h"
 
 namespace tilesmith::bench {
 namespace {
@@ -21,54 +20,14 @@ struct Outcome {
   std::map<std::string, double> ratios;  // A peer's time over ours; "fastest" has the least.
 };
 
-Outcome race_problem(Problem problem, const Peer& ours, const std::map<std::string, Peer>& peers, int threads,
-                     int rounds) {
-  Outcome outcome{to_text(problem)};
-  const TestCase operands = make_test_case(problem, Draw::signed_values);
-  problem.alpha = operands.alpha;
-  problem.beta = operands.beta;
-  const GuardedBuffer out(operands_of(problem.key).out, GuardedBuffer::Edge::start);
-  const PlacedCase placed(problem.key, operands, out);
-  const Job job{problem, operands, placed.x.data(), placed.y.data(), placed.out.data(), threads};
-
-  // Peers make no promise of accuracy, so theirs is checked at the loosest level.
-  Problem loosest = problem;
-  loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);
-  const Check check = make_test_case(loosest, Draw::signed_values).make_check();
-  std::vector<std::function<void()>> calls;
-  std::vector<std::string> names;
-  const auto enter = [&](const std::string& name, const Contestant& contestant) {
-    placed.out.reset(operands.initial_out.values());
-    contestant.run();
-    contestant.collect();
-    double error = 0;
-    try {
-      error = check(placed.out.fetch(), false);
-    } catch (const WrongResult& wrong) {
-      throw WrongResult(fmt::format("{} on {}: {}", name, outcome.problem, wrong.what()));
-    }
-    calls.push_back(contestant.run);
-    names.push_back(name);
-    return error;
-  };
-  outcome.error = enter("tilesmith", ours(job)[0]);
-  for (const auto& [name, peer] : peers) {
-    for (const Contestant& contestant : peer(job)) {
-      try {
-        enter(name, contestant);
-      } catch (const WrongResult& wrong) {
-        std::cerr << "Left out " << wrong.what() << '\n';
-      }
-    }
-  }
-
-  const std::vector<Samples> samples =
-      race(calls, rounds, is_on_gpu(problem.key) ? gpu_stopwatch : cpu_stopwatch);
-  outcome.seconds = median(samples[0]);
-  outcome.gflops = flops_of(problem.key) / outcome.seconds / 1e9;
-  for (size_t i = 1; i < calls.size(); ++i) {
+Outcome outcome_of(const Heat& heat, int rounds, Cache cache) {
+  const std::vector<Samples> samples = heat.time(rounds, cache);
+  const Problem& problem = heat.job().problem;
+  const double seconds = median(samples[0]);
+  Outcome outcome{to_text(problem), seconds, flops_of(problem.key) / seconds / 1e9, heat.entries()[0].error};
+  for (size_t i = 1; i < samples.size(); ++i) {
     const double ratio = median_ratio(samples[i], samples[0]);
-    for (const std::string& name : {names[i], std::string("fastest")}) {
+    for (const std::string& name : {heat.entries()[i].name, std::string("fastest")}) {
       double& least = outcome.ratios.try_emplace(name, ratio).first->second;
       least = std::min(least, ratio);
     }
@@ -106,17 +65,21 @@ void print(const std::vector<Outcome>& outcomes, const std::vector<std::string>&
 
 }  // namespace
 
-void race_and_print(const std::vector<Problem>& problems, const Peer& ours,
-                    const std::map<std::string, Peer>& peers, int threads, int rounds) {
-  std::vector<Outcome> outcomes;
-  outcomes.reserve(problems.size());
-  for (const Problem& problem : problems)
-    outcomes.push_back(race_problem(problem, ours, peers, threads, rounds));
+void race_problems(const Race& race, const std::vector<Problem>& problems, const std::vector<Cache>& caches) {
+  std::map<Cache, std::vector<Outcome>> outcomes;
+  for (const Problem& problem : problems) {
+    const Heat heat(race, problem);
+    for (const Cache cache : caches) outcomes[cache].push_back(outcome_of(heat, race.rounds, cache));
+  }
   std::vector<std::string> columns;
-  columns.reserve(peers.size() + 1);
-  for (const auto& [name, peer] : peers) columns.push_back(name);
+  columns.reserve(race.peers.size() + 1);
+  for (const auto& [name, peer] : race.peers) columns.push_back(name);
   columns.emplace_back("fastest");
-  print(outcomes, columns);
+  for (const auto& [cache, table] : outcomes) {
+    std::cout << fmt::format("With {} caches\n", to_text(cache));
+    print(table, columns);
+    std::cout << '\n';
+  }
 }
 
 }  // namespace tilesmith::bench

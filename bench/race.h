@@ -3,11 +3,25 @@
 #include <map>
 
 #include "bench/contestant.h"
+#include "tuner/measure/cache.h"
+#include "tuner/workload/workload.h"
 
 namespace tilesmith::bench {
 
-// Checks every contestant's result, times them in interleaved rounds, and prints the ratios.
-void race_and_print(const std::vector<Problem>& problems, const Peer& ours,
-                    const std::map<std::string, Peer>& peers, int threads, int rounds);
+struct Race {
+  Peer ours;
+  std::map<std::string, Peer> peers;
+  int threads = 1;
+  int rounds = 1;
+};
+
+// Checks every contestant's result, times them in interleaved rounds, and prints the ratios: a table for each
+// cache.
+void race_problems(const Race& race, const std::vector<Problem>& problems,
+                   const std::vector<Cache>& caches = {Cache::warm});
+
+// Times the workload as one pass of a network: each library runs its problems in turn, each `count` times with
+// weights of its own, in the way that is fastest on that problem.
+void race_network(const Race& race, const Workload& workload);
 
 }  // namespace tilesmith::bench

@@ -1,6 +1,7 @@
 #include "generators/algorithm.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/error.h"
 
@@ -38,6 +39,11 @@ const Algorithm* find_algorithm(const Key& key, std::string_view name) {
   const auto all = algorithms_for(key);
   const auto found = std::ranges::find(all, name, &Algorithm::name);
   return found == all.end() ? nullptr : *found;
+}
+
+bool fits_growth(const Key& key, const Schedule& schedule, double most_growth) {
+  const auto growth = find_algorithm(key, schedule.word)->weight_growth;
+  return std::isinf(most_growth) || growth == nullptr || growth(key, schedule) <= most_growth * (1 + 1e-9);
 }
 
 std::string_view halide_version() { return TILESMITH_HALIDE_VERSION; }

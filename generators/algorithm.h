@@ -36,6 +36,7 @@ struct Machine {
   int threads = 1;
   double l1_bytes = 32 << 10;
   double l2_bytes = 1 << 20;
+  bool has_cold_weights = false;  // Each call finds them in no cache.
 
   [[nodiscard]] int lanes() const { return isa == Isa::avx512 ? 16 : isa == Isa::avx2 ? 8 : 4; }
   // Without fused multiply-add, the product takes one of the sixteen.
@@ -54,10 +55,17 @@ struct Algorithm {
   // Rough cycles on one thread, good only for ordering. Nothing: these knob values don't go together.
   std::optional<double> (*estimate)(const Key&, const Machine&, const Schedule&) = nullptr;
   void (*generate)(KernelBuilder&, const Schedule&) = nullptr;
+  // The packed weights' size over the weights'. None: they keep their size.
+  double (*weight_growth)(const Key&, const Schedule&) = nullptr;
+  // A guess at the error, which spares the search schedules that would fail verification. None: it is small.
+  double (*likely_error)(const Key&, const Schedule&) = nullptr;
 };
 
 std::span<const Algorithm* const> algorithms_for(const Key& key);
 const Algorithm* find_algorithm(const Key& key, std::string_view name);
+
+// Whether the schedule's packed weights take at most `most_growth` times the weights' size.
+bool fits_growth(const Key& key, const Schedule& schedule, double most_growth);
 
 std::string_view halide_version();
 

@@ -7,7 +7,8 @@ namespace gemm {
 extern const Algorithm packed, cublas, cublas_tf32, tiled, tiny;
 }
 namespace conv {
-extern const Algorithm im2col, direct, winograd, cublas, cublas_tf32, implicit, gpu_direct;
+extern const Algorithm im2col, im2row, direct, depthwise, winograd, cublas, cublas_tf32, implicit, gpu_direct,
+    gpu_depthwise;
 }
 
 std::span<const Algorithm* const> algorithms_for(const Key& key) {
@@ -15,11 +16,11 @@ std::span<const Algorithm* const> algorithms_for(const Key& key) {
   // In the order of operations().
   static const std::vector<List> on_cpu{
       {&gemm::packed},
-      {&conv::im2col, &conv::direct, &conv::winograd},
+      {&conv::im2col, &conv::im2row, &conv::direct, &conv::depthwise, &conv::winograd},
   };
   static const std::vector<List> on_gpu{
       {&gemm::cublas, &gemm::cublas_tf32, &gemm::tiled, &gemm::tiny},
-      {&conv::cublas, &conv::cublas_tf32, &conv::implicit, &conv::gpu_direct},
+      {&conv::cublas, &conv::cublas_tf32, &conv::implicit, &conv::gpu_direct, &conv::gpu_depthwise},
   };
   return (is_on_gpu(key) ? on_gpu : on_cpu).at(key[0]);
 }

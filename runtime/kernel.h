@@ -21,10 +21,14 @@ struct KernelCall {
   void* out = nullptr;
   const void* weights = nullptr;
   const void* bias = nullptr;
+  const void* residual = nullptr;
   void* workspace = nullptr;  // A GPU kernel's `shared_bytes`.
   const Key* key = nullptr;
   float alpha = 1;
   float beta = 0;
+  ActValues act_values{};
+  // Kernels find NaN by comparing bits with this. Against a constant, fast math would drop the test.
+  float infinity = __builtin_inff();
   int32_t threads = 1;
 };
 

@@ -62,13 +62,16 @@ build_targets() (
     fail "the build failed"
 )
 
-# The libraries that bench/run races against, from conda-forge.
+# The libraries that bench/run races against, from conda-forge and PyPI.
 need_peers() {
-  local list=$root/bench/peers.txt peers=$root/build/peers
-  cmp -s "$list" "$peers/peers.txt" && return
+  local list=$root/bench/peers.txt wheels=$root/bench/python/requirements.txt peers=$root/build/peers
+  need_debian_packages pybind11-dev python3-dev python3-venv
+  cat "$list" "$wheels" | cmp -s - "$peers/peers.txt" && return
   command -v micromamba >/dev/null || fail "the peers need micromamba: https://mamba.readthedocs.io"
-  say "installing into $peers: $(xargs <"$list")"
+  say "installing into $peers: $(cat "$list" "$wheels" | xargs)"
   rm -rf "$peers"
   micromamba create -q -y -p "$peers" -c conda-forge --override-channels -f "$list" >&2 || fail "could not install the peers"
-  cp "$list" "$peers/peers.txt"
+  need_python_packages requirements.txt
+  "$venv/bin/python" -m pip install -q --target "$peers/python" -r "$wheels" >&2 || fail "could not install the peers"
+  cat "$list" "$wheels" >"$peers/peers.txt"
 }

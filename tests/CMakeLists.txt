@@ -14,6 +14,7 @@ target_compile_definitions(test_support PUBLIC
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tuner_tests ${sources})
 target_link_libraries(tuner_tests PRIVATE test_support)
+target_link_options(tuner_tests PRIVATE "LINKER:--export-dynamic-symbol=halide_*")
 target_precompile_headers(tuner_tests PRIVATE support.h)
 
 # The runtime's tests link a library that `tilesmith build` made, as an application would.

@@ -62,6 +62,31 @@ TEST_F(Cli, ASecondRunTriesOnlyNewSchedules) {
       "0\n");
 }
 
+TEST_F(Cli, EachCacheKeepsItsOwnTimes) {
+  const std::string tune =
+      "tilesmith tune 'conv c=8 h=4 w=4 filters=8 size=1' 'gemm m=3 n=3 k=3' --threads 1 --budget 2.5 >&2 "
+      "--cache ";
+  const std::string caches = "; tilesmith query --json | grep -o 'warm\\|cold' | xargs";
+  EXPECT_EQ(succeeds(tune + "warm" + caches), "warm warm\n");
+  EXPECT_EQ(succeeds(tune + "cold" + caches), "cold warm\n");
+  EXPECT_NE(
+      succeeds(
+          R"sh(sqlite3 tilesmith.db "SELECT trial FROM measurements WHERE stage = 'search' GROUP BY trial HAVING count(DISTINCT cache) = 2")sh"),
+      "");
+  refuses(tune + "tepid", "must be warm or cold");
+}
+
+TEST_F(Cli, MaxWeightGrowthHoldsForTunedAndGenericKernels) {
+  const std::string tune =
+      "tilesmith tune 'conv c=64 h=16 w=16 filters=64 size=3 pad=1' --threads 1 --budget 2 ";
+  EXPECT_THAT(succeeds(tune + "--algorithm winograd"), HasSubstr("winograd"));
+  EXPECT_THAT(succeeds("tilesmith build --max-weight-growth 1 -o out 2>&1; grep -c winograd "
+                       "out/lib/libtilesmith.so || true"),
+              testing::AllOf(HasSubstr("pass --max-weight-growth"), testing::EndsWith("\n0\n")));
+  EXPECT_THAT(succeeds(tune + "--algorithm direct --max-weight-growth 1"), HasSubstr("direct"));
+  refuses(tune + "--max-weight-growth 0.5", "must be at least 1");
+}
+
 TEST_F(Cli, TunersShareANewFile) {
   EXPECT_EQ(succeeds(R"sh(
     for m in 1 2 3 4 5 6 7 8; do tilesmith tune "gemm m=$m n=3 k=3" --threads 1 --budget 0.1 >/dev/null & done

@@ -4,7 +4,6 @@
 #include "tuner/library/compiler.h"
 #include "tuner/measure/failure.h"
 #include "tuner/measure/measurer.h"
-#include "tuner/search/space.h"
 
 namespace tilesmith {
 namespace {
@@ -34,20 +33,6 @@ std::vector<Subject> subjects() {
       all.push_back({operations()[id], algorithm, Isa::cuda});
   }
   return all;
-}
-
-// CONFORMANCE_ROUNDS=10 samples ten times as many.
-int samples(int usual) {
-  const char* rounds = std::getenv("CONFORMANCE_ROUNDS");
-  return usual * (rounds == nullptr ? 1 : std::stoi(rounds));
-}
-
-Schedule random_schedule(const Space& space, std::mt19937& random) {
-  Schedule schedule{.word = std::string(space.algorithm().name)};
-  do {
-    for (const Knob& knob : space.knobs()) schedule.set(knob.name, knob.values[random() % knob.values.size()]);
-  } while (!space.estimate(schedule));
-  return schedule;
 }
 
 void expect_right(const Compiler& compiler, const KernelSpec& kernel, const Problem& problem, int threads) try {
@@ -93,7 +78,7 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces =
-        spaces_for(problem, {.isa = isa, .threads = tuned_threads}, algorithm->name);
+        spaces_for(problem, {.isa = isa, .threads = tuned_threads}, {std::string(algorithm->name)});
     if (spaces.empty() || spaces[0].seeds().empty()) continue;
     const KernelSpec kernel = tuned_kernel(problem, random_schedule(spaces[0], random), isa, tuned_threads);
     expect_right(compiler, kernel, problem, 1 + left % 3);
@@ -152,8 +137,9 @@ INSTANTIATE_TEST_SUITE_P(All, GenericKernels, testing::ValuesIn(testable_isas())
 
 TEST(Compiler, KeepsTheCodeAroundAPrefetchPastItsArray) {
   const Problem problem = parse_problem("conv c=12 h=3 w=3 filters=79 size=3 pad=1 accuracy=fast");
-  const Schedule schedule =
-      parse_line("winograd tile=3x3 lanes=16 unroll=4 outputs=5x5 block=7 kc=64 prefetch=both split=longer");
+  const Schedule schedule = parse_line(
+      "winograd tile=3x3 lanes=16 unroll=4 outputs=5x5 block=7 kc=64 weights=whole prefetch=weights fetch=both "
+      "split=longer");
   expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 1), problem, 1);
 }
 
@@ -165,7 +151,7 @@ TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {
 
 TEST(Compiler, GivesTheSameObjectEachTime) {
   const Problem problem = parse_problem("conv c=20 h=9 w=9 filters=40 size=3");
-  const Schedule schedule = spaces_for(problem, {.isa = Isa::avx2}, "winograd")[0].seeds()[0].schedule;
+  const Schedule schedule = spaces_for(problem, {.isa = Isa::avx2}, {"winograd"})[0].seeds()[0].schedule;
   const KernelSpec kernel = tuned_kernel(problem, schedule, Isa::avx2, 1);
   const std::string first = read_file(Compiler(built()).object(kernel));
   EXPECT_GT(first.size(), 1000);

@@ -32,10 +32,9 @@ exec c++ -std=c++20 -O2 -fPIC -I'{0}' -DFAULT='"{1}"' -Dfaulty_sizes=${{s}}_size
     std::ostringstream progress;
     const Target target{"test", host_isa(), 1};
     const Workload workload = read_workload({tiny});
-    EXPECT_EQ(
-        tune_workload({compiler, database, progress, target, int64_t{1} << 30, ""}, workload, deadline_in(1)),
-        0);
-    const std::vector<MeasuredTrial> trials = database.trials(workload[0].problem, target);
+    EXPECT_EQ(tune_workload({compiler, database, progress, target, int64_t{1} << 30}, workload, deadline_in(1)),
+              0);
+    const std::vector<MeasuredTrial> trials = database.trials(workload[0].problem, target, Cache::warm);
     EXPECT_GT(trials.size(), 1);
     for (const auto& [trial, measurement] : trials)
       EXPECT_EQ(trial.status, trial.is_generic ? "ok" : status) << trial.message;
@@ -64,7 +63,7 @@ TEST_F(Faults, AWorkerKilledFromOutsideCostsNoWinner) {
   const auto winner_after = [&](const Installation& installation) {
     std::ostringstream progress;
     database.begin_run(new_run());
-    tune_workload({Compiler(installation), database, progress, target, int64_t{1} << 30, "direct"}, workload,
+    tune_workload({Compiler(installation), database, progress, target, int64_t{1} << 30, {"direct"}}, workload,
                   deadline_in(0.5));
     return database.winner(workload[0].problem, target).value().trial;
   };

@@ -74,12 +74,14 @@ TEST_F(Kit, ResultsReadAsPeopleCopyThemAndBadOnesChangeNothing) {
   succeeds(R"sh(
     tilesmith merge kit
     { printf '\xef\xbb\xbf'; sed 's/$/\r/' kit/results.jsonl; echo; } >windows.jsonl; tilesmith merge windows.jsonl --db windows.db
+    sed 's/"cache":"warm",//g' kit/results.jsonl >bare.jsonl; tilesmith merge bare.jsonl --db bare.db
     head -c -9 kit/results.jsonl >cut.jsonl; tilesmith merge cut.jsonl --db cut.db
     sed '2s/status/state/' kit/results.jsonl >damaged.jsonl; sed 's/"tilesmith_results":1/"tilesmith_results":9/' kit/results.jsonl >newer.jsonl
     : >empty.jsonl; cp cut.jsonl again.jsonl; kit/run -o again.jsonl; tilesmith merge again.jsonl --db again.db)sh");
   EXPECT_EQ(sql("SELECT count(*), (SELECT count(*) FROM winners) FROM runs", "again.db"), "2|1\n");
   refuses("kit/run -o kit/kit.json", "something other than a kit's results");
   EXPECT_EQ(sql(".dump", "windows.db"), sql(".dump"));
+  EXPECT_EQ(sql(".dump", "bare.db"), sql(".dump"));
   EXPECT_EQ(sql("SELECT count(*) FROM trials", "cut.db"), "3\n");
   refuses("tilesmith merge kit damaged.jsonl --db new.db", "damaged.jsonl:2:");
   refuses("tilesmith merge newer.jsonl --db new.db", "version 9");

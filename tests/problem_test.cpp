@@ -21,6 +21,22 @@ TEST(Problem, CanonicalTextOrdersKeysAndDropsDefaults) {
       "conv c=1 h=9 w=9 filters=2 size=3 stride=1x2 pad=1x2 layout=nhwc accuracy=fast");
 }
 
+TEST(Problem, EndingsKeepTheirValuesOutOfTheKey) {
+  EXPECT_EQ(canonical("gemm residual=AFTER_ACT act=Clip:-0.50:+6 bias=n m=1 n=2 k=3"),
+            "gemm m=1 n=2 k=3 bias=n act=clip:-0.5:6 residual=after_act");
+  EXPECT_EQ(parse_problem("gemm m=1 n=2 k=3 act=leaky:0.1").key,
+            parse_problem("gemm m=1 n=2 k=3 act=leaky:0.2").key);
+}
+
+TEST(Problem, GroupsDilationAndSlicesShapeTheOperands) {
+  const Key key =
+      parse_problem("conv c=6 h=9 w=9 filters=4 size=3x2 dilation=2x3 groups=2 layout=nhwc out_channels=10")
+          .key;
+  EXPECT_EQ(operands_of(key).weights, 4 * 3 * 3 * 2);
+  EXPECT_EQ(operands_of(key).out, 29 * 10 + 4);
+  EXPECT_EQ(flops_of(key), 2.0 * 5 * 6 * 4 * 3 * 3 * 2);
+}
+
 TEST(Problem, OutputSizeAndFlopsFollowPaddingAndStride) {
   const Key key = parse_problem("conv c=3 h=224 w=100 filters=64 size=7x3 stride=2 pad=3x0x3x1").key;
   EXPECT_EQ(key[conv::out_h], 112);
@@ -53,6 +69,15 @@ TEST(Problem, ErrorsNameTheirCause) {
       {"gemm m=2 n=2 k=1 batch=2 stride_c=3", "stride_c=3 puts"},
       {"gemm m=1 n=1 k=1 type=f16", "type=f16 is not supported"},
       {"conv c=1 h=2 w=2 filters=1 size=3", "does not fit"},
+      {"conv c=1 h=6 w=9 filters=1 size=3 dilation=3", "spans 7x7 does not fit"},
+      {"conv c=5 h=9 w=9 filters=4 size=3 groups=2", "c=5 is not divisible by groups=2"},
+      {"conv c=4 h=9 w=9 filters=2 size=3 groups=4", "filters=2 is not divisible by groups=4"},
+      {"conv c=4 h=9 w=9 filters=8 size=3 out_channels=7", "out_channels=7 cannot hold filters=8"},
+      {"gemm m=1 n=1 k=1 act=leaky", "expected act=leaky:SLOPE"},
+      {"gemm m=1 n=1 k=1 act=relu:6", "expected act=relu, not"},
+      {"gemm m=1 n=1 k=1 act=clip:0:", "clip's HIGH must be a finite number"},
+      {"gemm m=1 n=1 k=1 act=clip:6:0", "is above its HIGH"},
+      {"gemm m=1 n=1 k=1 act=tanh", "act must be one of"},
       {"conv c=1 h=9 w=9 filters=1 size=3 pad=1x2x3", "pad takes 1, 2 or 4 numbers"},
       {"conv c=1 h=9 w=9 filters=1 size=3x", "size must be a whole number"},
       {"conv c=1 h=9 w=9 filters=1 size=3 out_w=7", "no key \"out_w\""},

@@ -9,37 +9,70 @@
 
 namespace tilesmith {
 
-// A valid problem of the operation, with small and awkward sizes.
-inline Problem random_problem(const Operation& operation, std::mt19937& random) {
-  const auto pick = [&](std::initializer_list<int> values) { return values.begin()[random() % values.size()]; };
-  const auto size = [&](int largest) { return 1 + random() % pick({5, 33, 33, largest}); };
-  const int batch = pick({1, 1, 1, 3});
-  if (operation.name == "gemm") {
+// Valid problems with small and awkward sizes.
+class ProblemDrawer {
+ public:
+  explicit ProblemDrawer(std::mt19937& random) : random_(random) {}
+
+  Problem gemm() {
+    const int batch = pick({1, 1, 1, 3});
+    const std::string ending =
+        one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->ending()) : "";
     Problem problem =
-        parse_problem(fmt::format("gemm m={} n={} k={} trans={}{} beta={} batch={}", size(200), size(200),
-                                  size(900), "nt"[random() % 2], "nt"[random() % 2], pick({0, 1, 3}), batch));
-    for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) problem.key[pitch] += pick({0, 0, 1, 19});
+        parse_problem(fmt::format("gemm m={} n={} k={} trans={} beta={} batch={} {}", size(200), size(200),
+                                  size(900), pick({"nn", "nt", "tn", "tt"}), pick({0, 1, 3}), batch, ending));
     Key& key = problem.key;
+    for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) key[pitch] += pick({0, 0, 1, 19});
     const int gap = pick({0, 0, 5});
     key[gemm::stride_a] = pick({0, 1, 1, 1}) * (gemm::rows_of_a(key) * key[gemm::lda] + gap);
     key[gemm::stride_b] = pick({0, 1, 1, 1}) * (gemm::rows_of_b(key) * key[gemm::ldb] + gap);
     key[gemm::stride_c] = key[gemm::m] * key[gemm::ldc] + gap;
-    if (random() % 8 == 0) key[gemm::ldc] = batch * (key[gemm::stride_c] = key[gemm::n] + gap);
-    operation.finish(problem);
+    if (one_in(8)) key[gemm::ldc] = batch * (key[gemm::stride_c] = key[gemm::n] + gap);
+    gemm::operation().finish(problem);
     return problem;
   }
-  const bool is_common = random() % 2 == 0;
-  const int rows = is_common ? 3 : pick({1, 1, 2, 3, 5});
-  const int columns = is_common ? 3 : pick({rows, rows, 1, 7});
-  const int stride = is_common ? 1 : pick({1, 2, 2, 3});
-  const int pad = pick({0, 1, 1});
-  const std::string padding =
-      random() % 4 == 0 ? fmt::format("{}x{}x{}x{}", random() % 4, random() % 4, random() % 4, random() % 4)
-                        : std::to_string(pad);
-  return parse_problem(fmt::format(
-      "conv c={} h={} w={} filters={} size={}x{} stride={}x{} pad={} layout={} batch={}", size(150),
-      rows - 1 + size(20), columns - 1 + size(40), size(100), rows, columns, stride,
-      is_common ? 1 : pick({stride, stride, 1}), padding, random() % 2 == 0 ? "nchw" : "nhwc", batch));
+
+  Problem conv() {
+    const bool is_common = one_in(3);
+    const int rows = is_common ? 3 : pick({1, 1, 2, 3, 3, 5, 7});
+    const int columns = is_common ? 3 : pick({rows, rows, rows, 1, 7});
+    const int stride = is_common ? 1 : pick({1, 1, 2, 2, 3});
+    const int dilation = pick({1, 1, 1, 1, 2, 3});
+    const int dilation_across = pick({dilation, dilation, 1});
+    const std::string padding =
+        one_in(4) ? fmt::format("{}x{}x{}x{}", random_() % 4, random_() % 4, random_() % 4, random_() % 4)
+                  : std::to_string(pick({0, 1, rows / 2}));
+    const bool is_depthwise = one_in(5);
+    const int groups = is_depthwise ? size(80) : pick({1, 1, 1, 1, 2, 5});
+    const int channels = groups * (is_depthwise ? 1 : size(150 / groups));
+    const int filters = groups * (is_depthwise ? pick({1, 1, 1, 2}) : size(100 / groups));
+    return parse_problem(fmt::format(
+        "conv c={} h={} w={} filters={} size={}x{} stride={}x{} pad={} dilation={}x{} groups={} layout={} "
+        "batch={} out_channels={} {}",
+        channels, (rows - 1) * dilation + size(20), (columns - 1) * dilation_across + size(40), filters, rows,
+        columns, stride, is_common ? 1 : pick({stride, stride, 1}), padding, dilation, dilation_across, groups,
+        pick({"nchw", "nhwc"}), pick({1, 1, 1, 3}), filters + pick({0, 0, 0, 3}), one_in(2) ? ending() : ""));
+  }
+
+ private:
+  template <typename T>
+  T pick(std::initializer_list<T> values) {
+    return values.begin()[random_() % values.size()];
+  }
+  bool one_in(unsigned count) { return random_() % count == 0; }
+  int size(int largest) { return 1 + static_cast<int>(random_() % pick({5, 33, 33, largest})); }
+  std::string ending() {
+    return fmt::format(
+        "act={} residual={}",
+        pick({"none", "relu", "leaky:0.1", "clip:-1:6", "silu", "hardswish", "mish", "gelu", "gelu_tanh"}),
+        pick({"none", "before_act", "after_act"}));
+  }
+
+  std::mt19937& random_;
+};
+
+inline Problem random_problem(const Operation& operation, std::mt19937& random) {
+  return operation.name == "gemm" ? ProblemDrawer(random).gemm() : ProblemDrawer(random).conv();
 }
 
 }  // namespace tilesmith

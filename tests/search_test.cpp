@@ -23,7 +23,7 @@ TEST(Search, FindsAnOptimumThatTheEstimateDoesNotKnow) {
 
 TEST(Search, EndsWhenASmallSpaceIsExhausted) {
   Search search(
-      spaces_for(parse_problem("conv c=1 h=1 w=1 filters=1 size=1"), {.isa = Isa::baseline}, "direct"));
+      spaces_for(parse_problem("conv c=1 h=1 w=1 filters=1 size=1"), {.isa = Isa::baseline}, {"direct"}));
   int trials = 0;
   for (; const auto schedule = search.propose(); ++trials) search.record(*schedule, 1);
   EXPECT_GT(trials, 1);
@@ -32,8 +32,8 @@ TEST(Search, EndsWhenASmallSpaceIsExhausted) {
 
 TEST(Search, StrictAccuracyNeverGetsWinograd) {
   const std::string layer = "conv c=64 h=56 w=56 filters=64 size=3";
-  EXPECT_EQ(spaces_for(parse_problem(layer), {}, "winograd").size(), 1);
-  EXPECT_EQ(spaces_for(parse_problem(layer + " accuracy=strict"), {}, "winograd").size(), 0);
+  EXPECT_EQ(spaces_for(parse_problem(layer), {}, {"winograd"}).size(), 1);
+  EXPECT_EQ(spaces_for(parse_problem(layer + " accuracy=strict"), {}, {"winograd"}).size(), 0);
 }
 
 TEST(Budget, FollowsEachProblemsShareOfTheTime) {

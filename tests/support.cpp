@@ -5,6 +5,19 @@ namespace tilesmith {
 Installation built() { return Installation(BINARY_DIR); }
 Installation built_for_opencl() { return Installation(BINARY_DIR "/tests/cuda/opencl"); }
 
+int samples(int usual) {
+  const char* rounds = std::getenv("CONFORMANCE_ROUNDS");
+  return usual * (rounds == nullptr ? 1 : std::stoi(rounds));
+}
+
+Schedule random_schedule(const Space& space, std::mt19937& random) {
+  Schedule schedule{.word = std::string(space.algorithm().name)};
+  do {
+    for (const Knob& knob : space.knobs()) schedule.set(knob.name, knob.values[random() % knob.values.size()]);
+  } while (!space.estimate(schedule));
+  return schedule;
+}
+
 Outcome InFolder::shell(const std::string& script) const {
   const TemporaryFolder streams;
   write_file(streams.path() / "script",

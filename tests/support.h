@@ -8,6 +8,7 @@
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 #include "tests/random_problem.h"
+#include "tuner/search/space.h"
 #include "tuner/system/installation.h"
 
 namespace tilesmith {
@@ -17,6 +18,10 @@ using testing::HasSubstr;
 Installation built();
 // Its GPU kernels run on the stand-in driver.
 Installation built_for_opencl();
+
+// CONFORMANCE_ROUNDS=10 samples ten times as many.
+int samples(int usual);
+Schedule random_schedule(const Space& space, std::mt19937& random);
 
 struct Outcome {
   int status = 0;

@@ -50,6 +50,21 @@ TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {
   EXPECT_THROW(check(out, true), WrongResult);
 }
 
+TEST(Verification, NoticesAWrongRowUnderAnActivation) {
+  const Problem problem = parse_problem("gemm m=4200 n=1000 k=3 trans=nt act=relu");
+  const TestCase test = make_test_case(problem, Draw::integers);
+  const Check check = test.make_check();
+  std::vector<float> out = product_of(problem.key, test);
+  EXPECT_THROW(check(out, true), WrongResult);
+  for (float& value : out) value = std::max(value, 0.0F);
+  EXPECT_EQ(check(out, true), 0);
+  for (int row = 2000; row < 2060; ++row) {
+    std::vector<float> wrong = out;
+    std::fill_n(&wrong[row * 1000], 1000, 0.5F);
+    EXPECT_THROW(check(wrong, true), WrongResult) << row;
+  }
+}
+
 TEST(Verification, GuardPagesFault) {
   const auto poke = [](GuardedBuffer::Edge edge, int index) {
     static_cast<volatile float*>(GuardedBuffer(3, edge).data())[index] = 0;

@@ -7,7 +7,7 @@ namespace tilesmith::bench {
 std::vector<Contestant> cublas(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
-  if (key[0] != gemm::id) return {};
+  if (key[0] != gemm::id || has_ending(key)) return {};
   const cuda::Blas& blas = cuda::blas();
   const std::shared_ptr<void> handle = cuda::make_owned(blas.cublasCreate_v2, blas.cublasDestroy_v2);
   if (job.problem.accuracy == Accuracy::tf32) blas.cublasSetMathMode(handle.get(), cuda::tf32_math);

@@ -34,7 +34,8 @@ std::vector<float> filters_in_layout(const Key& key, std::span<const float> weig
   std::vector<float> arranged(weights.begin(), weights.end());
   const size_t taps = key[size_h] * key[size_w];
   for (size_t i = 0; key[layout] == nhwc && i < weights.size(); ++i) {
-    arranged[(i / (taps * key[c]) * taps + i % taps) * key[c] + i / taps % key[c]] = weights[i];
+    arranged[(i / (taps * key[group_c]) * taps + i % taps) * key[group_c] + i / taps % key[group_c]] =
+        weights[i];
   }
   return arranged;
 }
@@ -44,7 +45,9 @@ std::vector<float> filters_in_layout(const Key& key, std::span<const float> weig
 // The descriptors live as long as the benchmark.
 std::vector<Contestant> cudnn(const Job& job) {
   const Key& key = job.problem.key;
-  if (key[0] != conv::id || key[pad_top] != key[pad_bottom] || key[pad_left] != key[pad_right]) return {};
+  if (key[0] != conv::id || !has_only_bias(key) || key[pad_top] != key[pad_bottom] ||
+      key[pad_left] != key[pad_right])
+    return {};
   static cudnnHandle_t handle = nullptr;
   if (handle == nullptr) CUDNN(cudnnCreate, &handle);
   const cudnnTensorFormat_t format = key[layout] == nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
@@ -59,12 +62,13 @@ std::vector<Contestant> cudnn(const Job& job) {
   cudnnTensorDescriptor_t bias_shape = tensor(1, key[filters], 1, 1);
   cudnnFilterDescriptor_t filter = nullptr;
   CUDNN(cudnnCreateFilterDescriptor, &filter);
-  CUDNN(cudnnSetFilter4dDescriptor, filter, CUDNN_DATA_FLOAT, format, key[filters], key[c], key[size_h],
+  CUDNN(cudnnSetFilter4dDescriptor, filter, CUDNN_DATA_FLOAT, format, key[filters], key[group_c], key[size_h],
         key[size_w]);
   cudnnConvolutionDescriptor_t layer = nullptr;
   CUDNN(cudnnCreateConvolutionDescriptor, &layer);
-  CUDNN(cudnnSetConvolution2dDescriptor, layer, key[pad_top], key[pad_left], key[stride_h], key[stride_w], 1, 1,
-        CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+  CUDNN(cudnnSetConvolution2dDescriptor, layer, key[pad_top], key[pad_left], key[stride_h], key[stride_w],
+        key[dilation_h], key[dilation_w], CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+  CUDNN(cudnnSetConvolutionGroupCount, layer, key[groups]);
   // cuDNN's default allows TF32.
   CUDNN(cudnnSetConvolutionMathType, layer,
         job.problem.accuracy == Accuracy::tf32 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH);

@@ -63,7 +63,7 @@ int main() try {
     sets[{key[0], key[0] == gemm::id && key[gemm::batch] > 1}].push_back(entry.problem);
   }
   for (const auto& [kind, problems] : sets)
-    bench::race_and_print(problems, bench::tilesmith_library(""), peers, 1, rounds);
+    bench::race_problems({bench::tilesmith_library(""), peers, 1, rounds}, problems);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "bench: " << error.what() << '\n';

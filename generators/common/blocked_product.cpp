@@ -3,12 +3,13 @@
 #include <bit>
 #include <numeric>
 
-#include "generators/common/register_tile.h"
-#include "generators/common/task_grid.h"
+#include "generators/common/destination.h"
 #include "generators/common/transpose.h"
 
 namespace tilesmith {
 namespace {
+
+constexpr int most_staged = 1 << 17;  // Floats, in a task that would take any number of rows.
 
 const Var row_block("row_block");
 const Var packed_depth("packed_depth");
@@ -27,8 +28,11 @@ class ProductGenerator {
         block_strips_(std::max(1, knob_number(schedule, "mc") / tile_.rows)),
         block_panels_(std::max(1, knob_number(schedule, "nc") / tile_.columns())),
         depth_(kernel, product.depth, knob_number(schedule, "kc"), std::lcm(kernel.lanes(), unroll_)),
+        is_staged_(needs_staging(product.result, known(depth_.count) != 1)),
         grid_(make_grid(schedule)),
-        nest_(product.out, make_loops(knob_text(schedule, "order") == "panels_inside")) {}
+        destination_(kernel, product.result, is_staged_, tile_.lanes, task_block(),
+                     make_loops(knob_text(schedule, "order") == "panels_inside"), {{grid_.loop}}),
+        nest_(destination_.nest()) {}
 
   void generate() {
     const Expr k = DepthBlocks::index(unroll_);
@@ -40,44 +44,51 @@ class ProductGenerator {
         product_.left.is_packed ? packed_left(k) : read(product_.left, y, k, Halide::Internal::const_true());
     const Expr in_place = read(product_.right, x, k, below(x, product_.columns, tile_.lanes));
     const Expr right = product_.right.is_packed ? packed_right(k) : in_place;
-    const Expr is_later = DepthBlocks::block > 0;
-    store_tile(
-        nest_,
+    const Offset offset{(row_block * block_strips_ + strip) * tile_.rows + row,
+                        panel * tile_.columns() + column_in(tile_)};
+    std::vector<Prefetch> next_stores;
+    if (prefetches("out"))
+      next_stores.push_back(
+          {first_lane(nest_.target()(destination_.at({offset.row + tile_.rows, offset.column})))});
+    destination_.store_tile(
         {.shape = tile_,
          .rows = {first_row, product_.rows},
          .columns = {first_column, product_.columns},
          .depth = depth_.loops(unroll_),
          .term = left * right,
-         .at = product_.at(y, x, grid_.item),
-         .adds = is_later || product_.reads_out,
          .scale = product_.alpha,
-         .keep = select(is_later, 1.0F, product_.beta),
-         .start = product_.bias(y, x),
          .prefetches = upcoming(first_row, first_column, k),
-         .next_at = prefetches("out") ? product_.at(y + tile_.rows, x, grid_.item) : std::vector<Expr>(),
-         .is_first = packs_in_passing_ ? row_block == 0 && strip == 0 : Halide::Internal::const_false(),
-         .first_term = packs_in_passing_ ? left * select(row == 0, saving(in_place, right), right) : Expr()});
+         .prefetches_at_end = next_stores,
+         .is_special = row_block == 0 && strip == 0,
+         .special_term = packs_in_passing_ ? left * select(row == 0, saving(in_place, right), right) : Expr()},
+        offset, DepthBlocks::block, depth_.count);
   }
 
  private:
   [[nodiscard]] TaskGrid make_grid(const Schedule& schedule) const {
     const Expr strips = ceil_div(product_.rows, tile_.rows);
+    const Expr most_strips =
+        is_staged_ ? std::max(1, most_staged / (tile_.rows * block_panels_ * tile_.columns())) : strips;
     // Each task packs its own block of the right operand, so then tasks take as many rows as they can.
     return {kernel_,
             schedule,
-            {strips, product_.right.is_packed ? strips : block_strips_},
+            {strips, product_.right.is_packed ? most_strips : block_strips_},
             {ceil_div(product_.columns, tile_.columns()), block_panels_},
             product_.batch,
             kernel_.threads_for({product_.rows, product_.columns, product_.depth, product_.batch}),
             product_.rows > product_.columns};
   }
 
+  [[nodiscard]] ResultBlock task_block() const {
+    return {elements_of(grid_.rows, tile_.rows, product_.rows),
+            elements_of(grid_.columns, tile_.columns(), product_.columns), grid_.item};
+  }
+
   [[nodiscard]] Loops make_loops(bool panels_inside) const {
     Loops outer{{{panel, grid_.columns.most},
                  {strip, min(block_strips_, grid_.rows.most)},
                  {row_block, ceil_div(grid_.rows.most, block_strips_)},
-                 {DepthBlocks::block, depth_.count},
-                 grid_.loop},
+                 {DepthBlocks::block, depth_.count}},
                 {strips_left() > 0, strip < strips_left(), panel < grid_.columns.count}};
     if (!panels_inside) std::swap(outer.loops[0], outer.loops[1]);
     return outer;
@@ -205,8 +216,10 @@ class ProductGenerator {
   int block_strips_;
   int block_panels_;
   DepthBlocks depth_;
+  bool is_staged_;
   TaskGrid grid_;
-  Nest nest_;
+  Destination destination_;
+  const Nest& nest_;
 };
 
 }  // namespace

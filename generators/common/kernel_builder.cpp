@@ -52,10 +52,16 @@ Expr plus_bytes(const Expr& address, const Expr& bytes) {
 }  // namespace
 
 Expr address_of(Operand operand, const Expr& element) {
-  constexpr std::array offsets{offsetof(KernelCall, x), offsetof(KernelCall, y), offsetof(KernelCall, weights),
-                               offsetof(KernelCall, bias), offsetof(KernelCall, out)};
+  constexpr std::array offsets{offsetof(KernelCall, x),       offsetof(KernelCall, y),
+                               offsetof(KernelCall, weights), offsetof(KernelCall, bias),
+                               offsetof(KernelCall, out),     offsetof(KernelCall, residual)};
   const Expr first = call_member(Handle(), offsets[static_cast<size_t>(operand)]);
   return known(element) == 0 ? first : plus_bytes(first, bytes_of({element}));
+}
+
+Expr address_or_out(const Expr& is_present, Operand operand) {
+  return reinterpret(Handle(), select(is_present, reinterpret<int64_t>(address_of(operand)),
+                                      reinterpret<int64_t>(address_of(Operand::out))));
 }
 
 KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa)
@@ -92,16 +98,16 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
   return known(useful) == 1 ? Expr(1) : once(min(threads_, useful));
 }
 
-Array KernelBuilder::input(Operand operand, const Shape& shape) {
+Array KernelBuilder::input(const Expr& address, const Shape& shape) {
   const ImageParam buffer(Float(32), static_cast<int>(shape.size()), fmt::format("input{}", arguments_.size()));
   constrain(buffer, shape);
-  arguments_.push_back({buffer.parameter(), address_of(operand)});
+  arguments_.push_back({buffer.parameter(), address});
   return {.func = buffer, .extents = extents_of(shape)};
 }
 
 Array KernelBuilder::output(const Shape& shape, const Expr& address) {
   Array array = output_array("out", shape);
-  run_.outputs.push_back({array.func, address});
+  run_.outputs.insert(run_.outputs.begin(), {array.func, address});
   return array;
 }
 
@@ -125,7 +131,7 @@ Array KernelBuilder::task_scratch(const std::string& name, std::vector<Expr> ext
                                   const Var& var) {
   for (Expr& extent : extents) extent = once(extent);
   Array array = nest.scratch(name, extents, var, MemoryType::Heap);
-  array.func.hoist_storage(nest.inside(nest.parallel_loop().value()));
+  array.func.hoist_storage(nest.inside(task));
   bytes_per_thread_ += workspace_of(array);
   return array;
 }
@@ -143,8 +149,8 @@ Expr KernelBuilder::repeat(const Expr& rounds) {
   return round;
 }
 
-void KernelBuilder::end_rounds_with(const std::string& function, std::vector<Expr> arguments) {
-  run_.last_step = call_runtime(function, std::move(arguments));
+void KernelBuilder::call_in_rounds(const std::string& function, std::vector<Expr> arguments) {
+  run_.call = call_runtime(function, std::move(arguments));
 }
 
 Target KernelBuilder::target() const {

@@ -7,9 +7,12 @@
 
 namespace tilesmith {
 
-enum class Operand : uint8_t { x, y, weights, bias, out };
+enum class Operand : uint8_t { x, y, weights, bias, out, residual };
 
 Expr address_of(Operand operand, const Expr& element = 0);
+
+// For an operand that a call may lack: even a load whose every lane is masked is slow at a null address.
+Expr address_or_out(const Expr& is_present, Operand operand);
 
 // OpenCL runs the same schedules on a CPU, which is how they are tested where there is no GPU.
 enum class GpuLanguage : uint8_t { ptx, opencl };
@@ -31,6 +34,8 @@ class KernelBuilder {
   [[nodiscard]] Expr operator[](int field) const { return fields_[field]; }
   // The value of a field that the generator's structure depends on.
   [[nodiscard]] int fixed(int field) const;
+  // A float of the KernelCall.
+  Expr call_float(size_t offset) { return scalar(call_member(Halide::Float(32), offset)); }
   [[nodiscard]] Expr alpha() const { return alpha_; }
   [[nodiscard]] Expr beta() const { return beta_; }
   // As many of the call's threads as the product of `multiply_adds` keeps busy.
@@ -38,7 +43,9 @@ class KernelBuilder {
   // A constant, or a variable that is computed once a call. Halide compiles far faster without the formula.
   Expr once(const Expr& value);
 
-  Array input(Operand operand, const Shape& shape);
+  Array input(Operand operand, const Shape& shape) { return input(address_of(operand), shape); }
+  Array input(const Expr& address, const Shape& shape);
+  // The outputs are computed from the last declared to the first.
   Array output(const Shape& shape, const Expr& address = address_of(Operand::out));
   // The packing step defines `written` from input(Operand::weights), and the running step finds it in `read`.
   struct PackedWeights {
@@ -58,8 +65,9 @@ class KernelBuilder {
   // Runs the kernel's stages `rounds` times, and gives the round's number. Later values of once() may depend on
   // it.
   Expr repeat(const Expr& rounds);
-  // After its stages, each round calls this function of the runtime.
-  void end_rounds_with(const std::string& function, std::vector<Expr> arguments);
+  // Each round calls this function of the runtime, before it computes the first-declared output if there is
+  // one.
+  void call_in_rounds(const std::string& function, std::vector<Expr> arguments);
 
   // The functions SYMBOL_sizes, SYMBOL_pack and SYMBOL_run, each a KernelFunction.
   [[nodiscard]] Halide::Module compile(const std::string& symbol, GpuLanguage language) const;

@@ -66,6 +66,21 @@ class KeepOnlyLaunches : public IRMutator {
   Expr source_;
 };
 
+class CallBefore : public IRMutator {
+ public:
+  CallBefore(std::string output, Expr call) : output_(std::move(output)), call_(std::move(call)) {}
+
+ private:
+  using IRMutator::visit;
+  Stmt visit(const ProducerConsumer* node) override {
+    return node->is_producer && node->name == output_ ? Block::make(Evaluate::make(call_), node)
+                                                      : IRMutator::visit(node);
+  }
+
+  std::string output_;
+  Expr call_;
+};
+
 }  // namespace
 
 Expr call_runtime(const std::string& function, std::vector<Expr> arguments) {
@@ -86,7 +101,8 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
                           parameter.is_buffer() ? Argument::InputBuffer : Argument::InputScalar,
                           parameter.type(), parameter.dimensions(), ArgumentEstimates());
   }
-  if (steps.outputs.empty()) {
+  const bool has_outputs = !steps.outputs.empty();
+  if (!has_outputs) {
     Func nothing("nothing");
     nothing() = undef<float>();
     steps.outputs.push_back({nothing, make_zero(Handle())});
@@ -102,7 +118,9 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
 
   LoweredFunc& function = module.functions().back();
   if (target.has_gpu_feature()) function.body = KeepOnlyLaunches().mutate(function.body);
-  if (steps.last_step.defined()) function.body = Block::make(function.body, Evaluate::make(steps.last_step));
+  if (steps.call.defined())
+    function.body = has_outputs ? CallBefore(outputs.back().name(), steps.call).mutate(function.body)
+                                : Evaluate::make(steps.call);
   for (const CallArgument& argument : arguments | std::views::reverse) {
     function.body = argument.parameter.name() == steps.round_counter
                         ? For::make(steps.round_counter, 0, argument.value, ForType::Serial, Partition::Never,

@@ -24,9 +24,9 @@ struct Steps {
     Halide::Expr address;
   };
   std::vector<Output> outputs;
-  Halide::Expr last_step;  // If given, it is evaluated after the outputs.
-  std::string
-      round_counter;  // If given, this argument counts from 0 up to its value, and all the rest is repeated.
+  Halide::Expr call;  // If given, it is evaluated just before the last output.
+  // If given, this argument counts from 0 up to its value, and all the rest is repeated.
+  std::string round_counter;
 };
 
 Halide::Module lower_to_kernel_function(const std::string& name, Steps steps,

@@ -29,6 +29,24 @@ std::string loop_name(const Var& var) { return var.name() + "_loop"; }
 
 }  // namespace
 
+// An unrolled loop of which one iteration runs compiles far faster than a stage for each case, whose bounds
+// Halide would merge in exponential time.
+Expr branch(const std::string& name, std::vector<Case> cases, Loops& loops) {
+  std::erase_if(cases,
+                [](const Case& one) { return Internal::is_const_zero(Internal::simplify(one.applies)); });
+  if (cases.size() == 1) return cases[0].value;
+  const Var choice(name);
+  std::vector<Expr> values;
+  std::vector<Expr> applies;
+  for (const Case& one : cases) {
+    values.emplace_back(one.value);
+    applies.push_back(one.applies);
+  }
+  loops.loops.push_back({choice, static_cast<int>(cases.size()), Run::unrolled});
+  loops.conditions.push_back(mux(choice, applies));
+  return mux(choice, values);
+}
+
 std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
   // Hiding the index spares Halide inferring its bounds, which is slow. It also keeps Halide from deleting the
   // code around a masked read or a prefetch that it can prove out of bounds.
@@ -63,24 +81,34 @@ void fix_storage(Array& array, MemoryType memory) {
 Array Nest::scratch(const std::string& name, const std::vector<Expr>& extents, const Var& var,
                     MemoryType memory) const {
   Array array = blank_array(name, extents, place_inside(var));
+  for (const Var& outer : array.place) array.enclosing.emplace(outer.name(), inside(outer));
+  // Halide drops a condition that an inner loop's implies, and would then fill the array where it does not
+  // hold.
+  std::vector<Var> inner = outer_.loops.empty() ? target_.place : place_inside(outer_.loops[0].var);
+  inner.resize(inner.size() - array.place.size());
+  for (const Expr& condition : outer_.conditions) {
+    if (std::ranges::none_of(inner,
+                             [&](const Var& loop) { return Internal::expr_uses_var(condition, loop.name()); }))
+      array.conditions.push_back(condition);
+  }
   array.func.compute_at(inside(var));
   fix_storage(array, memory);
   return array;
 }
 
-LoopLevel Nest::inside(const Var& var) const { return {target_.func, RVar(loop_name(var))}; }
+LoopLevel Nest::inside(const Var& var) const {
+  const auto enclosing = target_.enclosing.find(var.name());
+  return enclosing == target_.enclosing.end() ? LoopLevel(target_.func, RVar(loop_name(var)))
+                                              : enclosing->second;
+}
 
 std::vector<Var> Nest::place_inside(const Var& var) const {
   std::vector<Var> place;
-  for (const Loop& loop : outer_.loops) {
-    if (!place.empty() || loop.var.same_as(var)) place.push_back(loop.var);
-  }
-  return joined(place, target_.place);
-}
-
-std::optional<Var> Nest::parallel_loop() const {
-  const auto loop = std::ranges::find(outer_.loops, Run::parallel, &Loop::run);
-  return loop == outer_.loops.end() ? std::nullopt : std::optional(loop->var);
+  place.reserve(outer_.loops.size());
+  for (const Loop& loop : outer_.loops) place.push_back(loop.var);
+  place = joined(place, target_.place);
+  place.erase(place.begin(), std::ranges::find(place, var.name(), &Var::name));
+  return place;
 }
 
 Array Nest::local(const std::string& name, const std::vector<Loop>& shape, const Expr& value) const {
@@ -127,6 +155,8 @@ Expr first_lane(const Expr& index) { return Internal::substitute(lane.name(), 0,
 Expr below(const Expr& index, const Expr& extent, int group) {
   return known(extent % group) == 0 ? Internal::const_true() : index < extent;
 }
+
+Expr index_if(const Expr& is_needed, const Expr& first) { return select(is_needed, first, 0) + lane; }
 
 Expr load_or_zero(const Expr& valid, const Expr& load) {
   // The vectorizer turns this form, which Halide's own PredicateLoads also uses, into a predicated load.

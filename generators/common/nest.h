@@ -7,6 +7,7 @@
 
 #include <Halide.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@ using Halide::Var;
 inline const Var lane("lane");
 inline const Var vec("vec");
 inline const Var row("row");
+// The outermost loop of every stage on the CPU, which threads share.
+inline const Var task("task");
 
 enum class Run : uint8_t { serial, vectorized, unrolled, parallel, gpu_blocks, gpu_threads };
 
@@ -36,12 +39,32 @@ struct Loops {
   std::vector<Expr> conditions;
 };
 
+inline Loops operator+(Loops inner, const Loops& outer) {
+  inner.loops.insert(inner.loops.end(), outer.loops.begin(), outer.loops.end());
+  inner.conditions.insert(inner.conditions.begin(), outer.conditions.begin(), outer.conditions.end());
+  return inner;
+}
+
+// One value that something takes, and where it does.
+struct Case {
+  int value;
+  Expr applies;
+};
+
+// Gives each case its own copy of `loops`, in which the result is a constant.
+Expr branch(const std::string& name, std::vector<Case> cases, Loops& loops);
+inline Expr branch(const std::string& name, const Expr& condition, Loops& loops) {
+  return branch(name, {{0, !condition}, {1, condition}}, loops) == 1;
+}
+
 // A Func that exists once for each iteration of some enclosing loops, whose variables are its `place`.
 struct Array {
   Func func;
   std::vector<Var> place;
   // If given, accesses are promised to stay within them. Bounds inference does not see that masks ensure it.
   std::vector<Expr> extents;
+  std::map<std::string, Halide::LoopLevel> enclosing;  // The loops of `place`, by name.
+  std::vector<Expr> conditions;                        // Theirs.
 
   [[nodiscard]] std::vector<Expr> coordinates(std::vector<Expr> at) const;
   [[nodiscard]] Expr operator()(std::vector<Expr> at) const { return func(coordinates(std::move(at))); }
@@ -56,13 +79,14 @@ void fix_storage(Array& array, Halide::MemoryType memory);
 
 class Nest {
  public:
-  Nest(Array target, Loops outer) : target_(std::move(target)), outer_(std::move(outer)) {}
+  Nest(Array target, Loops outer)
+      : target_(std::move(target)), outer_(std::move(outer) + Loops{{}, target_.conditions}) {}
 
   [[nodiscard]] const Array& target() const { return target_; }
+  // Here and below, `var` may also be a loop that encloses the target.
   [[nodiscard]] Halide::LoopLevel inside(const Var& var) const;
   // The variables of the loop `var` and of all that enclose it.
   [[nodiscard]] std::vector<Var> place_inside(const Var& var) const;
-  [[nodiscard]] std::optional<Var> parallel_loop() const;
 
   // A small array, in registers as far as they go, that each iteration computes before it stores.
   [[nodiscard]] Array local(const std::string& name, const std::vector<Loop>& shape, const Expr& value) const;
@@ -83,14 +107,20 @@ std::optional<int> known(const Expr& value);
 inline Expr ceil_div(const Expr& a, const Expr& b) { return Halide::Internal::simplify((a + b - 1) / b); }
 inline Expr round_up(const Expr& a, const Expr& b) { return Halide::Internal::simplify(ceil_div(a, b) * b); }
 
+inline constexpr int cache_line = 16;  // Floats.
+
 // An odd number of cache lines, so that the rows of an array spread over every set of the cache.
-inline Expr odd_lines(const Expr& floats) { return (ceil_div(floats, 16) / 2 * 2 + 1) * 16; }
+inline Expr odd_lines(const Expr& floats) { return (ceil_div(floats, cache_line) / 2 * 2 + 1) * cache_line; }
 
 // A vector's index in its first lane.
 Expr first_lane(const Expr& index);
 
 // Whether `index`, which counts in whole groups of `group`, is below `extent`; constant if the groups fit.
 Expr below(const Expr& index, const Expr& extent, int group);
+
+// The index of a dense vector that starts at `first` where `is_needed`, and else at zero. A load whose masked
+// lanes lie in an unmapped page takes hundreds of cycles.
+Expr index_if(const Expr& is_needed, const Expr& first);
 
 // A masked load: `load` touches no memory in the lanes where `valid` is false.
 Expr load_or_zero(const Expr& valid, const Expr& load);

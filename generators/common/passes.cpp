@@ -9,6 +9,7 @@ namespace {
 
 constexpr const char* prefetch_marker = "tilesmith_prefetch";
 constexpr const char* saving_marker = "tilesmith_saving";
+constexpr const char* shuffle_marker = "tilesmith_shuffle";
 constexpr const char* zero_marker = "tilesmith_zero";
 
 // Halide's own prefetch is non-temporal, which keeps the data out of the outer caches for the next call too.
@@ -43,8 +44,16 @@ class LowerMarkers : public IRMutator {
     return value;
   }
 
+  Expr shuffle(const Call& call) {
+    const std::string& letters = unbroadcast(call.args[2]).as<StringImm>()->value;
+    std::vector<int> picks;
+    for (const char letter : letters) picks.push_back(letter - 'A');
+    return Shuffle::make({mutate(call.args[0]), mutate(call.args[1])}, picks);
+  }
+
   Expr visit(const Call* call) override {
     if (call->name == zero_marker) return make_zero(call->type);
+    if (call->name == shuffle_marker) return shuffle(*call);
     if (call->name == saving_marker) return save(mutate(call->args[0]), mutate(call->args[1]));
     if (call->name != prefetch_marker) return IRMutator::visit(call);
     Expr value = mutate(call->args[0]);
@@ -177,12 +186,20 @@ class PreferWholeVectors : public IRMutator {
 
 }  // namespace
 
-Expr prefetching(const Expr& value, const Prefetch& prefetch) {
-  return Call::make(value.type(), prefetch_marker, {value, prefetch.element, prefetch.when}, Call::PureExtern);
+Expr prefetching(Expr value, const std::vector<Prefetch>& prefetches) {
+  for (const auto& [element, when] : prefetches)
+    value = Call::make(value.type(), prefetch_marker, {value, element, when}, Call::PureExtern);
+  return value;
 }
 
 Expr saving(const Expr& value, const Expr& element) {
   return Call::make(value.type(), saving_marker, {value, element}, Call::PureExtern);
+}
+
+Expr shuffled(const Expr& first, const Expr& second, const std::vector<int>& picks) {
+  std::string letters;
+  for (const int pick : picks) letters += static_cast<char>('A' + pick);
+  return Call::make(first.type(), shuffle_marker, {first, second, letters}, Call::PureExtern);
 }
 
 Expr unknown_zero() {

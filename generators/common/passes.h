@@ -10,11 +10,14 @@ struct Prefetch {
   Halide::Expr when = Halide::Internal::const_true();
 };
 
-// `value`, after the prefetch.
-Halide::Expr prefetching(const Halide::Expr& value, const Prefetch& prefetch);
+// `value`, after the prefetches.
+Halide::Expr prefetching(Halide::Expr value, const std::vector<Prefetch>& prefetches);
 
 // `value`, which is also stored in `element`, of another array than the statement's own. One to a statement.
 Halide::Expr saving(const Halide::Expr& value, const Halide::Expr& element);
+
+// Picks lanes of two vectors, whose lanes count on from `first` through `second`.
+Halide::Expr shuffled(const Halide::Expr& first, const Halide::Expr& second, const std::vector<int>& picks);
 
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();

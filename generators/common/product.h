@@ -2,9 +2,7 @@
 // share.
 #pragma once
 
-#include <functional>
-
-#include "generators/common/nest.h"
+#include "generators/common/result.h"
 
 namespace tilesmith {
 
@@ -27,16 +25,12 @@ struct Factor {
   int lanes = 0;  // For a left operand with its grain along the depth: how much of it one read takes.
 };
 
-// out(at) = alpha * (the sum of left * right over the depth) + (reads_out ? beta * out(at) : bias)
+// Each cell's sum is alpha times that of left * right over the depth.
 struct Product {
   Expr rows, columns, depth, batch;
   Factor left, right;
-  Array out;
-  std::function<std::vector<Expr>(const Expr& row, const Expr& column, const Expr& item)> at;
-  std::function<Expr(const Expr& row, const Expr& column)> bias = [](const Expr&, const Expr&) { return 0.0F; };
+  Result result;
   Expr alpha = 1.0F;
-  Expr beta = 0.0F;
-  Expr reads_out = Halide::Internal::const_false();
 };
 
 struct ProductSize {

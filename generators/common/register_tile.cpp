@@ -11,40 +11,17 @@ namespace {
 const Var step("depth_step");
 const Var substep("depth_substep");
 
-// One size that a tile takes along an axis, and where it does.
-struct Variant {
-  int units;
-  Expr applies;
-};
-
 // A tile has `most` units of `unit` elements, and fewer at the edge. Each size gets its own inner loop.
-std::vector<Variant> variants(const TileEdge& edge, int most, int unit) {
+std::vector<Case> variants(const TileEdge& edge, int most, int unit) {
   const Expr left = edge.extent - edge.first;
-  const Variant whole{most, left > (most - 1) * unit};
+  const Case whole{most, left > (most - 1) * unit};
   if (const auto units = known(ceil_div(edge.extent, unit))) {
     if (*units <= most || *units % most == 0) return {{std::min(*units, most), Internal::const_true()}};
     return {whole, {*units % most, !whole.applies}};
   }
-  std::vector<Variant> all{whole};
+  std::vector<Case> all{whole};
   for (int units = 1; units < most; ++units) all.push_back({units, (left + unit - 1) / unit == units});
   return all;
-}
-
-// Gives each variant its own copy of `loops`, in which the result is its units. An unrolled loop of which one
-// iteration runs does this far faster than a stage for each, whose bounds Halide would merge in exponential
-// time.
-Expr branch(const std::string& name, const std::vector<Variant>& variants, Loops& loops) {
-  if (variants.size() == 1) return variants[0].units;
-  const Var choice(name);
-  std::vector<Expr> units;
-  std::vector<Expr> applies;
-  for (const Variant& variant : variants) {
-    units.emplace_back(variant.units);
-    applies.push_back(variant.applies);
-  }
-  loops.loops.push_back({choice, static_cast<int>(variants.size()), Run::unrolled});
-  loops.conditions.push_back(mux(choice, applies));
-  return mux(choice, units);
 }
 
 std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
@@ -55,19 +32,19 @@ std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
 
 void store_tile(const Nest& nest, const TileSum& sum) {
   const TileShape& shape = sum.shape;
-  const std::vector<Variant> heights = variants(sum.rows, shape.rows, 1);
-  const std::vector<Variant> widths = variants(sum.columns, shape.vectors, shape.lanes);
-  Loops tile{tile_loops(heights[0].units, widths[0].units, shape.lanes)};
+  const std::vector<Case> heights = variants(sum.rows, shape.rows, 1);
+  const std::vector<Case> widths = variants(sum.columns, shape.vectors, shape.lanes);
+  Loops tile{tile_loops(heights[0].value, widths[0].value, shape.lanes)};
 
-  const Array sums = nest.local("sums", tile.loops, 0.0F);
+  const auto once_a_tile = [](const Expr& value, const std::vector<Prefetch>& prefetches) {
+    return prefetches.empty() ? value : select(row == 0 && vec == 0, prefetching(value, prefetches), value);
+  };
+  const Array sums = nest.local("sums", tile.loops, once_a_tile(0.0F, sum.prefetches_at_start));
   const Expr total = sums({lane, vec, row});
-  Expr fetching = total;
-  for (const Prefetch& prefetch : sum.prefetches) fetching = prefetching(fetching, prefetch);
-  const Expr so_far = select(row == 0 && vec == 0, fetching, total);
+  const Expr so_far = once_a_tile(total, sum.prefetches);
   Loops depth = sum.depth;
-  const Expr term = sum.first_term.defined()
-                        ? select(branch("is_first", {{0, !sum.is_first}, {1, sum.is_first}}, depth) == 1,
-                                 sum.first_term, sum.term)
+  const Expr term = sum.special_term.defined()
+                        ? select(branch("is_special", sum.is_special, depth), sum.special_term, sum.term)
                         : sum.term;
   const std::vector<Expr> within{vec < branch("width", widths, depth), row < branch("height", heights, depth)};
   Nest(sums, depth).store({tile.loops, within}, {lane, vec, row}, so_far + term);
@@ -79,23 +56,34 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   } else if (widths.size() > 1) {
     tile.conditions.push_back(first_lane(column) < sum.columns.extent);
   }
-  const Expr adding = branch("adding", {{0, !sum.adds}, {1, sum.adds}}, tile);
-  const Expr result =
-      sum.next_at.empty() ? total : prefetching(total, {first_lane(nest.target()(sum.next_at))});
-  nest.store(tile, sum.at,
-             sum.scale * result + select(adding == 1, sum.keep * nest.target()(sum.at), sum.start));
+  Expr value = sum.scale * prefetching(total, sum.prefetches_at_end) +
+               select(branch("adding", sum.adds, tile), sum.keep * nest.target()(sum.at), 0.0F);
+  if (sum.ended) {
+    const Expr is_last = branch("is_last", sum.is_last, tile);
+    value = select(is_last, sum.ended(value, tile), value);
+  }
+  nest.store(tile, sum.at, value);
+}
+
+std::vector<Prefetch> paced_prefetches(int floats_per_step, int unroll,
+                                       const std::function<Expr(const Expr&)>& element) {
+  const int floats = floats_per_step * unroll;
+  std::vector<Prefetch> prefetches;
+  for (int offset = 0; offset < floats; offset += cache_line)
+    prefetches.push_back({element(step * floats + offset), substep == offset / floats_per_step});
+  return prefetches;
 }
 
 std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips,
                                        int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element) {
-  constexpr int line = 16;
-  const int lines = (shape.columns() + line - 1) / line;
+  const int lines = (shape.columns() + cache_line - 1) / cache_line;
   // Strips that share a column take its steps in turn.
   const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
   std::vector<Prefetch> prefetches;
   for (int i = 0; i * fewest < lines; ++i) {
-    prefetches.push_back({element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
+    prefetches.push_back(
+        {element((strip * lines / strips + i) * cache_line, k + strip % turns), k % turns == 0});
   }
   return prefetches;
 }

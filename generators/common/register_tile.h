@@ -13,7 +13,7 @@ struct TileEdge {
   Expr extent;
 };
 
-// target(at) = scale * (the sum of `term` over `depth`) + (adds ? keep * target(at) : start)
+// target(at) = scale * (the sum of `term` over `depth`) + (adds ? keep * target(at) : 0)
 struct TileSum {
   TileShape shape;
   TileEdge rows;
@@ -22,17 +22,20 @@ struct TileSum {
   // In terms of row, vec and lane. No row past the edge is evaluated, but the last vector's spare lanes are.
   Expr term;
   std::vector<Expr> at;
-  Expr adds;  // Where false, the target is not read.
+  Expr adds = Halide::Internal::const_false();  // Where false, the target is not read.
   Expr scale = 1.0F;
   Expr keep = 1.0F;
-  Expr start = 0.0F;
+  // If given, this is done to the value where `is_last`. It may branch the loops of the store.
+  std::function<Expr(const Expr& value, Loops& loops)> ended;
+  Expr is_last = Halide::Internal::const_true();
   // Elements to prefetch at each step of the sum, so that later work finds them in cache.
   std::vector<Prefetch> prefetches;
-  // Where the next tile will store; if given, each store prefetches its counterpart there.
-  std::vector<Expr> next_at;
-  // If given, `first_term` stands for `term` where `is_first` holds.
-  Expr is_first = Halide::Internal::const_false();
-  Expr first_term;
+  // And before the sum, and at each store of the tile.
+  std::vector<Prefetch> prefetches_at_start;
+  std::vector<Prefetch> prefetches_at_end;
+  // If given, `special_term` stands for `term` where `is_special` holds.
+  Expr is_special = Halide::Internal::const_false();
+  Expr special_term;
 };
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
@@ -41,6 +44,10 @@ struct TileSum {
 std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips,
                                        int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element);
+
+// Prefetches for a sum over DepthBlocks::loops(unroll), which go through a run of `element`s at an even pace.
+std::vector<Prefetch> paced_prefetches(int floats_per_step, int unroll,
+                                       const std::function<Expr(const Expr&)>& element);
 
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }
 

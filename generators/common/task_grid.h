@@ -5,7 +5,6 @@
 
 namespace tilesmith {
 
-inline const Var task("task");
 inline const Var strip("strip");  // One tile's rows, counted within a task.
 inline const Var panel("panel");  // One tile's columns, counted within a task.
 
@@ -20,6 +19,11 @@ struct Share {
   Expr count;
   Expr most;  // The largest count of any task.
 };
+
+// The same share, counted in the elements of an axis whose units have `unit` each.
+inline Share elements_of(const Share& share, int unit, const Expr& extent) {
+  return {share.first * unit, min(share.count * unit, extent - share.first * unit), share.most * unit};
+}
 
 struct TaskGrid {
   // Cuts further than the axes demand, starting where the `split` knob says, until each thread has equal work.

@@ -31,13 +31,18 @@ std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t colum
       tile.values.push_back(fmt::format("{}x{}", height, vectors));
     }
   }
-  std::vector<int> lanes{machine.lanes()};
-  while (lanes.back() > 4 && lanes.back() / 2 >= columns) lanes.push_back(lanes.back() / 2);
+
   std::vector<int> unrolls;
   for (const int unroll : {1, 2, 3, 4, 9}) {
     if (depth % unroll == 0 && (unroll % 3 != 0 || depth < 100)) unrolls.push_back(unroll);
   }
-  return {tile, numeric_knob("lanes", lanes), numeric_knob("unroll", unrolls)};
+  return {tile, lanes_knob(machine, columns), numeric_knob("unroll", unrolls)};
+}
+
+Knob lanes_knob(const Machine& machine, int64_t columns) {
+  std::vector<int> lanes{machine.lanes()};
+  while (lanes.back() > 4 && lanes.back() / 2 >= columns) lanes.push_back(lanes.back() / 2);
+  return numeric_knob("lanes", lanes);
 }
 
 TileShape tile_shape(const Schedule& schedule) {

@@ -16,6 +16,7 @@ struct TileShape {
 // `tile` (rows x vectors), `lanes` and `unroll`, for a result of this size whose innermost sum has `depth`
 // terms.
 std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth);
+Knob lanes_knob(const Machine& machine, int64_t columns);
 TileShape tile_shape(const Schedule& schedule);
 
 // Which axis of the result is shared out among threads first.

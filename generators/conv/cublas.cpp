@@ -1,6 +1,5 @@
 // Convolution as im2col and cuBLAS. It serves untuned layers on the GPU, and is the kernel for the others to
-// beat. Each round gathers as many patches as the workspace holds, sets their outputs to the bias, and adds the
-// product.
+// beat. Each round gathers as many patches as the workspace holds, multiplies them, and ends the sums.
 #include "generators/gpu/cublas.h"
 
 #include "generators/conv/definition.h"
@@ -11,70 +10,55 @@ namespace {
 
 using namespace gpu;
 
-constexpr int most_gathered = 1 << 25;  // Floats.
-
 std::optional<double> estimate(const Key& key, const Machine& /*machine*/, const Schedule& schedule) {
   const ProductSize size = size_of(key);
   return cublas_cycles(schedule, size) + 2 * launch_overhead_cycles +
-         size.batch * size.rows * size.columns * size.depth / key[filters] / 150;
+         size.batch * size.rows * size.columns * size.depth / key[group_filters] / 150;
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
-  const bool is_nhwc = kernel.fixed(layout) == nhwc;
+  const bool is_nhwc = layer.is_nhwc();
   const Expr depth = kernel.once(terms_per_filter(kernel));
+  const Expr bank_rows = kernel[group_filters];
   const Factor patches = plain_patches(kernel, layer);
-  const Product whole = define_product(kernel, layer, depth, plain_filters(kernel, layer), patches);
-  const Expr all_pixels = kernel.once(is_nhwc ? whole.rows : whole.columns);
+  const Product whole = define_product(kernel, layer, is_nhwc, depth, plain_filters(kernel, layer), patches);
+  // The filters of a round's items must lie a constant stride apart: those of one image's groups, or the same.
+  const auto [pixels, items] = Round(kernel, kernel.once(is_nhwc ? whole.rows : whole.columns), whole.batch,
+                                     bank_rows + (is_pointwise(kernel) ? 0 : depth), kernel[groups]);
+  const Matrix filter_bank{address_of(Operand::weights), depth,
+                           select(kernel[groups] > 1, bank_rows * depth, 0),
+                           Halide::Internal::make_bool(is_nhwc)};
 
-  // A round takes several whole items, or some pixels of one.
-  const Expr fitting = is_pointwise(kernel) ? Expr(max_size) : most_gathered / depth;
-  const Expr most_pixels = kernel.once(min(all_pixels, fitting));
-  const Expr most_items = kernel.once(clamp(fitting / all_pixels, 1, whole.batch));
-  const Expr parts = kernel.once(ceil_div(all_pixels, most_pixels));
-  const Expr round = kernel.repeat(parts * ceil_div(whole.batch, most_items));
-  const Expr first_pixel = kernel.once(round % parts * most_pixels);
-  const Expr first_item = kernel.once(round / parts * most_items);
-  const Expr pixels = kernel.once(min(most_pixels, all_pixels - first_pixel));
-  const Expr items = kernel.once(min(most_items, whole.batch - first_item));
-
-  // Both the patches and the outputs have their pixels down the rows in NHWC, and across the columns in NCHW.
-  const auto site = [&](const Expr& others) {
-    return Site{first_pixel + (is_nhwc ? element / others : element % pixels),
-                is_nhwc ? element % others : element / pixels % others,
-                is_nhwc ? Expr(0) : first_item + element / (pixels * others), Halide::Internal::const_true()};
-  };
-  const auto out_offset = [&](const Site& at) {
-    return is_nhwc ? whole.at(at.index, at.depth, 0)[0] : whole.at(at.depth, at.index, at.item)[0];
-  };
-  const Site output = site(kernel[filters]);
-  store_elements(layer.out, items * pixels * kernel[filters], out_offset(output), layer.bias({output.depth}));
-
-  Matrix gathered{address_of(Operand::x), is_nhwc ? depth : pixels, pixels * depth};
+  // The patches have their pixels down the rows in NHWC, and across the columns in NCHW.
+  const Expr area = kernel[h] * kernel[w];
+  Matrix gathered{address_of(Operand::x, layer.image_offset(0, pixels.first, items.first)),
+                  is_nhwc ? kernel[c] : area, is_nhwc ? depth : depth * area};
   if (!is_pointwise(kernel)) {
-    const Expr capacity = most_items * most_pixels * depth;
-    gathered.address = kernel.device_workspace(Halide::cast<int64_t>(capacity) * int{sizeof(float)});
-    store_elements(kernel.output({{capacity}}, gathered.address), items * pixels * depth, element,
-                   patches.read(site(depth)));
+    const Expr capacity = items.most * pixels.most * depth;
+    gathered = {kernel.device_workspace(Halide::cast<int64_t>(capacity) * int{sizeof(float)}),
+                is_nhwc ? depth : pixels.count, kernel.once(pixels.count * depth)};
+    const Expr within = element % gathered.stride;
+    store_elements(kernel.output({{capacity}}, gathered.address), items.count * gathered.stride, {element},
+                   patches.read({pixels.first + (is_nhwc ? within / depth : within % pixels.count),
+                                 is_nhwc ? within % depth : within / pixels.count,
+                                 items.first + element / gathered.stride, Halide::Internal::const_true()}));
   }
 
-  const Matrix filter_bank{address_of(Operand::weights), depth, 0, Halide::Internal::make_bool(is_nhwc)};
-  const Matrix out{address_of(Operand::out, out_offset({first_pixel, 0, first_item})), whole.columns,
-                   whole.rows * whole.columns};
-  multiply_with_cublas(kernel, schedule,
-                       {.rows = is_nhwc ? pixels : whole.rows,
-                        .columns = is_nhwc ? whole.columns : pixels,
-                        .depth = depth,
-                        .batch = items,
-                        .beta = 1.0F},
-                       is_nhwc ? gathered : filter_bank, is_nhwc ? filter_bank : gathered, out);
+  multiply_and_end(kernel, schedule,
+                   is_nhwc ? BlasCall{pixels.count, bank_rows, depth, items.count, gathered, filter_bank}
+                           : BlasCall{bank_rows, pixels.count, depth, items.count, filter_bank, gathered},
+                   whole.result,
+                   is_nhwc ? Cell{pixels.first, 0, items.first} : Cell{0, pixels.first, items.first},
+                   items.most * pixels.most * bank_rows);
 }
 
 }  // namespace
 
 extern const Algorithm cublas{
-    .name = "cublas", .knobs = cublas_knobs, .estimate = estimate, .generate = generate};
+    .name = "cublas", .version = 2, .knobs = cublas_knobs, .estimate = estimate, .generate = generate};
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
+                                   .version = 2,
                                    .accuracy = Accuracy::tf32,
                                    .knobs = cublas_knobs,
                                    .estimate = estimate,

@@ -6,11 +6,13 @@
 
 namespace tilesmith::conv {
 
-// The output's adjacent elements lie along the product's columns: filters in NHWC, and pixels in NCHW.
-ProductSize size_of(const Key& key);
-// A patch's index counts the pixels of the whole batch in NHWC, and of one image in NCHW.
-Product define_product(KernelBuilder& kernel, const Layer& layer, const Expr& depth, const Factor& filter_bank,
-                       const Factor& patches);
+// In NHWC, a patch's index counts the pixels of the whole batch, and the product's items are the groups.
+ProductSize size_of(const Key& key, bool has_pixel_rows);
+Product define_product(KernelBuilder& kernel, const Layer& layer, bool has_pixel_rows, const Expr& depth,
+                       const Factor& filter_bank, const Factor& patches);
+
+// With the output's adjacent elements along the columns.
+inline ProductSize size_of(const Key& key) { return size_of(key, key[layout] == nhwc); }
 
 // Terms follow the image's memory order.
 struct Term {
@@ -29,6 +31,12 @@ Factor plain_patches(const KernelBuilder& kernel, const Layer& layer);
 // The image's element, or zero outside it or where not `valid`.
 Expr pixel_or_zero(const KernelBuilder& kernel, const Layer& layer, const Term& at, const Expr& item,
                    const Expr& valid);
+
+// The corner of a patch in the image, and its item.
+struct Corner {
+  Expr x, y, item;
+};
+Corner corner_of(const KernelBuilder& kernel, const Site& site);
 
 // The patches of a plain 1x1 layer are the image itself.
 bool is_pointwise(const KernelBuilder& kernel);

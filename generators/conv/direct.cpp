@@ -1,19 +1,19 @@
-// Direct convolution. A task pads a band of image rows once, and the register tile reads its patches from
+// Direct convolution. A task copies a window of the image once, and the register tile reads its patches from
 // there: pixels of one output row by vectors of filters. It wins where channels are too few to repay a
 // transform.
-#include <numeric>
-
-#include "generators/common/register_tile.h"
-#include "generators/common/task_grid.h"
-#include "generators/conv/layer.h"
+#include "generators/common/destination.h"
+#include "generators/conv/window.h"
 
 namespace tilesmith::conv {
 namespace {
 
+constexpr int most_held = 1 << 18;  // Floats, in a task's window and in its staged sums.
+constexpr int most_task_filters = 1024;
+
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
-  const int run = key[size_w] * key[c];
-  std::vector<Knob> knobs = tile_knobs(machine, key[out_w], key[filters], run);
-  knobs.push_back(block_knob("kc", {96, 192, 384, 768}, run));
+  const int run = run_length(key, key[dilation_w] == 1);
+  std::vector<Knob> knobs = tile_knobs(machine, key[out_w], key[group_filters], run);
+  knobs.push_back(block_knob("kc", {96, 192, 384, 768, 1536}, run));
   knobs.push_back(block_knob("band", {1, 2, 4, 8, 16, 32}, key[out_h]));
   knobs.push_back({"order", {"strips_inside", "panels_inside"}});
   knobs.push_back(split_knob(machine));
@@ -22,81 +22,129 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
 
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
-  const double run = 1.0 * key[size_w] * key[c];
-  const double depth = run * key[size_h];
+  const double run = run_length(key, key[dilation_w] == 1);
+  const double depth = 1.0 * key[group_c] * key[size_h] * key[size_w];
   const double depth_blocks = blocks_of(run, knob_number(schedule, "kc"));
-  const double lines = 1.0 * key[batch] * key[out_h];
-  const double bands = key[batch] * blocks_of(key[out_h], knob_number(schedule, "band"));
-  const double band = ((lines / bands - 1) * key[stride_h] + key[size_h]) * key[w] * key[c];
-  const double weights = depth * key[filters];
+  const double items = 1.0 * key[batch] * key[groups];
+  const double lines = items * key[out_h];
+  const double bands = items * blocks_of(key[out_h], knob_number(schedule, "band"));
+  const double rows = std::min((lines / bands - 1) * key[stride_h] + static_cast<double>(reach_h(key)),
+                               lines / bands * key[size_h]);
+  const double window = rows * key[w] * key[group_c];
+  const double weights = depth * key[group_filters];
   const double reused = knob_text(schedule, "order") == "panels_inside" ? weights : depth * tile.columns();
-  // Each row of the filter restarts the inner loop, which costs a little of what a store does.
-  return lines *
-             product_cycles(schedule, key[out_w], key[filters], depth, depth_blocks * (1 + 0.1 * key[size_h])) +
+  const double sums = lines / bands * key[out_w] * key[group_filters];
+  const double staging =
+      key[layout] == nhwc ? 0 : sums * 4 / tile.lanes + stall_cycles(machine, sums, 2 * sums);
+  // Each run restarts the inner loop, which costs a little of what a store does.
+  return lines * product_cycles(schedule, key[out_w], key[group_filters], depth,
+                                depth_blocks * (1 + 0.1 * depth / run)) +
          stall_cycles(machine, weights * lines * blocks_of(key[out_w], tile.rows),
-                      reused / depth_blocks + band) +
-         bands * (band * 2 / machine.lanes() + stall_cycles(machine, weights, weights)) +
-         channels_last_cycles(key, machine);
+                      reused / depth_blocks + window) +
+         bands * (window * window_cycles(key) / machine.lanes() + stall_cycles(machine, weights, weights) +
+                  staging);
 }
+
+// The rows of a window: all those that a band of outputs spans or, if they are fewer, each output's own.
+struct WindowRows {
+  WindowRows(KernelBuilder& kernel, const Expr& band)
+      : is_sparse(kernel.once(select(band * kernel[size_h] < (band - 1) * kernel[stride_h] +
+                                                                 (kernel[size_h] - 1) * kernel[dilation_h] + 1,
+                                     1, 0)) == 1),
+        output_step(kernel.once(select(is_sparse, kernel[size_h], kernel[stride_h]))),
+        tap_step(kernel.once(select(is_sparse, 1, kernel[dilation_h]))) {}
+
+  [[nodiscard]] Expr of(const Expr& y, const Expr& tap) const { return y * output_step + tap * tap_step; }
+
+  Expr is_sparse, output_step, tap_step;
+};
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
-  const ChannelsLast view(kernel, layer);
+  const Result result = layer.result();
   const TileShape tile = tile_shape(schedule);
   const int unroll = knob_number(schedule, "unroll");
-  const Expr run = kernel[size_w] * kernel[c];
-  const FilterLookup filter = pack_filters_channels_last(kernel, layer, tile.columns(), run);
-  const DepthBlocks depth(kernel, run, knob_number(schedule, "kc"), unroll);
+  const Runs runs(kernel, kernel[dilation_w] == 1);
+  const FilterLookup filter = pack_filters_in_runs(kernel, layer, tile.columns(), runs, runs.length);
+  const DepthBlocks depth(kernel, runs.length, knob_number(schedule, "kc"), unroll);
+
+  // A task takes a band of rows and a segment of their pixels, as large as most_held allows.
+  const auto span = [&](const Expr& outputs) {
+    return (outputs - 1) * kernel[stride_w] + (kernel[size_w] - 1) * kernel[dilation_w] + 1;
+  };
+  const Expr column_room = kernel.once(most_held / (kernel[size_h] * kernel[group_c]));
+  const Expr band =
+      kernel.once(clamp(column_room / span(tile.rows), 1, min(kernel[out_h], knob_number(schedule, "band"))));
+  const WindowRows rows(kernel, band);
+  const auto height = [&](const Expr& outputs) { return rows.of(outputs - 1, kernel[size_h] - 1) + 1; };
+  const Expr panels = kernel.once(ceil_div(kernel[group_filters], tile.columns()));
+  const Expr most_panels = kernel.once(min(panels, most_task_filters / tile.columns()));
+  const Expr fitting =
+      kernel.once(min((most_held / kernel[group_c] / height(band) - span(1)) / kernel[stride_w] + 1,
+                      most_held / (band * most_panels * tile.columns())));
+  const Expr strips = kernel.once(ceil_div(kernel[out_w], tile.rows));
+  const Expr segment_strips = kernel.once(ceil_div(strips, ceil_div(strips, max(fitting / tile.rows, 1))));
+  const Expr segments = kernel.once(ceil_div(strips, segment_strips));
+  const TaskGrid grid(kernel, schedule, {kernel[out_h], band}, {panels, most_panels},
+                      kernel.once(layer.items() * segments), layer.threads,
+                      kernel[out_h] * kernel[out_w] > kernel[group_filters]);
+  const Expr item = grid.item / segments;
+  const Share pixels = elements_of({grid.item % segments * segment_strips, segment_strips, segment_strips},
+                                   tile.rows, kernel[out_w]);
 
   const Var y("y");
-  const Expr panels = ceil_div(kernel[filters], tile.columns());
-  const TaskGrid grid(kernel, schedule, {kernel[out_h], knob_number(schedule, "band")}, {panels, panels},
-                      kernel[batch], layer.threads, kernel[out_h] * kernel[out_w] > kernel[filters]);
-  Loops outer{
-      {{strip, ceil_div(kernel[out_w], tile.rows)}, {y, grid.rows.most}, {DepthBlocks::block, depth.count}},
-      {y < grid.rows.count, panel < grid.columns.count}};
-  outer.loops.insert(knob_text(schedule, "order") == "panels_inside" ? outer.loops.begin() : outer.loops.end(),
+  Loops tiles{{{strip, segment_strips}, {y, grid.rows.most}, {DepthBlocks::block, depth.count}},
+              {y < grid.rows.count, panel < grid.columns.count, strip * tile.rows < pixels.count}};
+  tiles.loops.insert(knob_text(schedule, "order") == "panels_inside" ? tiles.loops.begin() : tiles.loops.end(),
                      {panel, grid.columns.most});
-  outer.loops.push_back(grid.loop);
-  const Nest nest(view.out(), outer);
+  const Destination destination(
+      kernel, result, needs_staging(result, known(depth.count) != 1), tile.lanes,
+      {.rows = {grid.rows.first * kernel[out_w] + pixels.first, pixels.count, pixels.most},
+       .columns = elements_of(grid.columns, tile.columns(), kernel[group_filters]),
+       .item = item,
+       .lines = grid.rows,
+       .line_step = kernel[out_w]},
+      tiles, {{grid.loop}});
 
-  const int lanes = kernel.lanes();
-  const auto span = [&](const Expr& outputs, int stride, int size) {
-    return (outputs - 1) * kernel[stride] + kernel[size];
+  const auto y_of = [&](const Expr& index) {
+    return grid.rows.first * kernel[stride_h] - kernel[pad_top] +
+           select(rows.is_sparse,
+                  index / kernel[size_h] * kernel[stride_h] + index % kernel[size_h] * kernel[dilation_h],
+                  index);
   };
-  const Expr band_vectors = kernel.once(ceil_div(span(kernel[out_w], stride_w, size_w) * kernel[c], lanes));
-  const Expr band_rows = span(grid.rows.most, stride_h, size_h);
-  const Array band = kernel.task_scratch("band", {band_vectors * lanes, band_rows}, nest, task);
-  const Var band_x("band_x");
-  const Var band_y("band_y");
-  const Expr offset = band_x * lanes + lane;
-  Nest(band, {{{band_x, band_vectors}, {band_y, band_rows}}})
-      .store({{{lane, lanes, Run::vectorized}}}, {offset, band_y},
-             view.padded(offset - kernel[pad_left] * kernel[c],
-                         grid.rows.first * kernel[stride_h] - kernel[pad_top] + band_y, grid.item,
-                         Halide::Internal::const_true()));
+  const Array window = copy_window(kernel, layer,
+                                   {item,
+                                    {0, kernel[group_c], kernel[group_c]},
+                                    {pixels.first * kernel[stride_w] - kernel[pad_left], span(pixels.count),
+                                     kernel.once(span(min(pixels.most, kernel[out_w])))},
+                                    {0, height(grid.rows.count), kernel.once(height(grid.rows.most))},
+                                    y_of},
+                                   destination.nest(), task);
 
+  const Var run("run");
   const Var tap_y("tap_y");
-  Loops terms = depth.loops(unroll);
-  terms.loops.push_back({tap_y, kernel[size_h]});
   const Expr k = depth.first() + DepthBlocks::index(unroll);
-  const Expr x = strip * tile.rows + row;
-  const Expr first_filter = (grid.columns.first + panel) * tile.columns();
-  const Expr f = first_filter + column_in(tile);
-  store_tile(nest, {.shape = tile,
-                    .rows = {strip * tile.rows, kernel[out_w]},
-                    .columns = {first_filter, kernel[filters]},
-                    .depth = terms,
-                    .term = band({x * kernel[stride_w] * kernel[c] + k, y * kernel[stride_h] + tap_y}) *
-                            filter(f, tap_y * run + k),
-                    .at = {view.out_offset(f, x, grid.rows.first + y, grid.item)},
-                    .adds = DepthBlocks::block > 0,
-                    .start = layer.bias({f})});
-  view.finish();
+  const Offset offset{strip * tile.rows + row, panel * tile.columns() + column_in(tile), y};
+  const Expr x = offset.row * kernel[stride_w] + run * kernel[dilation_w];
+  destination.store_tile({.shape = tile,
+                          .rows = {pixels.first + strip * tile.rows, kernel[out_w]},
+                          .columns = {(grid.columns.first + panel) * tile.columns(), kernel[group_filters]},
+                          .depth = depth.loops(unroll) + Loops{{{run, runs.across}, {tap_y, kernel[size_h]}}},
+                          .term = window({x * kernel[group_c] + k, rows.of(y, tap_y)}) *
+                                  filter(grid.columns.first * tile.columns() + offset.column,
+                                         (tap_y * runs.across + run) * runs.length + k, item)},
+                         offset, DepthBlocks::block, depth.count);
 }
 
 }  // namespace
 
-extern const Algorithm direct{.name = "direct", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm direct{.name = "direct",
+                              .version = 2,
+                              .knobs = knobs,
+                              .estimate = estimate,
+                              .generate = generate,
+                              .weight_growth = [](const Key& key, const Schedule& schedule) {
+                                return panel_growth(key, tile_shape(schedule).columns());
+                              }};
 
 }  // namespace tilesmith::conv

@@ -13,11 +13,11 @@ using namespace gpu;
 
 std::vector<Knob> knobs(const Key& key, const Machine& /*machine*/) {
   // A window grows with the filter and the stride, and past this even one channel's would fill shared memory.
-  if (std::max({key[size_h], key[size_w], 4 * key[stride_h], 4 * key[stride_w]}) > 16) return {};
+  if (std::max<int64_t>({reach_h(key), reach_w(key), 4 * key[stride_h], 4 * key[stride_w]}) > 16) return {};
   std::vector<Knob> knobs =
       thread_knobs({"1x1", "2x2", "4x2", "4x4", "8x2", "8x4", "4x7", "8x7", "4x8", "8x8"});
   knobs.push_back({"block", {"8x16", "4x32", "8x32", "16x8", "8x8", "4x16", "2x16"}, true});
-  knobs.push_back(block_knob("kc", {1, 2, 3, 4, 8, 16}, key[c]));
+  knobs.push_back(block_knob("kc", {1, 2, 3, 4, 8, 16}, key[group_c]));
   return knobs;
 }
 
@@ -28,8 +28,8 @@ struct Window {
       : tiling(tiling_of(schedule)),
         shape(shape_of(tiling)),
         block_filters(tiling.threads_down * tiling.rows),
-        width((tiling.threads_across - 1) * key[stride_w] + key[size_w]),
-        height((tiling.columns - 1) * key[stride_h] + key[size_h]),
+        width((tiling.threads_across - 1) * key[stride_w] + static_cast<int>(reach_w(key))),
+        height((tiling.columns - 1) * key[stride_h] + static_cast<int>(reach_h(key))),
         taps(key[size_h] * key[size_w]) {}
 
   Tiling tiling;
@@ -41,15 +41,15 @@ std::optional<double> estimate(const Key& key, const Machine& /*machine*/, const
   const auto [tiling, shape, block_filters, width, height, taps] = Window(key, schedule);
   if (tiling.depth % tiling.unroll != 0 || tiling.unroll * key[size_h] * tiling.rows * tiling.columns > 1024)
     return std::nullopt;
-  return launch_cycles(
-      {.shape = shape,
-       .blocks = key[batch] * blocks_of(key[filters], block_filters) * blocks_of(key[out_h], tiling.columns) *
-                 blocks_of(key[out_w], tiling.threads_across),
-       .stages = blocks_of(key[c], tiling.depth),
-       .steps_per_stage = 1.0 * tiling.depth * taps,
-       .unroll = 1.0 * tiling.unroll * key[size_h],
-       .shared = 1.0 * tiling.depth * ((width + 1) * height + (block_filters + 4) * taps),
-       .global = 1.0 * tiling.depth * (width * height + block_filters * taps)});
+  return launch_cycles({.shape = shape,
+                        .blocks = key[batch] * key[groups] * blocks_of(key[group_filters], block_filters) *
+                                  blocks_of(key[out_h], tiling.columns) *
+                                  blocks_of(key[out_w], tiling.threads_across),
+                        .stages = blocks_of(key[group_c], tiling.depth),
+                        .steps_per_stage = 1.0 * tiling.depth * taps,
+                        .unroll = 1.0 * tiling.unroll * key[size_h],
+                        .shared = 1.0 * tiling.depth * ((width + 1) * height + (block_filters + 4) * taps),
+                        .global = 1.0 * tiling.depth * (width * height + block_filters * taps)});
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
@@ -57,22 +57,22 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Window window(kernel.pattern().low, schedule);
   const Tiling& tiling = window.tiling;
   const bool is_nhwc = kernel.fixed(layout) == nhwc;
-  const Product product = define_product(kernel, layer, terms_per_filter(kernel), {}, {});
+  const Result result = layer.result();
 
   const Expr blocks_across = ceil_div(kernel[out_w], tiling.threads_across);
   const Expr blocks_down = ceil_div(kernel[out_h], tiling.columns);
-  const Expr filter_blocks = ceil_div(kernel[filters], window.block_filters);
+  const Expr filter_blocks = ceil_div(kernel[group_filters], window.block_filters);
   const Expr first_filter = block % filter_blocks * window.block_filters;
   const Expr first_x = block / filter_blocks % blocks_across * tiling.threads_across;
   const Expr first_y = block / (filter_blocks * blocks_across) % blocks_down * tiling.columns;
   const Expr item = block / (filter_blocks * blocks_across * blocks_down);
-  const ThreadBlock threads(layer.out, window.shape,
-                            filter_blocks * blocks_across * blocks_down * kernel[batch],
-                            ceil_div(kernel[c], tiling.depth));
+  const ThreadBlock threads(result.out, window.shape,
+                            filter_blocks * blocks_across * blocks_down * layer.items(),
+                            ceil_div(kernel[group_c], tiling.depth));
 
   const auto channel_of = [&](const Expr& offset) { return stage * tiling.depth + offset; };
   const auto has_channel = [&](const Expr& offset) {
-    return below(channel_of(offset), kernel[c], tiling.depth);
+    return below(channel_of(offset), kernel[group_c], tiling.depth);
   };
   const int channel_rank = is_nhwc ? -1 : 3;
   const Lookup image = threads.operand(
@@ -88,10 +88,10 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
       "weights", {{window.block_filters, 4, 4}, {window.taps, 0}, {tiling.depth, channel_rank}},
       [&](const std::vector<Expr>& at) {
         const Expr term =
-            is_nhwc ? at[1] * kernel[c] + channel_of(at[2]) : channel_of(at[2]) * window.taps + at[1];
+            is_nhwc ? at[1] * kernel[group_c] + channel_of(at[2]) : channel_of(at[2]) * window.taps + at[1];
         return filter_bank.read(
-            {first_filter + at[0], term, 0,
-             has_channel(at[2]) && below(first_filter + at[0], kernel[filters], window.block_filters)});
+            {first_filter + at[0], term, item,
+             has_channel(at[2]) && below(first_filter + at[0], kernel[group_filters], window.block_filters)});
       });
 
   // Adjacent threads store adjacent outputs.
@@ -103,26 +103,26 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Var step("step");
   const Var substep("substep");
   const Expr channel = step * tiling.unroll + substep;
-  const Expr total =
-      threads.sum({{tap_y, kernel[size_h], Run::unrolled},
-                   {substep, tiling.unroll, Run::unrolled},
-                   {tap_x, kernel[size_w]},
-                   {step, tiling.depth / tiling.unroll}},
-                  image({x * kernel[stride_w] + tap_x, column * kernel[stride_h] + tap_y, channel}) *
-                      weights({f, tap_y * kernel[size_w] + tap_x, channel}));
+  const Expr total = threads.sum({{tap_y, kernel[size_h], Run::unrolled},
+                                  {substep, tiling.unroll, Run::unrolled},
+                                  {tap_x, kernel[size_w]},
+                                  {step, tiling.depth / tiling.unroll}},
+                                 image({x * kernel[stride_w] + tap_x * kernel[dilation_w],
+                                        column * kernel[stride_h] + tap_y * kernel[dilation_h], channel}) *
+                                     weights({f, tap_y * kernel[size_w] + tap_x, channel}));
 
   const Expr pixel = (first_y + column) * kernel[out_w] + first_x + x;
   const Expr filter = first_filter + f;
-  threads.store({below(filter, kernel[filters], window.block_filters),
+  threads.store(result,
+                {below(filter, kernel[group_filters], window.block_filters),
                  below(first_y + column, kernel[out_h], tiling.columns),
                  below(first_x + x, kernel[out_w], tiling.threads_across)},
-                is_nhwc ? product.at(item * kernel[out_h] * kernel[out_w] + pixel, filter, 0)
-                        : product.at(filter, pixel, item),
-                total + layer.bias({filter}));
+                {pixel, filter, item}, total);
 }
 
 }  // namespace
 
-extern const Algorithm gpu_direct{.name = "direct", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm gpu_direct{
+    .name = "direct", .version = 2, .knobs = knobs, .estimate = estimate, .generate = generate};
 
 }  // namespace tilesmith::conv

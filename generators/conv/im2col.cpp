@@ -1,143 +1,212 @@
 // Convolution as a product of the filters with the image's patches. Packing gathers the patches a block at a
-// time, so the whole matrix of them never exists. It suits any filter, and wins on small or strided ones.
+// time, so the whole matrix of them never exists. It suits any filter, and wins on 1x1 layers, whose patches it
+// can read in place.
+#include <bit>
+
 #include "generators/common/blocked_product.h"
 #include "generators/common/task_grid.h"
 #include "generators/common/tile_shape.h"
 #include "generators/conv/definition.h"
+#include "generators/conv/planes.h"
 
 namespace tilesmith::conv {
 namespace {
 
-// NHWC gathers a patch's rows in vectors of `chunk` floats, and pads each row to whole vectors.
-int chunk_for(int run, int lanes) {
+bool is_single_pixel(const Key& key) {
+  return key[size_h] * key[size_w] == 1 && key[pad_top] + key[pad_bottom] == 0 &&
+         key[pad_left] + key[pad_right] == 0;
+}
+bool is_packed(const Schedule& schedule) { return knob_text(schedule, "pack") == "patches"; }
+
+// NHWC gathers a patch's runs in vectors, and pads each run to a multiple of this.
+int chunk_for(int run) {
+  int lanes = cache_line;
   while (lanes > 1 && (run + lanes - 1) / lanes * lanes > run + run / 8) lanes /= 2;
   return lanes;
 }
 
-ProductSize padded_size_of(const Key& key, const Machine& machine) {
-  ProductSize size = size_of(key);
-  const int run = key[size_w] * key[c];
-  const int chunk = chunk_for(run, machine.lanes());
-  if (key[layout] == nhwc) size.depth = blocks_of(run, chunk) * chunk * key[size_h];
+int run_length(const Key& key) { return conv::run_length(key, key[groups] == 1 && key[dilation_w] == 1); }
+
+// A patch of one pixel is its only run, which needs no padding.
+double run_growth(const Key& key) {
+  if (key[layout] == nchw || is_single_pixel(key)) return 1;
+  const int chunk = chunk_for(run_length(key));
+  return blocks_of(run_length(key), chunk) * chunk / run_length(key);
+}
+
+// With pixels down the rows, the register tile's vectors hold filters.
+bool takes_pixel_rows(const Key& key, const Schedule& schedule) {
+  return key[layout] == nhwc || schedule.word == "im2row";
+}
+
+ProductSize padded_size_of(const Key& key, bool has_pixel_rows) {
+  ProductSize size = size_of(key, has_pixel_rows);
+  size.depth = std::round(size.depth * run_growth(key));
   return size;
 }
 
-std::vector<Knob> knobs(const Key& key, const Machine& machine) {
-  return blocked_product_knobs(machine, padded_size_of(key, machine));
+// NCHW patches come from a padded copy of the whole image, which must stay within the workspace's limit.
+bool fits_workspace(const Key& key) {
+  const double copied = (planes_size(key) + 16.0 * key[stride_h] * key[stride_w]) * key[batch] * key[c];
+  return key[layout] == nhwc || (is_single_pixel(key) && key[stride_h] * key[stride_w] == 1) ||
+         copied + 1.0 * key[group_c] * key[size_h] * key[size_w] <=
+             2.0 * static_cast<double>(operands_of(key).x) + (1 << 18);
+}
+
+std::vector<Knob> knobs(const Key& key, const Machine& machine, bool has_pixel_rows) {
+  if (!fits_workspace(key)) return {};
+  std::vector<Knob> knobs = blocked_product_knobs(machine, padded_size_of(key, has_pixel_rows));
+  knobs.push_back({"pack", {"patches"}});
+  if (is_single_pixel(key)) knobs.back().values.emplace_back("none");
+  return knobs;
 }
 
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
-  const ProductSize size = padded_size_of(key, machine);
-  if (key[layout] == nhwc) {
-    return blocked_product_cycles(machine, schedule, size,
-                                  {3.0 / chunk_for(key[size_w] * key[c], machine.lanes()), 0});
-  }
-  return blocked_product_cycles(machine, schedule, size, {0, 2.0 / machine.lanes() + 1.0 / key[out_w]});
+  const bool has_pixel_rows = takes_pixel_rows(key, schedule);
+  const ProductSize size = padded_size_of(key, has_pixel_rows);
+  const double gathering = key[layout] == nhwc ? 3.0 / std::min(chunk_for(run_length(key)), machine.lanes())
+                           : has_pixel_rows
+                               ? 3.0 / tile_shape(schedule).rows
+                               : 2.0 / machine.lanes() + (is_single_pixel(key) ? 0 : 1.0 / key[out_w]);
+  const double packing = is_packed(schedule) ? gathering : 0;
+  double cycles = blocked_product_cycles(
+      machine, schedule, size, has_pixel_rows ? PackingCycles{packing, 0} : PackingCycles{0, packing});
+  if (key[layout] == nhwc) return cycles;
+  // In place, each term takes a new cache line.
+  if (!is_packed(schedule)) cycles *= key[h] * key[w] <= 256 ? 1.01 : 1.05;
+  return cycles + (has_pixel_rows ? size.batch * size.rows * size.columns * 4 / machine.lanes() : 0);
 }
 
-void generate_nhwc(KernelBuilder& kernel, const Schedule& schedule) {
-  const Layer layer(kernel);
-  const ChannelsLast view(kernel, layer);
-  const Expr exact_run = kernel[size_w] * kernel[c];
-  const int chunk = chunk_for(known(exact_run).value_or(kernel.lanes()), kernel.lanes());
-  const Expr run = kernel.once(round_up(exact_run, chunk));
-  const FilterLookup filter = pack_filters_channels_last(kernel, layer, tile_shape(schedule).columns(), run);
+double weight_growth(const Key& key, const Schedule& schedule) {
+  const TileShape tile = tile_shape(schedule);
+  return panel_growth(key, takes_pixel_rows(key, schedule) ? tile.columns() : tile.rows) * run_growth(key);
+}
 
-  const auto patch = [&](const Site& site) {
-    const Expr first_term = first_lane(site.depth);
-    const Expr offset = first_term % run + lane;
-    const Expr x = site.index % kernel[out_w] * kernel[stride_w] - kernel[pad_left];
-    const Expr line = site.index / kernel[out_w];
-    const Expr y = line % kernel[out_h] * kernel[stride_h] - kernel[pad_top] + first_term / run;
-    return view.padded(x * kernel[c] + offset, y, line / kernel[out_h], below(offset, exact_run, chunk));
+bool is_single_pixel(const KernelBuilder& kernel) {
+  return known(kernel[size_h] * kernel[size_w] + kernel[pad_top] + kernel[pad_left] + kernel[pad_bottom] +
+               kernel[pad_right]) == 1;
+}
+
+Factor stored_filters(const FilterLookup& filter) {
+  return {.read = [=](const Site& site) { return filter(site.index, site.depth, site.item); }};
+}
+
+Product nhwc_product(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
+  const TileShape tile = tile_shape(schedule);
+  const Runs runs(kernel, kernel[groups] == 1 && kernel[dilation_w] == 1);
+  const int chunk = known(runs.length) ? chunk_for(*known(runs.length)) : kernel.lanes();
+  const Expr run = is_single_pixel(kernel) ? runs.length : kernel.once(round_up(runs.length, chunk));
+  const int lanes = std::min(chunk, kernel.lanes());
+  const FilterLookup filter = pack_filters_in_runs(kernel, layer, tile.columns(), runs, run);
+
+  const auto pixel = [&](const Site& site) {
+    const auto [x, y, item] = corner_of(kernel, site);
+    return load_or_zero(
+        site.valid,
+        layer.image({is_pointwise(kernel) ? layer.image_offset(site.depth, site.index, site.item)
+                                          : layer.image_offset(site.depth, y * kernel[w] + x, item)}));
   };
-  generate_blocked_product(
-      kernel, schedule,
-      define_product(
-          kernel, layer, run * kernel[size_h],
-          {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
-          {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = chunk}));
+  const auto patch = [=, &kernel, &layer](const Site& site) {
+    const auto [x, y, item] = corner_of(kernel, site);
+    const Expr index = first_lane(site.depth) / run;
+    const Expr offset = first_lane(site.depth) % run;
+    const Expr first = (x + index % runs.across * kernel[dilation_w]) * kernel[c] +
+                       layer.group_of(site.item) * kernel[group_c] + offset;
+    return select(below(offset + lane, runs.length, chunk),
+                  layer.row_vector(first, lanes, y + index / runs.across * kernel[dilation_h], item).padded,
+                  0.0F);
+  };
+  Factor patches{
+      .read = patch, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = lanes};
+  if (is_single_pixel(kernel))
+    patches = {
+        .read = pixel, .is_packed = is_packed(schedule), .grain = Grain::along_depth, .lanes = tile.lanes};
+  return define_product(kernel, layer, true, run * runs.across * kernel[size_h], stored_filters(filter),
+                        patches);
 }
 
-// NCHW patches. The padded image is split into one plane for each phase of the stride, so that the pixels of an
-// output row are adjacent there, whatever the term.
+// `lanes` pixels at a time, or one if it is 1.
 Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
-  const Expr phases_w = min(kernel[stride_w], kernel[size_w]);
-  const Expr phases_h = min(kernel[stride_h], kernel[size_h]);
-  const Expr margin = kernel.once((kernel[size_w] - 1) / kernel[stride_w]);
-  const Expr pitch = kernel[out_w] + margin;
-  const Expr height = kernel[out_h] + (kernel[size_h] - 1) / kernel[stride_h];
-  const Expr channel_size = kernel.once(phases_h * phases_w * height * pitch);
+  const Planes planes(kernel, kernel[out_h], kernel[out_w], kernel.lanes());
   // A vector of pixels spans this many output rows at most.
-  const int spanned = known(margin) == 0 ? 1 : (lanes - 2) / kernel.pattern().low[out_w] + 2;
-  const Array planes =
-      kernel.shared_scratch("planes", {kernel[batch] * kernel[c] * channel_size + lanes + spanned * margin});
+  const int spanned =
+      known(planes.margin) == 0 || lanes == 1 ? 1 : (lanes - 2) / kernel.pattern().low[out_w] + 2;
+  const Expr channels = kernel.once(kernel[batch] * kernel[c]);
+  const Array copy =
+      kernel.shared_scratch("planes", {channels * planes.size + lanes + spanned * planes.margin});
+  const Var channel("channel");
+  const Expr each = kernel.once(ceil_div(channels, layer.threads));
+  planes.fill(layer, {0, task * each + channel}, copy, (task * each + channel) * planes.size,
+              {{{channel, each}, {task, layer.threads, Run::parallel}}, {task * each + channel < channels}});
 
-  const Var x_block("x_block");
-  const Var phase_x("phase_x");
-  const Var y("y");
-  const Expr x = x_block * lanes + lane;
-  const Expr source_y = y * kernel[stride_h] + task % phases_h - kernel[pad_top];
-  const Nest rows(planes, {{{y, height}, {task, kernel[batch] * kernel[c] * phases_h, Run::parallel}}});
-  const Expr line_length = round_up(pitch, lanes) * kernel[stride_w];
-  const Array line = kernel.task_scratch("line", {line_length}, rows, y);
-  const Expr source_x = x - kernel[pad_left];
-  Nest(line, {{{x_block, line_length / lanes}}})
-      .store(
-          {{{lane, lanes, Run::vectorized}}}, {x},
-          load_or_zero(source_x >= 0 && source_x < select(source_y >= 0 && source_y < kernel[h], kernel[w], 0),
-                       layer.image({(task / phases_h * kernel[h] + source_y) * kernel[w] + source_x})));
-  rows.store(
-      {{{lane, lanes, Run::vectorized}, {x_block, ceil_div(pitch, lanes)}, {phase_x, phases_w}}, {x < pitch}},
-      {((task * phases_w + phase_x) * height + y) * pitch + x}, line({x * kernel[stride_w] + phase_x}));
-
-  const Var k("k");
-  const Expr depth = terms_per_filter(kernel);
-  const auto [tap_x, tap_y, channel] = term_at(kernel, k);
-  const Expr plane = tap_y % kernel[stride_h] * phases_w + tap_x % kernel[stride_w];
-  const Array starts = kernel.shared_scratch("starts", {depth});
-  Nest(starts, {{{k, depth}}})
-      .store({}, {k},
-             Halide::reinterpret<float>(channel * channel_size +
-                                        (plane * height + tap_y / kernel[stride_h]) * pitch +
-                                        tap_x / kernel[stride_w]));
+  std::function<Expr(const Expr&)> start_of = [=, &kernel](const Expr& k) {
+    const Term term = term_at(kernel, k);
+    return term.channel * planes.size + planes.start_of(term.x, term.y);
+  };
+  if (known(kernel[size_h] * kernel[size_w]) != 1) {
+    const Var k("k");
+    const Array starts = kernel.shared_scratch("starts", {terms_per_filter(kernel)});
+    Nest(starts, {{{k, terms_per_filter(kernel)}}}).store({}, {k}, Halide::reinterpret<float>(start_of(k)));
+    start_of = [=](const Expr& term) { return Halide::reinterpret<int32_t>(starts({term})); };
+  }
 
   const auto patch = [=, &kernel](const Site& site) {
     const Expr first = first_lane(site.index);
-    const Expr start = Halide::reinterpret<int32_t>(starts({site.depth})) +
-                       site.item * kernel[c] * channel_size + first / kernel[out_w] * margin + site.index;
-    Expr value = planes({start});
+    const Expr start = start_of(site.depth) + site.item * kernel[group_c] * planes.size +
+                       first / kernel[out_w] * planes.margin + site.index;
+    Expr value = copy({start});
     for (int later = 1; later < spanned; ++later) {
-      value = select(first % kernel[out_w] + lane >= later * kernel[out_w], planes({start + later * margin}),
-                     value);
+      value = select(first % kernel[out_w] + lane >= later * kernel[out_w],
+                     copy({start + later * planes.margin}), value);
     }
     return value;
   };
-  return {.read = patch, .is_packed = true, .is_stored = false, .grain = Grain::scattered};
+  return {.read = patch, .is_stored = false, .grain = Grain::scattered};
 }
 
-void generate_nchw(KernelBuilder& kernel, const Schedule& schedule) {
-  const Layer layer(kernel);
+Product nchw_product(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
+  const bool has_pixel_rows = takes_pixel_rows(kernel.pattern().low, schedule);
   const TileShape tile = tile_shape(schedule);
-  const FilterLookup filter = pack_plain_filters(kernel, layer, tile.rows);
+  const FilterLookup filter = pack_plain_filters(kernel, layer, has_pixel_rows ? tile.columns() : tile.rows);
   const auto pixel = [&](const Site& site) {
-    return load_or_zero(
-        site.valid, layer.image({(site.item * kernel[c] + site.depth) * kernel[h] * kernel[w] + site.index}));
+    return load_or_zero(site.valid, layer.image({layer.image_offset(site.depth, site.index, site.item)}));
   };
-  generate_blocked_product(
-      kernel, schedule,
-      define_product(kernel, layer, terms_per_filter(kernel),
-                     {.read = [&](const Site& site) { return filter(site.index, site.depth); }},
-                     is_pointwise(kernel) ? Factor{.read = pixel, .is_packed = true}
-                                          : planar_patches(kernel, layer, tile.lanes)));
+  const auto strip_lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile.rows)));
+  Factor patches = is_pointwise(kernel)
+                       ? Factor{.read = pixel}
+                       : planar_patches(kernel, layer, has_pixel_rows ? strip_lanes : tile.lanes);
+  patches.is_packed = is_packed(schedule);
+  return define_product(kernel, layer, has_pixel_rows, terms_per_filter(kernel), stored_filters(filter),
+                        patches);
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
-  kernel.fixed(layout) == nhwc ? generate_nhwc(kernel, schedule) : generate_nchw(kernel, schedule);
+  const Layer layer(kernel);
+  generate_blocked_product(
+      kernel, schedule,
+      layer.is_nhwc() ? nhwc_product(kernel, layer, schedule) : nchw_product(kernel, layer, schedule));
 }
 
 }  // namespace
 
-extern const Algorithm im2col{.name = "im2col", .knobs = knobs, .estimate = estimate, .generate = generate};
+// Its vectors hold the output's adjacent elements.
+extern const Algorithm im2col{
+    .name = "im2col",
+    .version = 2,
+    .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, key[layout] == nhwc); },
+    .estimate = estimate,
+    .generate = generate,
+    .weight_growth = weight_growth};
+
+// For NCHW images with too few pixels to fill vectors: these hold filters, and the sums are transposed.
+extern const Algorithm im2row{.name = "im2row",
+                              .knobs =
+                                  [](const Key& key, const Machine& machine) {
+                                    return key[layout] == nchw ? knobs(key, machine, true)
+                                                               : std::vector<Knob>();
+                                  },
+                              .estimate = estimate,
+                              .generate = generate,
+                              .weight_growth = weight_growth};
 
 }  // namespace tilesmith::conv

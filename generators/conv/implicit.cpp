@@ -9,7 +9,7 @@ namespace {
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
   gpu::generate_tiled_product(gpu::tiling_of(schedule),
-                              define_product(kernel, layer, terms_per_filter(kernel),
+                              define_product(kernel, layer, layer.is_nhwc(), terms_per_filter(kernel),
                                              plain_filters(kernel, layer), plain_patches(kernel, layer)));
 }
 
@@ -17,6 +17,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm implicit{
     .name = "implicit",
+    .version = 2,
     .knobs = [](const Key& key, const Machine&) { return gpu::tiling_knobs(size_of(key)); },
     .estimate =
         [](const Key& key, const Machine&, const Schedule& schedule) {

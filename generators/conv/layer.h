@@ -1,56 +1,72 @@
-// What the conv algorithms share: a layer's operands, its filter panels and its channels-last view.
+// What the conv algorithms share: a layer's operands and its filter panels.
 #pragma once
 
-#include <functional>
-
-#include "generators/common/kernel_builder.h"
+#include "generators/common/result.h"
 #include "runtime/problem/conv.h"
 
 namespace tilesmith::conv {
 
+// Each group of each image is a convolution of its own, an `item`. Its channels and filters count from zero.
+//
 // The images and the output are flat arrays: the problem's limits keep their offsets within 32 bits.
-struct Layer {
+class Layer {
+ public:
   explicit Layer(KernelBuilder& kernel);
 
+  [[nodiscard]] bool is_nhwc() const { return kernel_.fixed(layout) == nhwc; }
+  [[nodiscard]] Expr items() const { return kernel_[batch] * kernel_[groups]; }
+  [[nodiscard]] Expr group_of(const Expr& item) const { return item % kernel_[groups]; }
+
+  // `pixel` counts along the rows. In NHWC, it may go on into later images.
+  [[nodiscard]] Expr image_offset(const Expr& channel, const Expr& pixel, const Expr& item) const;
+  [[nodiscard]] Expr out_offset(const Expr& filter, const Expr& pixel, const Expr& item) const;
+
+  // `lanes` adjacent elements of row `y`, from `first` on, with zeros outside the image. An NHWC row has all
+  // the channels of each pixel, and an NCHW row has just `channel`.
+  struct RowVector {
+    Expr is_inside;
+    Expr inside;  // Its value, only where `is_inside`.
+    Expr padded;
+  };
+  [[nodiscard]] RowVector row_vector(const Expr& first, int lanes, const Expr& y, const Expr& item,
+                                     const Expr& channel = 0, bool is_row_inside = false) const;
+
+  // The output as a matrix of pixels by filters for each item, or of filters by pixels.
+  [[nodiscard]] Result result(bool has_pixel_rows = true) const;
+
   Array image;
-  Array weights;  // (column, row, channel, filter)
-  Array bias;
-  Array out;
-  Array out_address;  // The output again, for prefetching by stages that come before it.
+  Array weights;      // (column, row, channel, filter of any group)
+  Array out_address;  // The output, for prefetching by stages that come before it.
   Expr threads;
-};
-
-// Packs the filters in panels of `width`, each a row of `width` values for each of `depth` terms. `term` gives
-// one filter's value for one term. Returns the lookup into the packed form; filters past the last are zero.
-using FilterLookup = std::function<Expr(const Expr& filter, const Expr& term)>;
-FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth, const FilterLookup& term);
-
-// pack_filters() with the terms in the order of a channels-last image. Each row of a filter is a run of
-// size_w * c terms, followed by zeros up to `run`.
-FilterLookup pack_filters_channels_last(KernelBuilder& kernel, const Layer& layer, int width, const Expr& run);
-
-// A layer whose image and output are NHWC. An NCHW layer's are transposed through the workspace.
-class ChannelsLast {
- public:
-  ChannelsLast(KernelBuilder& kernel, const Layer& layer);
-
-  // Element `offset` (x * c + channel) of row `y`, or zero where not `valid` or outside the image.
-  [[nodiscard]] Expr padded(const Expr& offset, const Expr& y, const Expr& item, const Expr& valid) const;
-  [[nodiscard]] Expr element(const Expr& offset, const Expr& y, const Expr& item) const;
-  [[nodiscard]] const Array& out() const { return out_; }
-  [[nodiscard]] Expr out_offset(const Expr& filter, const Expr& x, const Expr& y, const Expr& item) const;
-
-  // Call it once out() is defined.
-  void finish() const;
 
  private:
-  KernelBuilder& kernel_;
-  const Layer& layer_;
-  Array image_;
+  const KernelBuilder& kernel_;
+  Array bias_;
   Array out_;
+  Ending ending_;
 };
 
-// The cost of ChannelsLast's transposes.
-double channels_last_cycles(const Key& key, const Machine& machine);
+// Packs each group's filters in panels of `width`, each a row of `width` values for each of `depth` terms.
+// `value` takes a filter of any group. Returns the lookup into the packed form; a group's filters past the last
+// are zero.
+using FilterLookup = std::function<Expr(const Expr& filter, const Expr& term, const Expr& item)>;
+FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth,
+                          const std::function<Expr(const Expr& filter, const Expr& term)>& value);
+
+// In a channels-last image, a filter's row covers `across` runs of `length` adjacent elements.
+struct Runs {
+  Runs(KernelBuilder& kernel, const Expr& are_taps_adjacent);
+  Expr across, length;
+};
+inline int run_length(const Key& key, bool are_taps_adjacent) {
+  return (are_taps_adjacent ? key[size_w] : 1) * key[group_c];
+}
+
+// pack_filters() with the terms run by run, each followed by zeros up to `padded_length`.
+FilterLookup pack_filters_in_runs(KernelBuilder& kernel, const Layer& layer, int width, const Runs& runs,
+                                  const Expr& padded_length);
+
+// What filling each group's last panel with zeros does to the weights' size.
+double panel_growth(const Key& key, int width);
 
 }  // namespace tilesmith::conv

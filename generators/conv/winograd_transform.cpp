@@ -1,5 +1,6 @@
 #include "generators/conv/winograd_transform.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "runtime/error.h"
@@ -8,21 +9,26 @@ namespace tilesmith::conv {
 namespace {
 
 // The positive points for each count of points. Their negatives, infinity and, for an even count, zero join
-// them.
+// them. Each set is within 2% of the least amplification for three taps, and has few enough bits that the input
+// transform's factors are exact.
 std::vector<double> positive_points(int count) {
   switch (count) {
+    case 3:
+      return {0.6875};
     case 4:
       return {1};
     case 5:
-      return {0.5, 1.5};
+      return {0.40625, 1.25};
     case 6:
-      return {2.0 / 3, 1.5};
+      return {0.6875, 1.4375};
     case 7:
-      return {0.375, 1, 2};
+      return {0.3125, 0.875, 1.625};
     case 8:
-      return {0.5, 1, 2};
+      return {0.5625, 1, 1.75};
+    case 9:
+      return {0.25, 0.71875, 1.09375, 2};
     default:
-      reject("Winograd transforms have 4 to 8 points, not {}", count);
+      reject("Winograd transforms have 3 to {} points, not {}", WinogradTransform::most_points, count);
   }
 }
 
@@ -56,11 +62,39 @@ Expr dot(const std::vector<double>& factors, const std::vector<Expr>& values, si
 
 WinogradTransform::WinogradTransform(int outputs, int taps)
     : outputs_(outputs), taps_(taps), pairs_((points() - 1) / 2) {
+  if (outputs == 1) return;
   for (const double point : positive_points(points())) finite_.insert(finite_.end(), {point, -point});
   if (points() % 2 == 0) finite_.push_back(0);
 }
 
+double WinogradTransform::tap_factor(int point, int tap) const {
+  if (outputs_ == 1) return point == tap ? 1 : 0;
+  if (point == points() - 1) return tap == taps_ - 1 ? 1 : 0;
+  double factor = std::pow(finite_[point], tap);
+  for (const double other : finite_) factor /= other == finite_[point] ? 1 : finite_[point] - other;
+  return factor;
+}
+
+double WinogradTransform::amplification() const {
+  if (outputs_ == 1) return 1;
+  std::vector<double> variances(outputs_);
+  for (int point = 0; point < points(); ++point) {
+    double of_input = 0;
+    for (const double factor : polynomial(finite_, point)) of_input += factor * factor;
+    double of_filter = 0;
+    for (int tap = 0; tap < taps_; ++tap) of_filter += std::pow(tap_factor(point, tap), 2);
+    for (int power = 0; power < outputs_; ++power) {
+      const double of_output = point < points() - 1    ? std::pow(finite_[point], 2 * power)
+                               : power == outputs_ - 1 ? 1
+                                                       : 0;
+      variances[power] += of_input * of_filter * of_output / taps_;
+    }
+  }
+  return std::sqrt(std::ranges::max(variances));
+}
+
 std::vector<Expr> WinogradTransform::of_inputs(const std::vector<Expr>& inputs) const {
+  if (outputs_ == 1) return inputs;
   std::vector<Expr> values;
   const auto degree = static_cast<size_t>(points() - 2);
   // The polynomials for +p and -p share their leading terms of alternate powers, and negate the others.
@@ -77,21 +111,23 @@ std::vector<Expr> WinogradTransform::of_inputs(const std::vector<Expr>& inputs) 
 }
 
 Expr WinogradTransform::of_taps(const Expr& point, const std::vector<Expr>& taps) const {
-  Expr sum{0.0};
-  for (int tap = 0; tap < taps_; ++tap) {
-    std::vector<Expr> factors;
-    for (const double p : finite_) {
-      double factor = std::pow(p, tap);
-      for (const double other : finite_) factor /= other == p ? 1 : p - other;
-      factors.emplace_back(factor);
+  const Halide::Type type = taps[0].type();
+  Expr sum = Halide::Internal::make_zero(type);
+  // The even taps come first, since +p and -p share their sum.
+  for (const int first : {0, 1}) {
+    for (int tap = first; tap < taps_; tap += 2) {
+      std::vector<Expr> factors;
+      factors.reserve(points());
+      for (int index = 0; index < points(); ++index)
+        factors.push_back(Halide::Internal::make_const(type, tap_factor(index, tap)));
+      sum += (factors.size() == 1 ? factors[0] : mux(point, factors)) * taps[tap];
     }
-    factors.emplace_back(tap == taps_ - 1 ? 1.0 : 0.0);
-    sum += mux(point, factors) * Halide::cast<double>(taps[tap]);
   }
   return sum;
 }
 
 std::vector<Expr> WinogradTransform::to_outputs(std::vector<Expr> products) const {
+  if (outputs_ == 1) return {dot(std::vector(taps_, 1.0), products)};
   // Even powers of +p and -p act on the sum of their products, and odd powers on the difference.
   for (int point = 0; point < 2 * pairs_; point += 2) {
     const Expr plus = products[point];

@@ -11,17 +11,31 @@ std::optional<double> estimate(const Key& key, const Machine& /*machine*/, const
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
-  gpu::multiply_with_cublas(
-      kernel, schedule,
-      {.rows = kernel[m],
-       .columns = kernel[n],
-       .depth = kernel[k],
-       .batch = kernel[batch],
-       .alpha = kernel.alpha(),
-       .beta = kernel.beta()},
-      {address_of(Operand::x), kernel[lda], kernel[stride_a], kernel[trans] >= trans_field(true, false)},
-      {address_of(Operand::y), kernel[ldb], kernel[stride_b], kernel[trans] % trans_field(true, false) != 0},
-      {address_of(Operand::out), kernel[ldc], kernel[stride_c]});
+  gpu::BlasCall call{
+      .rows = kernel[m],
+      .columns = kernel[n],
+      .depth = kernel[k],
+      .batch = kernel[batch],
+      .a = {address_of(Operand::x), kernel[lda], kernel[stride_a], kernel[trans] >= trans_field(true, false)},
+      .b = {address_of(Operand::y), kernel[ldb], kernel[stride_b],
+            kernel[trans] % trans_field(true, false) != 0},
+      .alpha = kernel.alpha()};
+  if (!may_have_ending(kernel)) {
+    gpu::multiply_with_cublas(kernel, schedule, call, kernel.beta(),
+                              {address_of(Operand::out), kernel[ldc], kernel[stride_c]});
+    return;
+  }
+  const Result result = define_result(kernel);
+  const auto [rows, items] = gpu::Round(kernel, kernel[m], kernel[batch], kernel[n]);
+  const Expr first_item = Halide::cast<int64_t>(items.first);
+  call.rows = rows.count;
+  call.batch = items.count;
+  call.a.address =
+      address_of(Operand::x, first_item * call.a.stride + Halide::cast<int64_t>(rows.first) *
+                                                              select(call.a.is_transposed, 1, call.a.pitch));
+  call.b.address = address_of(Operand::y, first_item * call.b.stride);
+  gpu::multiply_and_end(kernel, schedule, call, result, {rows.first, 0, items.first},
+                        items.most * rows.most * kernel[n]);
 }
 
 }  // namespace

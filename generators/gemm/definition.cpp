@@ -19,6 +19,27 @@ Factor matrix(KernelBuilder& kernel, Operand operand, int extent, int pitch, int
 
 }  // namespace
 
+Result define_result(KernelBuilder& kernel) {
+  const Shape shape{{kernel[n]}, {kernel[m], kernel[ldc]}, {kernel[batch], kernel[stride_c]}};
+  Result result{.out = kernel.output(shape),
+                .at = [](const Cell& cell) { return std::vector{cell.column, cell.row, cell.item}; },
+                .beta = kernel.beta(),
+                .reads_out = kernel[beta_kind] != int{beta_zero}};
+  if (!may_have_ending(kernel)) return result;
+  result.ending.emplace(kernel, shape);
+  const Expr axis = kernel[bias_axis];
+  const Array bias =
+      kernel.input(address_or_out(axis != int{no_bias}, Operand::bias), {{max(kernel[m], kernel[n])}});
+  result.bias = [=](const Cell& cell) {
+    const auto along = [&](BiasAxis own, const Expr& index) {
+      const Expr first = first_lane(index);
+      return load_or_zero(axis == int{own}, bias({select(axis == int{own}, first, 0) + (index - first)}));
+    };
+    return along(along_m, cell.row) + along(along_n, cell.column);
+  };
+  return result;
+}
+
 Product define_product(KernelBuilder& kernel) {
   Key form{};
   form[trans] = kernel.fixed(trans);
@@ -28,11 +49,8 @@ Product define_product(KernelBuilder& kernel) {
           .batch = kernel[batch],
           .left = matrix(kernel, Operand::x, m, lda, stride_a, !transposes_a(form)),
           .right = matrix(kernel, Operand::y, n, ldb, stride_b, transposes_b(form)),
-          .out = kernel.output({{kernel[n]}, {kernel[m], kernel[ldc]}, {kernel[batch], kernel[stride_c]}}),
-          .at = [](const Expr& y, const Expr& x, const Expr& item) { return std::vector{x, y, item}; },
-          .alpha = kernel.alpha(),
-          .beta = kernel.beta(),
-          .reads_out = kernel[beta_kind] != int{beta_zero}};
+          .result = define_result(kernel),
+          .alpha = kernel.alpha()};
 }
 
 }  // namespace tilesmith::gemm

@@ -21,20 +21,49 @@ double cublas_cycles(const Schedule& schedule, const ProductSize& size) {
   return cycles * (1 + 0.04 * knob_number(schedule, "choice")) / (schedule.word == "cublas_tf32" ? 2 : 1);
 }
 
-void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const Product& product,
-                          const Matrix& a, const Matrix& b, const Matrix& c) {
+void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
+                          const Expr& beta, const Matrix& c) {
   const int choice = knob_number(schedule, "choice");
   const auto flag = [](const Expr& condition) { return select(condition, 1, 0); };
+  const auto& [rows, columns, depth, batch, a, b, alpha] = call;
   // The members of a cuda::BlasProduct.
-  const Expr description = Call::make(
-      Halide::Handle(), Call::make_struct,
-      {a.address, b.address, c.address, product.rows, product.columns, product.depth, product.batch,
-       flag(a.is_transposed), a.pitch, a.stride, flag(b.is_transposed), b.pitch, b.stride, c.pitch, c.stride,
-       product.alpha, product.beta, choice, static_cast<int>(schedule.word == "cublas_tf32")},
-      Call::Intrinsic);
-  kernel.end_rounds_with(
+  const Expr description =
+      Call::make(Halide::Handle(), Call::make_struct,
+                 {a.address, b.address, c.address, rows, columns, depth, batch, flag(a.is_transposed), a.pitch,
+                  a.stride, flag(b.is_transposed), b.pitch, b.stride, c.pitch, c.stride, alpha, beta, choice,
+                  static_cast<int>(schedule.word == "cublas_tf32")},
+                 Call::Intrinsic);
+  kernel.call_in_rounds(
       "tilesmith_cublas",
       {description, kernel.device_workspace(Expr(choice == 0 ? 0 : cuda::blas_workspace_bytes))});
+}
+
+void multiply_and_end(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
+                      const Result& result, const Cell& corner, const Expr& most_sums) {
+  const Expr area = kernel.once(call.rows * call.columns);
+  const Expr address = kernel.device_workspace(Halide::cast<int64_t>(most_sums) * int{sizeof(float)});
+  multiply_with_cublas(kernel, schedule, call, 0.0F, {address, call.columns, area});
+
+  const Cell cell{corner.row + element % area / call.columns, corner.column + element % call.columns,
+                  corner.item + element / area};
+  Loops branches;
+  const Expr value =
+      result.ended(result.with_beta(kernel.input(address, {{most_sums}})({element}), cell), cell, branches);
+  store_elements(result.out, area * call.batch, result.at(cell), value, branches);
+}
+
+Round::Round(KernelBuilder& kernel, const Expr& length, const Expr& batch, const Expr& floats,
+             const Expr& together) {
+  constexpr int most_floats = 1 << 25;
+  const Expr fitting = kernel.once(max(most_floats / floats / together, 1));
+  along.most = kernel.once(min(length, fitting));
+  items.most = kernel.once(select(together > 1, together, clamp(fitting / length, 1, batch)));
+  const Expr parts = kernel.once(ceil_div(length, along.most));
+  const Expr round = kernel.repeat(parts * ceil_div(batch, items.most));
+  along.first = kernel.once(round % parts * along.most);
+  items.first = kernel.once(round / parts * items.most);
+  along.count = kernel.once(min(along.most, length - along.first));
+  items.count = kernel.once(min(items.most, batch - items.first));
 }
 
 }  // namespace tilesmith::gpu

@@ -3,6 +3,7 @@
 
 #include "generators/common/kernel_builder.h"
 #include "generators/common/product.h"
+#include "generators/common/task_grid.h"
 
 namespace tilesmith::gpu {
 
@@ -18,8 +19,31 @@ struct Matrix {
 std::vector<Knob> cublas_knobs(const Key& key, const Machine& machine);
 double cublas_cycles(const Schedule& schedule, const ProductSize& size);
 
-// Ends each of the kernel's rounds with a product of the sizes and scalars of `product`.
-void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const Product& product,
-                          const Matrix& a, const Matrix& b, const Matrix& c);
+struct BlasCall {
+  Expr rows, columns, depth, batch;
+  Matrix a, b;
+  Expr alpha = 1.0F;
+};
+
+// Makes the call once a round.
+void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
+                          const Expr& beta, const Matrix& c);
+
+// The same into the workspace, from where a launch ends the sums. The call's first sum is the result's
+// `corner`.
+void multiply_and_end(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
+                      const Result& result, const Cell& corner, const Expr& most_sums);
+
+// The current round's part of a batch of `length`-long axes: several whole items, or a part of the axes of a
+// few.
+struct Round {
+  // Each step along an axis takes `floats` of workspace. If `together` is more than 1, each round takes just
+  // that many items.
+  Round(KernelBuilder& kernel, const Expr& length, const Expr& batch, const Expr& floats,
+        const Expr& together = 1);
+
+  Share along;
+  Share items;
+};
 
 }  // namespace tilesmith::gpu

@@ -52,15 +52,18 @@ Expr ThreadBlock::sum(const std::vector<Loop>& depth, const Expr& term) const {
   return sums_({column, row});
 }
 
-void ThreadBlock::store(const std::vector<Expr>& conditions, const std::vector<Expr>& at,
-                        const Expr& value) const {
-  blocks_.store({tile_loops(), conditions}, at, value);
+void ThreadBlock::store(const Result& result, const std::vector<Expr>& conditions, const Cell& cell,
+                        const Expr& sum) const {
+  Loops branches{{}, conditions};
+  const Expr value = result.ended(result.with_beta(sum, cell), cell, branches);
+  blocks_.store({tile_loops(branches.loops), branches.conditions}, result.at(cell), value);
 }
 
-void store_elements(const Array& target, const Expr& count, const Expr& at, const Expr& value) {
+void store_elements(const Array& target, const Expr& count, const std::vector<Expr>& at, const Expr& value,
+                    const Loops& branches) {
   Nest(target,
        {{{thread, 256, Run::gpu_threads}, {block, ceil_div(count, 256), Run::gpu_blocks}}, {element < count}})
-      .store({}, {at}, value);
+      .store(branches, at, value);
 }
 
 std::optional<double> launch_cycles(const Launch& launch) {

@@ -4,9 +4,7 @@
 //   stage   a part of the sum: the threads copy its operands to shared memory, and then each adds its terms
 #pragma once
 
-#include <functional>
-
-#include "generators/common/kernel_builder.h"
+#include "generators/common/result.h"
 
 namespace tilesmith::gpu {
 
@@ -39,7 +37,8 @@ class ThreadBlock {
                                const Lookup& source) const;
   // The sum of `term` over `depth` in every stage, for each row and column.
   [[nodiscard]] Expr sum(const std::vector<Loop>& depth, const Expr& term) const;
-  void store(const std::vector<Expr>& conditions, const std::vector<Expr>& at, const Expr& value) const;
+  void store(const Result& result, const std::vector<Expr>& conditions, const Cell& cell,
+             const Expr& sum) const;
 
  private:
   [[nodiscard]] std::vector<Loop> tile_loops(const std::vector<Loop>& depth = {}) const;
@@ -52,7 +51,8 @@ class ThreadBlock {
 
 // A launch without a sum: one thread for each `element` from 0 to `count`.
 inline const Expr element = block * 256 + thread;
-void store_elements(const Array& target, const Expr& count, const Expr& at, const Expr& value);
+void store_elements(const Array& target, const Expr& count, const std::vector<Expr>& at, const Expr& value,
+                    const Loops& branches = {});
 
 // What the estimate knows of a launch. Shared and global count one block's floats in one stage.
 struct Launch {

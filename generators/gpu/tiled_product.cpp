@@ -62,7 +62,7 @@ void generate_tiled_product(const Tiling& tiling, const Product& product) {
   const Expr first_column = block % blocks_across * width;
   const Expr first_row = block / blocks_across % blocks_down * height;
   const Expr first_item = block / (blocks_across * blocks_down) * tiling.items;
-  const ThreadBlock threads(product.out, shape_of(tiling),
+  const ThreadBlock threads(product.result.out, shape_of(tiling),
                             blocks_across * blocks_down * ceil_div(product.batch, tiling.items),
                             ceil_div(product.depth, tiling.depth));
 
@@ -94,13 +94,11 @@ void generate_tiled_product(const Tiling& tiling, const Product& product) {
       threads.sum({{substep, tiling.unroll, Run::unrolled}, {step, tiling.depth / tiling.unroll}},
                   left({y, k, item}) * right({x, k, item}));
 
-  const std::vector<Expr> at = product.at(first_row + y, first_column + x, first_item + item);
-  threads.store({below(first_row + y, product.rows, height), below(first_column + x, product.columns, width),
-                 below(first_item + item, product.batch, tiling.items)},
-                at,
-                product.alpha * total + select(product.reads_out,
-                                               product.beta * load_or_zero(product.reads_out, product.out(at)),
-                                               product.bias(first_row + y, first_column + x)));
+  const Cell cell{first_row + y, first_column + x, first_item + item};
+  threads.store(product.result,
+                {below(cell.row, product.rows, height), below(cell.column, product.columns, width),
+                 below(cell.item, product.batch, tiling.items)},
+                cell, product.alpha * total);
 }
 
 }  // namespace tilesmith::gpu

@@ -16,6 +16,7 @@ void ts_context::run(const Kernel& kernel, const Problem& problem, KernelCall ca
   call.key = &problem.key;
   call.alpha = problem.alpha;
   call.beta = problem.beta;
+  call.act_values = problem.act_values;
   call.threads = threads;
   const KernelSizes sizes = sizes_of(kernel, problem.key, threads);
   if (is_on_gpu(problem.key)) {

@@ -34,8 +34,8 @@ typedef struct ts_plan ts_plan;
 typedef struct {        /* Fields are added at the end. Zero means absent. */
   const void* x;        /* gemm's A, or conv's image. */
   const void* y;        /* gemm's B. */
-  void* out;            /* Must not overlap an input. */
-  const void* residual; /* Must be NULL: no problem takes one. */
+  void* out;            /* May equal `residual`. Must not overlap an input otherwise. */
+  const void* residual; /* Laid out as `out`. NULL unless the problem has `residual=`. */
 } ts_args;
 
 /* A new context uses every CPU that the process may use. */
@@ -53,8 +53,8 @@ TS_API const char* ts_context_error(const ts_context* context);
 TS_API void ts_context_destroy(ts_context* context);
 
 /* Picks the kernel for `problem` and the context's thread count. Copies and packs `weights` (conv's filters,
- * else NULL) and `bias` (one value a filter, or NULL for none), from host memory. The plan may outlive the
- * context. */
+ * else NULL) and `bias` (a value for each filter, or along gemm's `bias=` axis; NULL for none), from host
+ * memory. The plan may outlive the context. */
 TS_API ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
                                 ts_plan** plan);
 /* Allocates only when the context's workspace has to grow. */

@@ -6,43 +6,63 @@ namespace tilesmith::conv {
 namespace {
 
 constexpr int64_t max_filter_elements = 1 << 20;
-constexpr int32_t max_stride = 1 << 10;
+constexpr int32_t max_step = 1 << 10;
 
 int64_t padded_h(const Key& key) { return int64_t{key[h]} + key[pad_top] + key[pad_bottom]; }
 int64_t padded_w(const Key& key) { return int64_t{key[w]} + key[pad_left] + key[pad_right]; }
 
 int32_t output_rows(const Key& key) {
-  return static_cast<int32_t>((padded_h(key) - key[size_h]) / key[stride_h] + 1);
+  return static_cast<int32_t>((padded_h(key) - reach_h(key)) / key[stride_h] + 1);
 }
 int32_t output_columns(const Key& key) {
-  return static_cast<int32_t>((padded_w(key) - key[size_w]) / key[stride_w] + 1);
+  return static_cast<int32_t>((padded_w(key) - reach_w(key)) / key[stride_w] + 1);
+}
+int32_t all_filters(const Key& key) { return key[filters]; }
+
+template <Field total>
+int32_t per_group(const Key& key) {
+  return key[total] / key[groups];
 }
 
 Operands operands(const Key& key) {
-  return {
-      .x = element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
-      .out = element_count("the output", {key[batch], key[filters], key[out_h], key[out_w]}, max_size),
-      .weights = element_count("the filter bank", {key[filters], key[c], key[size_h], key[size_w]}, max_size),
-      .bias = key[filters]};
+  const int64_t whole =
+      element_count("the output", {key[batch], key[out_channels], key[out_h], key[out_w]}, max_size);
+  const int64_t channel_step = key[layout] == nhwc ? 1 : int64_t{key[out_h]} * key[out_w];
+  return {.x = element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
+          .out = whole - (key[out_channels] - key[filters]) * channel_step,
+          .weights = element_count("the filter bank", {key[filters], key[group_c], key[size_h], key[size_w]},
+                                   max_size),
+          .bias = key[filters]};
 }
 
 void finish(Problem& problem) {
-  const Key& key = problem.key;
-  if (padded_h(key) < key[size_h] || padded_w(key) < key[size_w]) {
-    reject("a {}x{} filter does not fit in the padded {}x{} image", key[size_h], key[size_w], padded_h(key),
-           padded_w(key));
+  Key& key = problem.key;
+  for (const auto& [name, field] : {std::pair("c", c), {"filters", filters}}) {
+    if (key[field] % key[groups] != 0)
+      reject("{}={} is not divisible by groups={}", name, key[field], key[groups]);
   }
-  if (key[stride_h] > max_stride || key[stride_w] > max_stride)
-    unsupported("a stride may be {} at most", max_stride);
+  if (key[out_channels] < key[filters])
+    reject("out_channels={} cannot hold filters={}", key[out_channels], key[filters]);
+  if (padded_h(key) < reach_h(key) || padded_w(key) < reach_w(key)) {
+    reject("a filter that spans {}x{} does not fit in the padded {}x{} image", reach_h(key), reach_w(key),
+           padded_h(key), padded_w(key));
+  }
+  if (key[stride_h] > max_step || key[stride_w] > max_step) unsupported("a stride may be {} at most", max_step);
+  if (key[dilation_h] > max_step || key[dilation_w] > max_step)
+    unsupported("a dilation may be {} at most", max_step);
   element_count("the padded image",
                 {key[batch], key[c], padded_h(key) + key[stride_h], padded_w(key) + key[stride_w]}, max_size);
-  element_count("one filter", {key[c], key[size_h], key[size_w]}, max_filter_elements);
+  element_count("one filter", {key[group_c], key[size_h], key[size_w]}, max_filter_elements);
+
+  // Keys that make no difference take their defaults, so that one kernel serves them all.
+  if (key[size_h] == 1) key[dilation_h] = 1;
+  if (key[size_w] == 1) key[dilation_w] = 1;
+  if (key[layout] == nchw && key[batch] == 1) key[out_channels] = key[filters];
   operands(key);
 }
 
 double flops(const Key& key) {
-  const Operands sizes = operands(key);
-  return 2.0 * static_cast<double>(sizes.out) * key[c] * key[size_h] * key[size_w];
+  return 2.0 * static_cast<double>(operands(key).weights) * key[batch] * key[out_h] * key[out_w];
 }
 
 }  // namespace
@@ -50,19 +70,27 @@ double flops(const Key& key) {
 const Operation& operation() {
   static const Operation conv{
       .name = "conv",
-      .settings = {{"c", c},
-                   {"h", h},
-                   {"w", w},
-                   {"filters", filters},
-                   {.name = "size", .field = size_h, .count = 2},
-                   {.name = "stride", .field = stride_h, .fallback = always<1>, .count = 2},
-                   {.name = "pad", .field = pad_top, .fallback = always<0>, .count = 4, .minimum = 0},
-                   {.name = "layout", .field = layout, .fallback = always<nchw>, .words = {"nchw", "nhwc"}},
-                   {"batch", batch, always<1>},
-                   device_setting(),
-                   {.name = "out_h", .field = out_h, .fallback = output_rows, .derived = true},
-                   {.name = "out_w", .field = out_w, .fallback = output_columns, .derived = true}},
-      .constants = {{"type", "f32"}, {"dilation", "1"}, {"groups", "1"}, {"act", "none"}, {"residual", "none"}},
+      .settings =
+          {{"c", c},
+           {"h", h},
+           {"w", w},
+           {"filters", filters},
+           {.name = "size", .field = size_h, .count = 2},
+           {.name = "stride", .field = stride_h, .fallback = always<1>, .count = 2},
+           {.name = "pad", .field = pad_top, .fallback = always<0>, .count = 4, .minimum = 0},
+           {.name = "dilation", .field = dilation_h, .fallback = always<1>, .count = 2},
+           {"groups", groups, always<1>},
+           {.name = "layout", .field = layout, .fallback = always<nchw>, .words = {"nchw", "nhwc"}},
+           {"batch", batch, always<1>},
+           {"out_channels", out_channels, all_filters},
+           act_setting(),
+           residual_setting(),
+           device_setting(),
+           {.name = "out_h", .field = out_h, .fallback = output_rows, .derived = true},
+           {.name = "out_w", .field = out_w, .fallback = output_columns, .derived = true},
+           {.name = "group_c", .field = group_c, .fallback = per_group<c>, .derived = true},
+           {.name = "group_filters", .field = group_filters, .fallback = per_group<filters>, .derived = true}},
+      .constants = {{"type", "f32"}},
       .finish = finish,
       .flops = flops,
       .operands = operands};

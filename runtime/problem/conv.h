@@ -22,10 +22,20 @@ enum Field : uint8_t {
   pad_right,
   layout,
   batch,
+  dilation_h,
+  dilation_w,
+  groups,
+  out_channels,  // Of the tensor of which the output is a slice.
   out_h,
-  out_w
+  out_w,
+  group_c,
+  group_filters
 };
 enum Layout : uint8_t { nchw, nhwc };
+
+// The pixels from a filter's first tap to its last.
+constexpr int64_t reach_h(const Key& key) { return int64_t{key[size_h] - 1} * key[dilation_h] + 1; }
+constexpr int64_t reach_w(const Key& key) { return int64_t{key[size_w] - 1} * key[dilation_w] + 1; }
 
 const Operation& operation();
 

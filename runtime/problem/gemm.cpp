@@ -26,7 +26,8 @@ Operands operands(const Key& key) {
   };
   return {.x = span("A", rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]),
           .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]),
-          .out = span("C", key[m], key[n], key[ldc], key[stride_c])};
+          .out = span("C", key[m], key[n], key[ldc], key[stride_c]),
+          .bias = std::array{0, key[m], key[n]}[key[bias_axis]]};
 }
 
 void check_outputs_are_apart(const Key& key) {
@@ -57,6 +58,14 @@ void finish(Problem& problem) {
 
 double flops(const Key& key) { return 2.0 * key[batch] * key[m] * key[n] * key[k]; }
 
+Key without_inputs(const Key& key) {
+  Key small = key;
+  small[k] = small[lda] = 1;
+  small[ldb] = key[n];
+  small[trans] = small[stride_a] = small[stride_b] = 0;
+  return small;
+}
+
 void visit_output(const Key& key, const std::function<void(const Rows&)>& visit) {
   const int64_t all_rows = int64_t{key[batch]} * key[m];
   if (key[stride_c] == int64_t{key[m]} * key[ldc] && all_rows <= max_size) {
@@ -71,27 +80,31 @@ void visit_output(const Key& key, const std::function<void(const Rows&)>& visit)
 const Operation& operation() {
   static const Operation gemm{
       .name = "gemm",
-      .settings = {{"m", m},
-                   {"n", n},
-                   {"k", k},
-                   {.name = "trans",
-                    .field = trans,
-                    .fallback = always<0>,
-                    .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
-                   {"lda", lda, columns_of_a},
-                   {"ldb", ldb, columns_of_b},
-                   {"ldc", ldc, columns_of_c},
-                   {"batch", batch, always<1>},
-                   {.name = "stride_a", .field = stride_a, .fallback = dense_a, .minimum = 0},
-                   {.name = "stride_b", .field = stride_b, .fallback = dense_b, .minimum = 0},
-                   {.name = "stride_c", .field = stride_c, .fallback = dense_c, .minimum = 0},
-                   device_setting()},
-      .constants =
-          {{"type", "f32"}, {"const", "none"}, {"bias", "none"}, {"act", "none"}, {"residual", "none"}},
+      .settings =
+          {{"m", m},
+           {"n", n},
+           {"k", k},
+           {.name = "trans",
+            .field = trans,
+            .fallback = always<0>,
+            .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
+           {"lda", lda, columns_of_a},
+           {"ldb", ldb, columns_of_b},
+           {"ldc", ldc, columns_of_c},
+           {"batch", batch, always<1>},
+           {.name = "stride_a", .field = stride_a, .fallback = dense_a, .minimum = 0},
+           {.name = "stride_b", .field = stride_b, .fallback = dense_b, .minimum = 0},
+           {.name = "stride_c", .field = stride_c, .fallback = dense_c, .minimum = 0},
+           {.name = "bias", .field = bias_axis, .fallback = always<no_bias>, .words = {"none", "m", "n"}},
+           act_setting(),
+           residual_setting(),
+           device_setting()},
+      .constants = {{"type", "f32"}, {"const", "none"}},
       .has_scalars = true,
       .finish = finish,
       .flops = flops,
       .operands = operands,
+      .without_inputs = without_inputs,
       .visit_output = visit_output};
   return gemm;
 }

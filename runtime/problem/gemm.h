@@ -7,7 +7,22 @@ namespace tilesmith::gemm {
 
 inline constexpr int32_t id = 0;
 
-enum Field : uint8_t { m = 1, n, k, trans, lda, ldb, ldc, batch, stride_a, stride_b, stride_c, beta_kind };
+enum Field : uint8_t {
+  m = 1,
+  n,
+  k,
+  trans,
+  lda,
+  ldb,
+  ldc,
+  batch,
+  stride_a,
+  stride_b,
+  stride_c,
+  beta_kind,
+  bias_axis
+};
+enum BiasAxis : uint8_t { no_bias, along_m, along_n };
 enum BetaKind : uint8_t { beta_zero, beta_one, beta_other };
 
 constexpr int32_t trans_field(bool a, bool b) { return (a ? 3 : 0) + (b ? 1 : 0); }

@@ -6,10 +6,19 @@
 namespace tilesmith {
 
 // Everything that a kernel may depend on, as plain numbers. Field 0 is the operation's index; each operation
-// names the rest, but for the device.
-using Key = std::array<int32_t, 24>;
+// names the rest, but for those below.
+using Key = std::array<int32_t, 32>;
 
-inline constexpr int device_field = 23;
+// What follows the sums and the bias.
+inline constexpr int act_field = 29;
+enum class Act : uint8_t { none, relu, leaky, clip, silu, hardswish, mish, gelu, gelu_tanh };
+inline constexpr int residual_field = 30;
+enum Residual : uint8_t { no_residual, before_act, after_act };
+
+// The leaky slope, or the clip's low and high.
+using ActValues = std::array<float, 2>;
+
+inline constexpr int device_field = 31;
 enum Device : uint8_t { on_cpu, on_cuda };
 constexpr bool is_on_gpu(const Key& key) { return key[device_field] == on_cuda; }
 

@@ -18,9 +18,11 @@ struct Problem {
   Accuracy accuracy = Accuracy::standard;
   float alpha = 1;
   float beta = 0;
+  ActValues act_values{};
 };
 
-// How many floats each operand spans. Zero means that the operation has no such operand.
+// How many floats each operand spans. Zero means that the operation has no such operand. A residual is laid out
+// as the output.
 struct Operands {
   int64_t x = 0;
   int64_t y = 0;
@@ -50,6 +52,20 @@ inline Setting device_setting() {
   return {.name = "device", .field = device_field, .fallback = always<on_cpu>, .words = {"cpu", "cuda"}};
 }
 
+inline Setting act_setting() {
+  return {.name = "act",
+          .field = act_field,
+          .fallback = always<0>,
+          .words = {"none", "relu", "leaky", "clip", "silu", "hardswish", "mish", "gelu", "gelu_tanh"}};
+}
+
+inline Setting residual_setting() {
+  return {.name = "residual",
+          .field = residual_field,
+          .fallback = always<no_residual>,
+          .words = {"none", "before_act", "after_act"}};
+}
+
 // Rows of equal length, `pitch` elements apart.
 struct Rows {
   int64_t first;
@@ -67,7 +83,9 @@ struct Operation {
   // Counts the direct algorithm's multiplies and adds.
   double (*flops)(const Key&) = nullptr;
   Operands (*operands)(const Key&) = nullptr;
-  // Visits the whole output, which is only scaled where alpha = 0.
+  // Where alpha = 0: the same problem on inputs that take few elements, since zeros may stand for them.
+  Key (*without_inputs)(const Key&) = nullptr;
+  // Visits the whole output, which is only scaled where alpha = 0 and there is no ending.
   void (*visit_output)(const Key&, const std::function<void(const Rows&)>&) = nullptr;
 };
 
@@ -76,6 +94,11 @@ std::span<const Operation* const> operations();
 inline const Operation& operation_of(const Key& key) { return *operations()[key[0]]; }
 inline double flops_of(const Key& key) { return operation_of(key).flops(key); }
 inline Operands operands_of(const Key& key) { return operation_of(key).operands(key); }
+
+// Whether a bias, a residual or an activation follows the sums.
+inline bool has_ending(const Key& key) {
+  return key[act_field] != 0 || key[residual_field] != no_residual || operands_of(key).bias != 0;
+}
 
 // Multiplies sizes, and refuses a product past `limit` elements in the name of `what`.
 int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit);

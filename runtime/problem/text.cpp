@@ -28,6 +28,28 @@ float parse_scalar(std::string_view name, std::string_view text) {
   return value;
 }
 
+// What follows an activation's name, as in `clip:0:6`.
+std::vector<std::string_view> act_value_names(const Key& key) {
+  if (key[act_field] == static_cast<int>(Act::leaky)) return {"SLOPE"};
+  if (key[act_field] == static_cast<int>(Act::clip)) return {"LOW", "HIGH"};
+  return {};
+}
+
+ActValues parse_act_values(const Key& key, std::string_view text) {
+  const std::vector<std::string_view> names = act_value_names(key);
+  const std::string_view act = text.substr(0, text.find(':'));
+  if (std::ranges::count(text, ':') != std::ssize(names))
+    reject("expected act={}{}{}, not {:?}", act, names.empty() ? "" : ":", fmt::join(names, ":"), text);
+  ActValues values{};
+  for (size_t i = 0; i < names.size(); ++i) {
+    text.remove_prefix(text.find(':') + 1);
+    values[i] = parse_scalar(fmt::format("{}'s {}", act, names[i]), text.substr(0, text.find(':')));
+  }
+  if (names.size() == 2 && values[0] > values[1])
+    reject("clip's LOW, {}, is above its HIGH, {}", values[0], values[1]);
+  return values;
+}
+
 // Fewer numbers than fields repeat: `pad=1x2` is `pad=1x2x1x2`.
 void fill(Key& key, const Setting& setting, std::string_view value) {
   if (!setting.words.empty()) {
@@ -107,7 +129,10 @@ Problem parse_problem(Line line) {
   Problem problem{.key = {id_of(operation)}};
   for (const Setting& setting : operation.settings) {
     if (const auto value = line.take(setting.name)) {
-      fill(problem.key, setting, *value);
+      const bool is_act = setting.field == act_field;
+      fill(problem.key, setting, is_act ? value->substr(0, value->find(':')) : *value);
+      if (is_act) problem.act_values = parse_act_values(problem.key, *value);
+
     } else if (setting.fallback != nullptr) {
       std::fill_n(&problem.key[setting.field], setting.count, setting.fallback(problem.key));
     } else {
@@ -134,6 +159,8 @@ std::string to_text(const Problem& problem) {
       line.set(setting.name, value_text(problem.key, setting));
     }
   }
+  for (const float value : std::span(problem.act_values).first(act_value_names(problem.key).size()))
+    line.set("act", fmt::format("{}:{}", *line.find("act"), value));
   if (problem.alpha != 1) line.set("alpha", fmt::to_string(problem.alpha));
   if (problem.beta != 0) line.set("beta", fmt::to_string(problem.beta));
   if (problem.accuracy != Accuracy::standard) line.set("accuracy", std::string(to_text(problem.accuracy)));

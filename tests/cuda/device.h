@@ -43,7 +43,10 @@ struct DeviceJob {
   }
 
   [[nodiscard]] ts_status run(const Context& context) const {
-    const ts_args args{.x = placed.x.data(), .y = placed.y.data(), .out = placed.out.data()};
+    const ts_args args{.x = placed.x.data(),
+                       .y = placed.y.data(),
+                       .out = placed.out.data(),
+                       .residual = placed.residual.data()};
     return ts_plan_run(context.get(), plan.get(), &args);
   }
 

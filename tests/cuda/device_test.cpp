@@ -40,7 +40,7 @@ TEST(Device, UntunedPlansAreExactOnIntegers) {
     const DeviceJob job(context, text, i % 4 < 2 ? Draw::integers : Draw::non_finite);
     ASSERT_EQ(job.run(context), TS_OK) << text << ": " << ts_context_error(context.get());
     EXPECT_EQ(job.error(), 0) << text;
-    EXPECT_THAT(ts_plan_kernel(job.plan.get()), HasSubstr("generic cuda cublas choice=0"));
+    EXPECT_THAT(ts_plan_kernel(job.plan.get()), HasSubstr("generic cuda"));
   }
 }
 

@@ -21,6 +21,10 @@ fs::path database_file(const Options& options) { return options.database.value_o
 
 bool is_for_gpu(const Options& options) { return options.isa && parse_isa(*options.isa) == Isa::cuda; }
 
+SearchLimits limits_of(const Options& options) {
+  return {lower_case(options.algorithm), options.max_weight_growth};
+}
+
 // `--isa cuda` puts every problem on the GPU.
 Workload workload_of(const Options& options) {
   std::vector<std::string> overrides = options.overrides;
@@ -31,9 +35,9 @@ Workload workload_of(const Options& options) {
 
 void build(const Options& options, const Workload& workload, const std::vector<Winner>& winners,
            const Compiler& compiler, const fs::path& folder) {
-  const std::vector<LibraryEntry> entries =
-      select_kernels({workload, options.architecture, options.cpu, options.gpu, options.generic}, winners,
-                     generic_kernels(compiler.installation()), std::cerr);
+  const std::vector<LibraryEntry> entries = select_kernels(
+      {workload, options.architecture, options.cpu, options.gpu, options.generic, options.max_weight_growth},
+      winners, generic_kernels(compiler.installation()), std::cerr);
   write_library(entries, compiler, folder);
   const auto tuned =
       std::ranges::count_if(entries, [](const LibraryEntry& entry) { return !entry.kernel.is_generic(); });
@@ -60,9 +64,10 @@ int tune_command(const Options& options) {
   }
   const int64_t memory_limit =
       options.memory_limit_mib ? *options.memory_limit_mib << 20 : default_memory_limit();
-  const std::string algorithm = lower_case(options.algorithm);
+  const SearchLimits limits = limits_of(options);
+  const Cache cache = parse_cache(options.cache);
   check_memory(workload, memory_limit);
-  check_algorithm(workload, algorithm);
+  check_algorithm(workload, limits.algorithm);
   if (std::ranges::any_of(workload, is_on_gpu, [](const WorkloadEntry& entry) { return entry.problem.key; }))
     gpu_target();
   if (options.output) {
@@ -74,7 +79,7 @@ int tune_command(const Options& options) {
   Database database(database_file(options), Database::Access::write);
   database.begin_run(new_run());
   const int failed =
-      tune_workload({compiler, database, std::cerr, target, memory_limit, algorithm}, workload, deadline);
+      tune_workload({compiler, database, std::cerr, target, memory_limit, limits, cache}, workload, deadline);
   std::vector<Winner> winners;
   for (const WorkloadEntry& entry : workload) {
     if (const auto winner = database.winner(entry.problem, target_for(entry.problem.key, target)))
@@ -113,13 +118,15 @@ int build_command(const Options& options) {
 }
 
 int kit_command(const Options& options) {
-  const KitOrder order{workload_of(options), parse_isa(*options.isa), is_for_gpu(options) ? 1 : options.threads,
-                       options.processor,    options.candidates,      lower_case(options.algorithm)};
+  const KitOrder order{
+      workload_of(options),      parse_isa(*options.isa), is_for_gpu(options) ? 1 : options.threads,
+      options.processor,         options.candidates,      limits_of(options),
+      parse_cache(options.cache)};
   for (const WorkloadEntry& entry : order.workload) {
     if (is_on_gpu(entry.problem.key) && order.isa != Isa::cuda)
       reject("'{}' needs a kit of its own, with --isa cuda", to_text(entry.problem));
   }
-  check_algorithm(order.workload, order.algorithm);
+  check_algorithm(order.workload, order.limits.algorithm);
   check_output_folder(*options.output);
   std::optional<Database> history;
   if (fs::exists(database_file(options))) history.emplace(database_file(options), Database::Access::read);

@@ -28,6 +28,8 @@ struct Options {
   std::optional<double> budget;
   std::optional<int64_t> memory_limit_mib;
   std::string algorithm;
+  std::string cache{to_text(default_cache)};
+  double max_weight_growth = std::numeric_limits<double>::infinity();
   std::optional<std::string> problem;
   bool json = false;
 };

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <iostream>
 
 #include "runtime/cpu.h"
@@ -22,6 +23,24 @@ void add_workload(CLI::App& command, Options& options) {
   command.add_option("--set", options.overrides, "Set a key in every problem that has it")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+  command
+      .add_option_function<double>(
+          "--max-weight-growth",
+          [&](double growth) {
+            if (std::isnan(growth) || growth < 1)
+              reject("--max-weight-growth must be at least 1, not {}", growth);
+            options.max_weight_growth = growth;
+          },
+          "Packed weights take at most this many times the weights' size (default: no limit)")
+      ->type_name("FACTOR");
+}
+
+void add_cache(CLI::App& command, Options& options) {
+  command
+      .add_option(
+          "--cache", options.cache,
+          fmt::format("Time with the weights warm in cache, or cold in memory (default: {})", options.cache))
+      ->type_name("MODE");
 }
 
 void add_library_options(CLI::App& command, Options& options) {
@@ -60,6 +79,7 @@ int run(int argc, char** argv) {
   tune.add_option("--isa", options.isa, "avx512, avx2, baseline or cuda (default: this CPU's best)")
       ->type_name("NAME");
   tune.add_option("--algorithm", options.algorithm, "Search only this algorithm")->type_name("NAME");
+  add_cache(tune, options);
   tune.add_option("--memory-limit", options.memory_limit_mib,
                   "For the measuring worker (default: 3/4 of memory)")
       ->type_name("MIB")
@@ -94,6 +114,7 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(1, 1000));
   kit.add_option("--threads", options.threads, "Threads to tune for (default: that machine's usable CPUs)")
       ->check(CLI::Range(1, max_threads));
+  add_cache(kit, options);
   kit.add_option("--processor", options.processor, "Go on from this CPU's or GPU's trials")->type_name("NAME");
   kit.add_option("--algorithm", options.algorithm, "Take only this algorithm")->type_name("NAME");
 

@@ -19,7 +19,7 @@ constexpr std::string_view trial_columns =
     "t.schedule, t.generic, t.algorithm_version, t.halide_version, t.status, t.message, t.error";
 
 const std::string select_winners = fmt::format(R"(
-  SELECT {}, m.seconds, m.ratio, m.spread, w.problem, g.processor, g.isa, g.threads
+  SELECT {}, m.seconds, m.ratio, m.spread, m.cache, w.problem, g.processor, g.isa, g.threads
   FROM winners w JOIN trials t ON t.id = w.trial JOIN targets g ON g.name = w.target
   JOIN measurements m ON m.trial = w.trial AND m.run = w.run AND m.stage = 'final')",
                                                trial_columns);
@@ -69,7 +69,8 @@ Trial read_trial(const SQLite::Statement& row) {
 }
 
 Measurement read_measurement(const SQLite::Statement& row) {
-  return {row.getColumn("seconds"), row.getColumn("ratio"), row.getColumn("spread")};
+  return {row.getColumn("seconds"), row.getColumn("ratio"), row.getColumn("spread"),
+          parse_cache(row.getColumn("cache").getString())};
 }
 
 Target read_target(const SQLite::Statement& row) {
@@ -148,8 +149,9 @@ std::string Database::insert(const Problem& problem, const Target& target, const
           trial.error.value_or(std::numeric_limits<double>::quiet_NaN()), run_);
   if (trial.status != "ok") execute(*sqlite_, drop_failed_winners + " AND problem = ?", text);
   if (measurement) {
-    execute(*sqlite_, "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, 'warm', ?, ?, ?)", id, run_, stage,
-            measurement->seconds, measurement->ratio, measurement->spread);
+    execute(*sqlite_, "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?)", id, run_, stage,
+            std::string(to_text(measurement->cache)), measurement->seconds, measurement->ratio,
+            measurement->spread);
   }
   return id;
 }
@@ -161,7 +163,7 @@ void Database::record_trial(const Problem& problem, const Target& target, const 
 }
 
 bool Database::record_final(const Problem& problem, const Target& target,
-                            const std::vector<MeasuredTrial>& finalists, size_t fastest) {
+                            const std::vector<MeasuredTrial>& finalists, size_t fastest, bool displaces) {
   WriteTransaction transaction(*sqlite_);
   std::vector<std::string> ids;
   ids.reserve(finalists.size());
@@ -171,8 +173,8 @@ bool Database::record_final(const Problem& problem, const Target& target,
     return finalist.measurement && !finalist.trial.is_generic &&
            finalist.trial.schedule == standing->trial.schedule;
   };
-  const bool is_decided = !standing || standing->trial.is_generic || is_stale(problem, standing->trial) ||
-                          std::ranges::any_of(finalists, is_standing);
+  const bool is_decided = displaces || !standing || standing->trial.is_generic ||
+                          is_stale(problem, standing->trial) || std::ranges::any_of(finalists, is_standing);
   if (is_decided) {
     execute(*sqlite_,
             "INSERT OR REPLACE INTO winners SELECT problem, target, id, ? FROM trials WHERE id = ? AND status "
@@ -209,14 +211,14 @@ std::vector<Target> Database::targets() const {
   return targets;
 }
 
-std::vector<MeasuredTrial> Database::trials(const Problem& problem, const Target& target) const {
+std::vector<MeasuredTrial> Database::trials(const Problem& problem, const Target& target, Cache cache) const {
   SQLite::Statement rows(*sqlite_, fmt::format(R"(
-    SELECT {}, avg(m.seconds) AS seconds, avg(m.spread) AS spread,
+    SELECT {}, avg(m.seconds) AS seconds, avg(m.spread) AS spread, m.cache,
            coalesce(avg(m.ratio) FILTER (WHERE m.stage = 'final'), avg(m.ratio)) AS ratio
-    FROM trials t LEFT JOIN measurements m ON m.trial = t.id
+    FROM trials t LEFT JOIN measurements m ON m.trial = t.id AND m.cache = ?
     WHERE t.problem = ? AND t.target = ? GROUP BY t.id)",
                                                trial_columns));
-  SQLite::bind(rows, to_text(problem), target.name());
+  SQLite::bind(rows, std::string(to_text(cache_for(problem.key, cache))), to_text(problem), target.name());
   std::vector<MeasuredTrial> trials;
   while (rows.executeStep()) {
     const Trial trial = read_trial(rows);

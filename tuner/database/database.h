@@ -24,18 +24,20 @@ class Database {
   // What is recorded from now on belongs to this run.
   void begin_run(const Run& run);
   void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial);
-  // Records the finalists' race. The fastest becomes the winner, unless a standing one was not in it; then this
-  // is false.
+  // Records the finalists' race. The fastest becomes the winner, unless a standing one was not in it and it
+  // `displaces` none; then this is false.
   bool record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
-                    size_t fastest);
+                    size_t fastest, bool displaces = false);
 
   // Takes in all of another database. Its winner replaces one that is stale, or that it beat in a race new to
   // this one.
   void merge(const Database& source);
 
   [[nodiscard]] std::vector<Target> targets() const;
-  // Each trial's ratio is the mean of its final races' or, without any, its search's.
-  [[nodiscard]] std::vector<MeasuredTrial> trials(const Problem& problem, const Target& target) const;
+  // Each trial's ratio is the mean of its final races' or, without any, its search's, with the weights in that
+  // cache.
+  [[nodiscard]] std::vector<MeasuredTrial> trials(const Problem& problem, const Target& target,
+                                                  Cache cache) const;
   [[nodiscard]] std::optional<Winner> winner(const Problem& problem, const Target& target) const;
   [[nodiscard]] std::vector<Winner> winners() const;
 

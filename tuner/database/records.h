@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generators/algorithm.h"
+#include "tuner/measure/cache.h"
 #include "tuner/system/target.h"
 
 namespace tilesmith {
@@ -10,6 +11,7 @@ struct Measurement {
   double seconds = 0;
   double ratio = 1;  // Its time over the generic kernel's, in the same race.
   double spread = 0;
+  Cache cache = Cache::warm;
 };
 
 struct Trial {

@@ -27,7 +27,10 @@ json write_trial(const MeasuredTrial& measured) {
               {"status", trial.status},
               {"message", trial.message}};
   if (trial.error) object["error"] = *trial.error;
-  if (measurement) object["measurement"] = *measurement;
+  if (measurement) {
+    object["measurement"] = *measurement;
+    object["measurement"]["cache"] = to_text(measurement->cache);
+  }
   return object;
 }
 
@@ -36,7 +39,10 @@ MeasuredTrial read_trial(const json& object) {
                           object.at("algorithm_version"), object.at("halide_version"), object.at("status"),
                           object.at("message")}};
   if (object.contains("error")) measured.trial.error = object["error"];
-  if (object.contains("measurement")) measured.measurement = object["measurement"];
+  if (object.contains("measurement")) {
+    measured.measurement.emplace(object["measurement"]).cache =
+        parse_cache(object["measurement"].value("cache", "warm"));
+  }
   if (const auto& times = measured.measurement; times && (times->seconds <= 0 || times->ratio <= 0))
     reject("a time is not positive");
   return measured;
@@ -82,15 +88,17 @@ std::string dump(const json& object, int indent) {
 
 void write_manifest(const Manifest& manifest, const fs::path& folder) {
   json problems = json::array();
-  for (const auto& [problem, generic, candidates, defenders] : manifest.problems) {
+  for (const auto& [problem, generic, candidates, defenders, generic_may_win] : manifest.problems) {
     problems.push_back({{"problem", to_text(problem)},
                         {"generic", write_entrants({generic}, folder)},
                         {"candidates", write_entrants(candidates, folder)},
-                        {"defenders", write_entrants(defenders, folder)}});
+                        {"defenders", write_entrants(defenders, folder)},
+                        {"generic_may_win", generic_may_win}});
   }
   write_file(folder / manifest_name, dump({{"tilesmith_kit", format_version},
                                            {"isa", to_text(manifest.isa)},
                                            {"threads", manifest.threads},
+                                           {"cache", to_text(manifest.cache)},
                                            {"problems", problems}},
                                           1));
 }
@@ -98,12 +106,13 @@ void write_manifest(const Manifest& manifest, const fs::path& folder) {
 Manifest read_manifest(const fs::path& folder) try {
   const json object = json::parse(std::ifstream(folder / manifest_name));
   check_format(object, "tilesmith_kit");
-  Manifest manifest{parse_isa(object.at("isa").get<std::string>()), object.at("threads")};
+  Manifest manifest{parse_isa(object.at("isa").get<std::string>()), object.at("threads"),
+                    parse_cache(object.at("cache").get<std::string>())};
   for (const json& entry : object.at("problems")) {
     manifest.problems.push_back({parse_problem(entry.at("problem").get<std::string>()),
                                  read_entrants(entry.at("generic"), folder).at(0),
                                  read_entrants(entry.at("candidates"), folder),
-                                 read_entrants(entry.at("defenders"), folder)});
+                                 read_entrants(entry.at("defenders"), folder), entry.at("generic_may_win")});
   }
   return manifest;
 } catch (const json::exception& error) {

@@ -13,11 +13,13 @@ struct KitProblem {
   Entrant generic;
   std::vector<Entrant> candidates;
   std::vector<Entrant> defenders;  // The best of earlier runs, which go straight to the final.
+  bool generic_may_win = true;
 };
 
 struct Manifest {
   Isa isa = Isa::baseline;
   int threads = 0;  // 0: all that the machine has.
+  Cache cache = default_cache;
   std::vector<KitProblem> problems;
 };
 

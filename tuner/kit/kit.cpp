@@ -60,7 +60,7 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
   const std::optional<Target> earlier = earlier_target(order, history);
   log << (earlier ? fmt::format("Going on from the trials on {}\n", earlier->name())
                   : "The database has no trials of this target, so this is a first kit.\n");
-  Manifest manifest{order.isa, earlier ? earlier->threads : order.threads.value_or(0)};
+  Manifest manifest{order.isa, earlier ? earlier->threads : order.threads.value_or(0), order.cache};
   // An unknown count of threads gets the knobs of several.
   const Target target = earlier.value_or(Target{"", order.isa, order.threads.value_or(2)});
   const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
@@ -80,17 +80,20 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
   for (const auto& [problem, count, name] : order.workload) {
     log << fmt::format("[{}/{}] {}\n", manifest.problems.size() + 1, order.workload.size(), to_text(problem));
     const KernelSpec& fallback = generic_kernel_for(generic, problem, order.isa);
-    const std::vector<Space> spaces = spaces_for(problem, {order.isa, target.threads}, order.algorithm);
+    const std::vector<Space> spaces = spaces_for(
+        problem, {.isa = order.isa, .threads = target.threads, .has_cold_weights = order.cache == Cache::cold},
+        order.limits);
     Search search(spaces);
-    const bool has_times = earlier && recall_trials(*history, problem, target, search);
+    const bool has_times = earlier && recall_trials(*history, problem, target, order.cache, search);
     const std::vector<Schedule> defenders =
-        earlier ? choose_finalists(*history, problem, target, search) : std::vector<Schedule>();
+        earlier ? choose_finalists(*history, problem, target, order.limits, search) : std::vector<Schedule>();
     std::vector<Schedule> candidates = has_times
                                            ? search.propose(order.candidates)
                                            : first_candidates(spaces, fallback.schedule, order.candidates);
     manifest.problems.push_back({problem, compile({fallback})[0],
                                  compile(tuned_kernels(problem, candidates, target)),
-                                 compile(tuned_kernels(problem, defenders, target))});
+                                 compile(tuned_kernels(problem, defenders, target)),
+                                 fits_growth(problem.key, fallback.schedule, order.limits.weight_growth)});
   }
   write_manifest(manifest, work.path());
   fs::copy(programs.kit_runner(), work.path() / "run");

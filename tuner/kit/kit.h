@@ -5,6 +5,7 @@
 
 #include "tuner/database/database.h"
 #include "tuner/library/compiler.h"
+#include "tuner/search/space.h"
 #include "tuner/workload/workload.h"
 
 namespace tilesmith {
@@ -15,7 +16,8 @@ struct KitOrder {
   std::optional<int> threads;
   std::optional<std::string> processor;
   size_t candidates = 0;  // For each problem.
-  std::string algorithm;  // Empty: all of them.
+  SearchLimits limits;
+  Cache cache = default_cache;
 };
 
 // Goes on from the trials in `history`, if it has the one target that the order describes.

@@ -20,7 +20,7 @@ constexpr double final_seconds = 2;
 class KitRun {
  public:
   KitRun(const fs::path& folder, const Manifest& manifest, fs::path results)
-      : worker_(folder / "tilesmith-measure"), results_(std::move(results)) {
+      : worker_(folder / "tilesmith-measure"), results_(std::move(results)), cache_(manifest.cache) {
     if (manifest.isa != Isa::cuda && !can_run(host_isa(), manifest.isa))
       reject("this kit is for {}, and this CPU's best is {}", to_text(manifest.isa), to_text(host_isa()));
     target_ = manifest.isa == Isa::cuda
@@ -33,7 +33,7 @@ class KitRun {
   }
 
   std::string time(KitProblem entry) {
-    Contest contest(worker_, entry.problem, target_.threads, default_memory_limit(), entry.generic);
+    Contest contest(worker_, entry.problem, target_.threads, default_memory_limit(), cache_, entry.generic);
     contest.time_generic();
     std::vector<Entrant>& candidates = entry.candidates;
     for (Entrant& entrant : candidates) {
@@ -47,7 +47,8 @@ class KitRun {
     candidates.resize(std::min(candidates.size(), finalists));
     candidates.insert(candidates.end(), entry.defenders.begin(), entry.defenders.end());
     const Final final = contest.hold_final(
-        candidates, std::clamp(static_cast<int>(final_seconds / contest.round_seconds()), 5, 41));
+        candidates, std::clamp(static_cast<int>(final_seconds / contest.round_seconds()), 5, 41),
+        entry.generic_may_win);
     write({run_, target_, entry.problem, final.results, final.winner});
     return fmt::format("{} trials, {} failed; {}", trials, failed, final.verdict());
   }
@@ -60,6 +61,7 @@ class KitRun {
 
   fs::path worker_;
   fs::path results_;
+  Cache cache_;
   std::ofstream stream_;
   Run run_ = new_run();
   Target target_;

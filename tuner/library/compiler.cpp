@@ -25,20 +25,20 @@ fs::path installed_object(const Installation& installation, const KernelSpec& ke
 size_t Compiler::jobs() { return std::min(usable_cpus(), max_jobs); }
 
 void Compiler::compile(const KernelSpec& kernel, const fs::path& object) const {
-  const Ending ending =
+  const Exit exit =
       run_command({installation_.compile_worker, kernel.is_generic() ? "--pattern" : "--problem",
                    kernel.problems, "--schedule", to_text(kernel.schedule), "--isa",
                    std::string(to_text(kernel.serves.isa)), "--symbol", kernel.symbol(), "--object", object},
                   compile_seconds, compile_bytes);
-  if (ending.succeeded) return;
+  if (exit.succeeded) return;
   fs::remove(object);
   // A full disk is no fault of the schedule, and must not be recorded as one.
   if (fs::space(object.parent_path()).available < (1 << 20)) {
     throw std::runtime_error(fmt::format("the disk that holds {} is full", object.parent_path().string()));
   }
-  throw KernelFailure(ending.outside_cause != nullptr ? ending.outside_cause : "compile_failed",
+  throw KernelFailure(exit.outside_cause != nullptr ? exit.outside_cause : "compile_failed",
                       fmt::format("cannot compile '{}' for '{}': {}", to_text(kernel.schedule), kernel.problems,
-                                  ending.description));
+                                  exit.description));
 }
 
 fs::path Compiler::object(const KernelSpec& kernel) const {

@@ -46,6 +46,10 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
     } else if (is_stale(winner.problem, winner.trial)) {
       log << fmt::format("Left out '{}': its algorithm or Halide has changed since it won. Tune it again.\n",
                          to_text(winner.problem));
+    } else if (!fits_growth(winner.problem.key, winner.trial.schedule, selection.most_weight_growth)) {
+      log << fmt::format(
+          "Left out '{}': its packed weights pass --max-weight-growth. Tune it with that option.\n",
+          to_text(winner.problem));
     } else {
       usable.push_back(winner);
     }
@@ -58,10 +62,22 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
   return usable;
 }
 
+// Judged on sizes that need no padding. Those that compute ordinary sums only pad, and every call needs one.
+bool grows_too_much(const KernelSpec& generic, double most_growth) {
+  const Pattern& pattern = generic.serves.pattern;
+  Key round{};
+  for (size_t field = 0; field < round.size(); ++field)
+    round[field] = std::clamp(3840, pattern.low[field], pattern.high[field]);
+  round[device_field] = pattern.low[device_field];
+  return generic.serves.accuracy != Accuracy::strict && !fits_growth(round, generic.schedule, most_growth);
+}
+
 }  // namespace
 
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
-                                         const std::vector<KernelSpec>& generic, std::ostream& log) {
+                                         std::vector<KernelSpec> generic, std::ostream& log) {
+  std::erase_if(generic,
+                [&](const KernelSpec& kernel) { return grows_too_much(kernel, selection.most_weight_growth); });
   // Problems that differ only in their scalars share a row, which the best winner takes. The map also gives the
   // order that dispatch needs.
   std::map<std::tuple<Key, Accuracy, Isa, int>, LibraryEntry> tuned;

@@ -26,10 +26,11 @@ struct Selection {
   std::optional<std::string> cpu;
   std::optional<std::string> gpu;
   GenericChoice generic = GenericChoice::all;
+  double most_weight_growth = std::numeric_limits<double>::infinity();
 };
 
 // Says on `log` which winners it leaves out, and why.
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
-                                         const std::vector<KernelSpec>& generic, std::ostream& log);
+                                         std::vector<KernelSpec> generic, std::ostream& log);
 
 }  // namespace tilesmith

@@ -12,10 +12,6 @@ namespace {
 constexpr double clear_loss = 1.15;  // After one round, a candidate this far behind the best is dropped.
 constexpr double clear_win = 0.99;   // A finalist must beat the generic kernel by this.
 
-Measurement summarize(const Samples& samples, const Samples& generic) {
-  return {median(samples), median_ratio(samples, generic), spread(samples)};
-}
-
 }  // namespace
 
 void attempt(MeasuredTrial& result, const std::function<void()>& step) try {
@@ -39,6 +35,10 @@ std::string Final::verdict() const {
                       to_text(trial.schedule), trial.status, trial.message);
   }
   return text;
+}
+
+Measurement Contest::summarize(const Samples& samples, const Samples& generic) const {
+  return {median(samples), median_ratio(samples, generic), spread(samples), cache_};
 }
 
 double Contest::time_generic() {

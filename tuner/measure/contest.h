@@ -24,8 +24,11 @@ inline constexpr size_t finalists = 5;
 // failure is noted in its trial.
 class Contest {
  public:
-  Contest(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit, Entrant generic)
-      : measurer_(worker, problem, threads, memory_limit), generic_(std::move(generic)) {}
+  Contest(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit, Cache cache,
+          Entrant generic)
+      : cache_(cache_for(problem.key, cache)),
+        measurer_(worker, problem, threads, memory_limit, cache_),
+        generic_(std::move(generic)) {}
 
   // The generic kernel's seconds a call. It comes first.
   double time_generic();
@@ -41,7 +44,9 @@ class Contest {
 
  private:
   void verify(Entrant& entrant);
+  [[nodiscard]] Measurement summarize(const Samples& samples, const Samples& generic) const;
 
+  Cache cache_;
   Measurer measurer_;
   Entrant generic_;
   double generic_seconds_ = 0;

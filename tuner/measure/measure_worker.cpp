@@ -32,12 +32,14 @@ json answer(Testbed& testbed, const json& request) try {
 int main(int argc, char** argv) try {
   std::string problem;
   int threads = 1;
+  std::string cache = "warm";
   CLI::App app("Verifies and times kernels. The tilesmith program runs this.");
   app.add_option("--problem", problem)->required();
   app.add_option("--threads", threads);
+  app.add_option("--cache", cache);
   CLI11_PARSE(app, argc, argv);
 
-  Testbed testbed(parse_problem(problem), threads);
+  Testbed testbed(parse_problem(problem), threads, parse_cache(cache));
   for (std::string line; std::getline(std::cin, line);)
     std::cout << answer(testbed, json::parse(line)) << '\n' << std::flush;
   return 0;

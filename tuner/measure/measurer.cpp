@@ -12,11 +12,21 @@ int64_t measuring_bytes(const Key& key) {
   // Four verified cases and a timed one, and the packed weights of all the finalists.
   const Operands sizes = operands_of(key);
   return (int64_t{256} << 20) +
-         int64_t{sizeof(float)} * (6 * (sizes.x + sizes.y) + 10 * sizes.out + 32 * sizes.weights);
+         int64_t{sizeof(float)} *
+             (6 * (sizes.x + sizes.y) + (key[residual_field] == no_residual ? 10 : 15) * sizes.out +
+              48 * sizes.weights);
 }
 
-Measurer::Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit)
-    : command_{worker, "--problem", to_text(problem), "--threads", std::to_string(threads)},
+Measurer::Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit,
+                   Cache cache)
+
+    : command_{worker,
+               "--problem",
+               to_text(problem),
+               "--threads",
+               std::to_string(threads),
+               "--cache",
+               std::string(to_text(cache))},
       memory_limit_(memory_limit),
       // On a GPU, the first call loads cuBLAS and compiles PTX.
       overhead_seconds_((is_on_gpu(problem.key) ? 60 : 2) +
@@ -49,11 +59,11 @@ json Measurer::ask(const json& request, double seconds) {
     if (reply.is_object()) return reply;
     chatter += *line + "; ";
   }
-  const Ending ending = worker.finish();
+  const Exit exit = worker.finish();
   worker_.reset();
   has_references_ = false;
-  throw KernelFailure(ending.outside_cause != nullptr ? ending.outside_cause : "crashed",
-                      chatter + ending.description);
+  throw KernelFailure(exit.outside_cause != nullptr ? exit.outside_cause : "crashed",
+                      chatter + exit.description);
 }
 
 }  // namespace tilesmith

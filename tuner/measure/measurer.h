@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "runtime/problem/problem.h"
+#include "tuner/measure/cache.h"
 #include "tuner/measure/loadable.h"
 #include "tuner/measure/timing.h"
 #include "tuner/system/files.h"
@@ -16,7 +17,8 @@ int64_t measuring_bytes(const Key& key);
 // Drives one problem's measuring worker, and replaces it when a kernel kills it. Throws KernelFailure.
 class Measurer {
  public:
-  Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit);
+  Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit,
+           Cache cache = Cache::warm);
 
   // Bases time limits on this, where they were based on the slowest plausible machine.
   void expect(double seconds_per_call) { expected_seconds_ = seconds_per_call; }

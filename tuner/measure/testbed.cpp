@@ -63,7 +63,14 @@ std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rou
       });
     }
   }
-  return tilesmith::race(calls, rounds, is_on_gpu(problem_.key) ? gpu_stopwatch : cpu_stopwatch);
+  RaceRules rules{stopwatch_for(problem_.key)};
+  if (cache_ == Cache::cold) {
+    rules.chill = [&](size_t i) {
+      const Memory& packed = enter(kernels[i]).packed;
+      flush_from_caches({packed.data(), static_cast<size_t>(packed.size())});
+    };
+  }
+  return tilesmith::race(calls, rounds, rules);
 }
 
 }  // namespace tilesmith

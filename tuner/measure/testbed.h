@@ -5,6 +5,7 @@
 
 #include "runtime/execute.h"
 #include "runtime/memory.h"
+#include "tuner/measure/cache.h"
 #include "tuner/measure/loadable.h"
 #include "tuner/measure/timing.h"
 #include "tuner/verify/verifier.h"
@@ -16,7 +17,8 @@ Kernel load_kernel(const Loadable& kernel);
 // Verifies and times kernels for one problem, in this process.
 class Testbed {
  public:
-  Testbed(const Problem& problem, int threads) : problem_(problem), threads_(threads) {}
+  Testbed(const Problem& problem, int threads, Cache cache)
+      : problem_(problem), threads_(threads), cache_(cache) {}
 
   Verifier& verifier();
   double verify(const Loadable& kernel);
@@ -34,6 +36,7 @@ class Testbed {
 
   Problem problem_;
   int threads_;
+  Cache cache_;
   std::optional<Verifier> verifier_;
   std::optional<TestCase> timed_;
   std::optional<PlacedCase> placed_;

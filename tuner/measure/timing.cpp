@@ -26,6 +26,16 @@ double sample(const std::function<void()>& call, int64_t& calls, Stopwatch stopw
   return seconds;
 }
 
+double cold_sample(const std::function<void()>& call, const std::function<void()>& chill, Stopwatch stopwatch) {
+  if (const double first = stopwatch(call); first > cache_memory_seconds) return first;
+  Samples calls;
+  for (const Clock::time_point start = Clock::now(); calls.empty() || seconds_since(start) < sample_seconds;) {
+    chill();
+    calls.push_back(stopwatch(call));
+  }
+  return median(calls);
+}
+
 }  // namespace
 
 double cpu_stopwatch(const std::function<void()>& work) {
@@ -47,7 +57,7 @@ double gpu_stopwatch(const std::function<void()>& work) {
 }
 
 std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds,
-                          Stopwatch stopwatch) {
+                          const RaceRules& rules) {
   const size_t count = contestants.size();
   std::vector<Samples> samples(count);
   std::vector<int64_t> calls(count, 1);
@@ -55,7 +65,10 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
     for (size_t turn = 0; turn < count; ++turn) {
       // Rotating the order spreads any effect of what ran just before.
       const size_t i = count > 2 ? (turn + round) % count : turn;
-      samples[i].push_back(sample(contestants[i], calls[i], stopwatch));
+      rules.before_turn();
+      samples[i].push_back(rules.chill ? cold_sample(
+                                             contestants[i], [&] { rules.chill(i); }, rules.stopwatch)
+                                       : sample(contestants[i], calls[i], rules.stopwatch));
     }
   }
   return samples;

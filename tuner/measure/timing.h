@@ -5,6 +5,8 @@
 #include <functional>
 #include <vector>
 
+#include "runtime/problem/key.h"
+
 namespace tilesmith {
 
 using Clock = std::chrono::steady_clock;
@@ -22,10 +24,19 @@ double cpu_stopwatch(const std::function<void()>& work);
 // Between two CUDA events on the default stream.
 double gpu_stopwatch(const std::function<void()>& work);
 
+inline Stopwatch stopwatch_for(const Key& key) { return is_on_gpu(key) ? gpu_stopwatch : cpu_stopwatch; }
+
+struct RaceRules {
+  Stopwatch stopwatch = cpu_stopwatch;
+  std::function<void()> before_turn = [] {};
+  // If given, each call is timed alone, after this has emptied caches for that contestant.
+  std::function<void(size_t contestant)> chill;
+};
+
 // In each round, each contestant runs once to warm the caches, and then for about a millisecond against the
 // clock.
 std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds,
-                          Stopwatch stopwatch);
+                          const RaceRules& rules);
 
 // About how long race() takes for each contestant and round.
 double race_seconds(double seconds_per_call);

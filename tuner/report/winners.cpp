@@ -15,17 +15,17 @@ std::string winners_table(const std::vector<Winner>& winners) {
   for (auto winner = winners.begin(); winner != winners.end();) {
     const std::string target = winner->target.name();
     std::vector<std::vector<std::string>> rows{
-        {"problem", "time", "GFLOP/s", "vs generic", "error", "schedule"}};
+        {"problem", "time", "cache", "GFLOP/s", "vs generic", "error", "schedule"}};
     for (; winner != winners.end() && winner->target.name() == target; ++winner) {
       const Trial& trial = winner->trial;
       rows.push_back({to_text(winner->problem), format_seconds(winner->measurement.seconds),
-                      fmt::format("{:.1f}", winner->gflops()),
+                      std::string(to_text(winner->measurement.cache)), fmt::format("{:.1f}", winner->gflops()),
                       fmt::format("{:.2f}x", 1 / winner->measurement.ratio),
                       fmt::format("{:.1e}", trial.error.value_or(0)),
                       fmt::format("{}{}{}", is_stale(winner->problem, trial) ? "(stale) " : "",
                                   trial.is_generic ? "(generic) " : "", to_text(trial.schedule))});
     }
-    text += fmt::format("{}Winners on {}\n{}", text.empty() ? "" : "\n", target, format_table(rows, "<>>>><"));
+    text += fmt::format("{}Winners on {}\n{}", text.empty() ? "" : "\n", target, format_table(rows, "<><>>><"));
   }
   return text;
 }
@@ -46,6 +46,7 @@ std::string winners_json(const std::vector<Winner>& winners) {
                      {"error", trial.error.value_or(0)},
                      {"speedup", 1 / measurement.ratio},
                      {"spread", measurement.spread},
+                     {"cache", to_text(measurement.cache)},
                      {"generic", trial.is_generic},
                      {"stale", is_stale(problem, trial)}});
   }

@@ -15,7 +15,7 @@ ProblemTuner::ProblemTuner(const TuningContext& context, const Problem& problem,
       target_(target_for(problem.key, context.cpu)),
       generic_(generic_kernel_for(generic, problem, target_.isa)),
       contest_(context.compiler.installation().measure_worker, problem, target_.threads, context.memory_limit,
-               context.compiler.enter({generic_})[0]) {}
+               context.cache, context.compiler.enter({generic_})[0]) {}
 
 std::vector<Entrant> ProblemTuner::compile(const std::vector<Schedule>& schedules) const {
   return context_.compiler.enter(tuned_kernels(problem_, schedules, target_));
@@ -48,10 +48,15 @@ void ProblemTuner::search_until(Search& search, Deadline deadline) {
   }
 }
 
-void ProblemTuner::tune(double seconds) {
+bool ProblemTuner::tune(double seconds) {
   const Clock::time_point start = Clock::now();
-  Search search(spaces_for(problem_, host_machine(target_), context_.algorithm));
-  const std::optional<double> best_so_far = recall_trials(context_.database, problem_, target_, search);
+  const SearchLimits& limits = context_.limits;
+  Machine machine = host_machine(target_);
+  machine.has_cold_weights = context_.cache == Cache::cold;
+  Search search(spaces_for(problem_, machine, limits));
+  if (search.is_empty()) return false;
+  const std::optional<double> best_so_far =
+      recall_trials(context_.database, problem_, target_, context_.cache, search);
   search.start_from(generic_.schedule);
   contest_.time_generic();
   contest_.note_ratio(best_so_far.value_or(1));
@@ -61,12 +66,16 @@ void ProblemTuner::tune(double seconds) {
   const double final_seconds = (rounds + 4) * contest_.round_seconds() + (best_so_far ? 1.5 : 0.1);
   search_until(search, deadline_in(seconds - seconds_since(start) - final_seconds));
 
-  const Final final =
-      contest_.hold_final(compile(choose_finalists(context_.database, problem_, target_, search)), rounds,
-                          context_.algorithm.empty() || context_.algorithm == generic_.schedule.word);
-  const bool is_decided = context_.database.record_final(problem_, target_, final.results, final.winner);
+  const Final final = contest_.hold_final(
+      compile(choose_finalists(context_.database, problem_, target_, limits, search)), rounds,
+      (limits.algorithm.empty() || limits.algorithm == generic_.schedule.word) &&
+          fits_growth(problem_.key, generic_.schedule, limits.weight_growth));
+  const bool is_decided =
+      context_.database.record_final(problem_, target_, final.results, final.winner,
+                                     is_too_large(context_.database.winner(problem_, target_), limits));
   context_.progress << fmt::format("  {} trials, {} failed; {}\n", trials_, failures_, final.verdict());
   if (!is_decided) context_.progress << "  The standing winner stays, since it missed this race.\n";
+  return true;
 }
 
 }  // namespace tilesmith

@@ -16,7 +16,8 @@ struct TuningContext {
   std::ostream& progress;
   Target cpu;
   int64_t memory_limit = 0;
-  std::string algorithm;  // Empty: all of them.
+  SearchLimits limits;
+  Cache cache = default_cache;
 };
 
 // Searches one problem's schedules, and races the best against the generic kernel and the standing winner.
@@ -26,7 +27,8 @@ class ProblemTuner {
 
   // The generic kernel's seconds a call.
   double time_generic() { return contest_.time_generic(); }
-  void tune(double seconds);
+  // False if no schedule is within the limits.
+  bool tune(double seconds);
 
  private:
   [[nodiscard]] std::vector<Entrant> compile(const std::vector<Schedule>& schedules) const;

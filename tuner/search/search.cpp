@@ -24,13 +24,15 @@ void Search::note_tried(const Schedule& schedule) {
   for (const Line::Pair& pair : schedule.pairs) ++uses_[{schedule.word, pair}];
 }
 
-void Search::record(const Schedule& schedule, std::optional<double> time) {
+bool Search::record(const Schedule& schedule, std::optional<double> time) {
   for (const Space& space : spaces_) {
     const auto estimate = space.estimate(schedule);
     if (!estimate) continue;
     note_tried(schedule);
     if (time) results_.emplace(*time, Result{{schedule, *estimate}, &space});
+    return true;
   }
+  return false;
 }
 
 void Search::start_from(const Schedule& model) {

@@ -12,13 +12,15 @@ class Search {
  public:
   explicit Search(std::vector<Space> spaces);
 
-  // `time` is relative to any fixed kernel's; a failed schedule has none. Schedules from elsewhere are ignored.
-  void record(const Schedule& schedule, std::optional<double> time);
+  // `time` is relative to any fixed kernel's; a failed schedule has none. False for a schedule from
+  // elsewhere, which is ignored.
+  bool record(const Schedule& schedule, std::optional<double> time);
   // Has the next proposal be the schedule that is most like `model`.
   void start_from(const Schedule& model);
   // Never the same schedule twice, nor one that was recorded. Nothing when none is left.
   std::optional<Schedule> propose();
   std::vector<Schedule> propose(size_t most);
+  [[nodiscard]] bool is_empty() const { return seeds_.empty(); }
   [[nodiscard]] std::vector<Schedule> fastest(size_t count) const;
 
  private:

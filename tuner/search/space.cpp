@@ -3,7 +3,19 @@
 #include <algorithm>
 #include <limits>
 
+#include "tuner/verify/test_case.h"
+
 namespace tilesmith {
+
+std::optional<double> Space::cycles(const Schedule& schedule) const {
+  const Key& key = problem_.key;
+  if (!fits_growth(key, schedule, most_growth_)) return std::nullopt;
+  const auto estimate = algorithm_->estimate(key, machine_, schedule);
+  if (!estimate || algorithm_->likely_error == nullptr) return estimate;
+  // The guess is rough, so a schedule near the limit is only put off.
+  const double risk = algorithm_->likely_error(key, schedule) / promised_error(problem_.accuracy);
+  return risk > 1 ? std::nullopt : std::optional(*estimate * (1 + std::max(risk - 0.7, 0.0) / 3));
+}
 
 std::optional<double> Space::estimate(const Schedule& schedule) const {
   const auto is_legal = [](const Knob& knob, const Line::Pair& pair) {
@@ -11,15 +23,14 @@ std::optional<double> Space::estimate(const Schedule& schedule) const {
   };
   if (schedule.word != algorithm_->name || !std::ranges::equal(knobs_, schedule.pairs, is_legal))
     return std::nullopt;
-  return algorithm_->estimate(key_, machine_, schedule);
+  return cycles(schedule);
 }
 
 std::vector<Candidate> Space::variations(Schedule schedule, const Knob& knob) const {
   std::vector<Candidate> candidates;
   for (const std::string& value : knob.values) {
     schedule.set(knob.name, value);
-    if (const auto cycles = algorithm_->estimate(key_, machine_, schedule))
-      candidates.push_back({schedule, *cycles});
+    if (const auto estimate = cycles(schedule)) candidates.push_back({schedule, *estimate});
   }
   return candidates;
 }
@@ -37,7 +48,7 @@ std::vector<Candidate> Space::seeds() const {
   std::vector<Candidate> seeds;
   constexpr double unknown = std::numeric_limits<double>::infinity();
   for (const Schedule& start : starts) {
-    Candidate best{start, algorithm_->estimate(key_, machine_, start).value_or(unknown)};
+    Candidate best{start, cycles(start).value_or(unknown)};
     for (double before = 0; std::exchange(before, best.estimate) != best.estimate;) {
       for (const Knob& knob : knobs_) {
         if (knob.is_major) continue;
@@ -68,13 +79,13 @@ std::vector<Candidate> Space::neighbours(const Schedule& schedule) const {
   return all;
 }
 
-std::vector<Space> spaces_for(const Problem& problem, const Machine& machine, std::string_view only_algorithm) {
+std::vector<Space> spaces_for(const Problem& problem, const Machine& machine, const SearchLimits& limits) {
   std::vector<Space> spaces;
   for (const Algorithm* algorithm : algorithms_for(problem.key)) {
     if (algorithm->accuracy > problem.accuracy ||
-        (!only_algorithm.empty() && algorithm->name != only_algorithm))
+        (!limits.algorithm.empty() && algorithm->name != limits.algorithm))
       continue;
-    Space space(*algorithm, problem.key, machine);
+    Space space(*algorithm, problem, machine, limits.weight_growth);
     if (!space.knobs().empty()) spaces.push_back(std::move(space));
   }
   return spaces;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "generators/algorithm.h"
 
 namespace tilesmith {
@@ -9,11 +11,21 @@ struct Candidate {
   double estimate = 0;
 };
 
+// What the user allows a kernel to be.
+struct SearchLimits {
+  std::string algorithm;  // Empty: any.
+  double weight_growth = std::numeric_limits<double>::infinity();
+};
+
 // One algorithm's schedules for one problem.
 class Space {
  public:
-  Space(const Algorithm& algorithm, const Key& key, const Machine& machine)
-      : algorithm_(&algorithm), key_(key), machine_(machine), knobs_(algorithm.knobs(key, machine)) {}
+  Space(const Algorithm& algorithm, const Problem& problem, const Machine& machine, double most_growth)
+      : algorithm_(&algorithm),
+        problem_(problem),
+        machine_(machine),
+        most_growth_(most_growth),
+        knobs_(algorithm.knobs(problem.key, machine)) {}
 
   [[nodiscard]] const Algorithm& algorithm() const { return *algorithm_; }
   [[nodiscard]] const std::vector<Knob>& knobs() const { return knobs_; }
@@ -28,16 +40,18 @@ class Space {
   [[nodiscard]] std::vector<Candidate> neighbours(const Schedule& schedule) const;
 
  private:
+  // For a schedule whose knob values are legal.
+  [[nodiscard]] std::optional<double> cycles(const Schedule& schedule) const;
   [[nodiscard]] std::vector<Candidate> variations(Schedule schedule, const Knob& knob) const;
 
   const Algorithm* algorithm_;
-  Key key_;
+  Problem problem_;
   Machine machine_;
+  double most_growth_;
   std::vector<Knob> knobs_;
 };
 
 // The spaces of the algorithms that accept the problem and are accurate enough for it.
-std::vector<Space> spaces_for(const Problem& problem, const Machine& machine,
-                              std::string_view only_algorithm = {});
+std::vector<Space> spaces_for(const Problem& problem, const Machine& machine, const SearchLimits& limits = {});
 
 }  // namespace tilesmith

@@ -95,12 +95,9 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
     shares_left -= shares[order[done]];
     context.progress << fmt::format("[{}/{}] {}{}{} ({:.1f} s)\n", done + 1, order.size(), name,
                                     name.empty() ? "" : ": ", to_text(problem), seconds);
-    if (spaces_for(problem, host_machine(target_for(problem.key, context.cpu)), context.algorithm).empty()) {
-      context.progress << fmt::format("  skipped: {} does not apply\n", context.algorithm);
-      continue;
-    }
     try {
-      ProblemTuner(context, problem, generic).tune(seconds);
+      if (!ProblemTuner(context, problem, generic).tune(seconds))
+        context.progress << "  skipped: --algorithm or --max-weight-growth leaves it no schedule\n";
     } catch (const KernelFailure& failure) {
       context.progress << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
       ++failed;

@@ -102,33 +102,33 @@ int Process::reap() {
   return status;
 }
 
-Ending Process::finish() {
+Exit Process::finish() {
   const int status = reap();
   if (!has_ended_) return {.outside_cause = "timed_out", .description = "it ran past its time limit"};
   if (WIFSIGNALED(status)) {
     const bool is_killed = WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
     return {.outside_cause = is_killed ? "killed" : nullptr, .description = strsignal(WTERMSIG(status))};
   }
-  // No kernel is to blame for a missing program, so this is no Ending.
+  // No kernel is to blame for a missing program, so this is no Exit.
   if (WEXITSTATUS(status) == cannot_start)
     throw std::runtime_error(
         fmt::format("cannot start {}: it is missing, is not executable, or lacks a library", program_));
   return {.succeeded = status == 0, .description = fmt::format("exit status {}", WEXITSTATUS(status))};
 }
 
-Ending run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit) {
+Exit run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit) {
   const Deadline deadline = deadline_in(seconds);
   Process process(command, memory_limit);
   std::string output;
   while (const auto line = process.read_line(deadline)) output += output.size() < 4000 ? *line + "\n" : "";
-  Ending ending = process.finish();
-  ending.description.insert(0, output);
-  return ending;
+  Exit exit = process.finish();
+  exit.description.insert(0, output);
+  return exit;
 }
 
 void run_tool(const std::vector<std::string>& command) {
-  const Ending ending = run_command(command, 3600);
-  if (!ending.succeeded) throw std::runtime_error(fmt::format("{} failed: {}", command[0], ending.description));
+  const Exit exit = run_command(command, 3600);
+  if (!exit.succeeded) throw std::runtime_error(fmt::format("{} failed: {}", command[0], exit.description));
 }
 
 }  // namespace tilesmith

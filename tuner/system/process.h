@@ -11,7 +11,7 @@ namespace tilesmith {
 using Deadline = std::chrono::steady_clock::time_point;
 Deadline deadline_in(double seconds);
 
-struct Ending {
+struct Exit {
   bool succeeded = false;
   const char* outside_cause = nullptr;  // "timed_out", or "killed" by someone else.
   std::string description;
@@ -30,7 +30,7 @@ class Process {
   // Nothing once the output ends or the deadline passes. Throws Interrupted.
   std::optional<std::string> read_line(Deadline deadline);
   // Kills the child unless its output has ended. Throws if it never started.
-  Ending finish();
+  Exit finish();
 
  private:
   int reap();
@@ -44,7 +44,7 @@ class Process {
 };
 
 // Runs a command to its end. A failure's description includes its output.
-Ending run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit = 0);
+Exit run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit = 0);
 
 // Runs a build tool, and throws if it fails.
 void run_tool(const std::vector<std::string>& command);

@@ -10,7 +10,7 @@ namespace {
 
 using namespace conv;
 
-// The inputs under one output pixel, in the order of a filter's weights.
+// The inputs under one output pixel, group by group in the order of a filter's weights.
 void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<float> terms) {
   const int64_t area = int64_t{key[h]} * key[w];
   const int64_t channel_step = key[layout] == nhwc ? 1 : area;
@@ -18,8 +18,9 @@ void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<
   const int64_t taps = int64_t{key[size_h]} * key[size_w];
   const float* image = images + pixel / key[out_w] / key[out_h] * area * key[c];
   for (int64_t tap = 0; tap < taps; ++tap) {
-    const int64_t y = pixel / key[out_w] % key[out_h] * key[stride_h] - key[pad_top] + tap / key[size_w];
-    const int64_t x = pixel % key[out_w] * key[stride_w] - key[pad_left] + tap % key[size_w];
+    const int64_t y =
+        pixel / key[out_w] % key[out_h] * key[stride_h] - key[pad_top] + tap / key[size_w] * key[dilation_h];
+    const int64_t x = pixel % key[out_w] * key[stride_w] - key[pad_left] + tap % key[size_w] * key[dilation_w];
     const bool is_inside = y >= 0 && y < key[h] && x >= 0 && x < key[w];
     for (int64_t channel = 0; channel < key[c]; ++channel) {
       terms[channel * taps + tap] =
@@ -36,47 +37,56 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   TestCase test{.x = drawer.buffer(sizes.x),
                 .weights = drawer.buffer(sizes.weights),
                 .bias = drawer.buffer(sizes.bias),
+                .residual = drawer.buffer(key[residual_field] == no_residual ? 0 : sizes.out),
                 .initial_out = drawer.buffer(sizes.out)};
 
   std::vector<float> channel_scales(key[c]);
   std::ranges::generate(channel_scales, [&] { return drawer.scale(); });
   const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];
   for (int64_t i = 0; i < sizes.x; ++i) test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
+
+  const int64_t pixels = int64_t{key[out_h]} * key[out_w];
+  const int64_t filter_step = key[layout] == nhwc ? 1 : pixels;
+  const auto pixel_offset = [=](int64_t pixel) {
+    return key[layout] == nhwc ? pixel * key[out_channels]
+                               : pixel / pixels * pixels * key[out_channels] + pixel % pixels;
+  };
   const int64_t depth = sizes.weights / key[filters];
   for (int64_t filter = 0; filter < key[filters]; ++filter) {
     const float scale = drawer.scale();
+    const float* group_scales = &channel_scales[filter / key[group_filters] * key[group_c]];
     double squares = 0;
     for (int64_t term = 0; term < depth; ++term) {
       const float weight = test.weights.data()[filter * depth + term] = scale * drawer.weight();
-      squares += std::pow(weight * channel_scales[term * key[c] / depth], 2);
+      squares += std::pow(weight * group_scales[term * key[group_c] / depth], 2);
     }
-    // The error is relative to the sums, so a bias far above them would measure only its own rounding.
-    const double typical_sum = is_exact(drawer.draw()) ? 1 : std::sqrt(squares * key[c] / depth) / 8;
-    test.bias.data()[filter] = static_cast<float>(typical_sum) * drawer.weight();
+    // The error is relative to the sums, so an addend far above them would measure only its own rounding.
+    const auto typical_sum =
+        static_cast<float>(is_exact(drawer.draw()) ? 1 : std::sqrt(squares * key[group_c] / depth) / 8);
+    test.bias.data()[filter] = typical_sum * drawer.weight();
+    for (int64_t pixel = 0; key[residual_field] != no_residual && pixel < key[batch] * pixels; ++pixel)
+      test.residual.data()[pixel_offset(pixel) + filter * filter_step] = typical_sum * drawer.weight();
   }
   if (drawer.draw() == Draw::non_finite) {
     test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::quiet_NaN();
     test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::infinity();
   }
 
-  const int64_t pixels = int64_t{key[out_h]} * key[out_w];
-
   const PlainProduct product{
       .rows = key[batch] * pixels,
       .rows_per_item = key[batch] * pixels,
       .columns = key[filters],
       .depth = depth,
+      .groups = key[groups],
       .left = [=, x = test.x](int64_t pixel,
                               std::span<float> terms) { gather_patch(key, x.data(), pixel, terms); },
       .right = [=, weights = test.weights](int64_t, int64_t k,
                                            int64_t filter) { return weights.data()[filter * depth + k]; },
-      .row_offset =
-          [=](int64_t pixel) {
-            return key[layout] == nhwc ? pixel * key[filters]
-                                       : pixel / pixels * pixels * key[filters] + pixel % pixels;
-          },
-      .column_stride = key[layout] == nhwc ? 1 : pixels,
+      .row_offset = pixel_offset,
+      .column_stride = filter_step,
       .addend = [bias = test.bias](int64_t, int64_t filter) { return bias.data()[filter]; },
+      .ending = PlainEnding(problem),
+      .residual = test.residual,
       .has_scale_per_column = true,
       .promised_error = promised_error(problem.accuracy)};
   test.make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); };

@@ -26,17 +26,6 @@ struct Matrix {
   }
 };
 
-void check_gaps(const Matrix& c, std::span<const float> out) {
-  const auto numbers_in = [](std::span<const float> values) {
-    return std::ranges::count_if(values, [](float value) { return !std::isnan(value); });
-  };
-  if (c.items * c.rows * c.columns == std::ssize(out)) return;
-  int64_t strays = numbers_in(out);
-  for (int64_t row = 0; row < c.items * c.rows; ++row)
-    strays -= numbers_in(out.subspan(c.offset(row), c.columns));
-  if (strays != 0) throw WrongResult("a gap between the output's rows was written");
-}
-
 }  // namespace
 
 TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
@@ -58,13 +47,25 @@ TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
   // Long sums of integers stay below 2^24 when most of their terms are zero.
   const size_t sparsity = is_exact(drawer.draw()) ? key[k] / (1 << 18) + 1 : 1;
   b.fill([&] { return sparsity == 1 || drawer.below(sparsity) == 0 ? scale_b * drawer.input() : 0; });
-  if (beta != 0) c.fill([&] { return scale_a * scale_b * drawer.weight(); });
+  const auto addend = [&] { return scale_a * scale_b * drawer.weight(); };
+  if (beta != 0) c.fill(addend);
+  const GuardedBuffer bias = drawer.buffer(sizes.bias);
+  std::ranges::generate(bias.values(), addend);
+  Matrix residual = c;
+  residual.buffer = drawer.buffer(key[residual_field] == no_residual ? 0 : sizes.out);
+  if (key[residual_field] != no_residual) residual.fill(addend);
   if (drawer.draw() == Draw::non_finite) {
     a.plant(drawer, std::numeric_limits<float>::quiet_NaN());
     a.plant(drawer, -std::numeric_limits<float>::infinity());
     b.plant(drawer, std::numeric_limits<float>::infinity());
   }
 
+  const auto kept = [=](int64_t row, int64_t column) {
+    return beta == 0 ? 0.0 : double{beta} * c.at(row, column);
+  };
+  const auto bias_at = [=](int64_t row, int64_t column) {
+    return key[bias_axis] == no_bias ? 0 : bias.data()[key[bias_axis] == along_m ? row % key[m] : column];
+  };
   const PlainProduct product{
       .rows = items * c.rows,
       .rows_per_item = key[m],
@@ -82,20 +83,22 @@ TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
           },
       .row_offset = [=](int64_t row) { return c.offset(row); },
       .alpha = alpha,
-      .addend = [=](int64_t row, int64_t column) { return beta == 0 ? 0.0 : double{beta} * c.at(row, column); },
+      .addend = [=](int64_t row, int64_t column) { return kept(row, column) + bias_at(row, column); },
+      .addend_size =
+          [=](int64_t row, int64_t column) {
+            return std::abs(kept(row, column)) + std::abs(bias_at(row, column));
+          },
+      .ending = PlainEnding(problem),
+      .residual = residual.buffer,
       .promised_error = problem.accuracy < Accuracy::fast ? 0 : promised_error(problem.accuracy)};
-  const auto make_check = [=, draw = drawer.draw()]() -> Check {
-    return [c, check = make_product_check(product, draw)](std::span<const float> out, bool is_ordinary) {
-      check_gaps(c, out);
-      return check(out, is_ordinary);
-    };
-  };
   return {.x = a.buffer,
           .y = b.buffer,
+          .bias = bias,
+          .residual = residual.buffer,
           .initial_out = c.buffer,
           .alpha = alpha,
           .beta = beta,
-          .make_check = make_check};
+          .make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); }};
 }
 
 }  // namespace tilesmith

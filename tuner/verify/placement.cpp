@@ -51,17 +51,21 @@ PlacedCase::PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer
       y(key, test.y),
       bias(key, test.bias),
       out(key, output),
+      residual(test.is_in_place ? out : Placed(key, test.residual)),
       alpha(test.alpha),
-      beta(test.beta) {}
+      beta(test.beta),
+      act_values(test.act_values) {}
 
 KernelCall PlacedCase::call(const Key& key, int threads) const {
   return {.x = x.data(),
           .y = y.data(),
           .out = out.data(),
           .bias = bias.data(),
+          .residual = residual.data(),
           .key = &key,
           .alpha = alpha,
           .beta = beta,
+          .act_values = act_values,
           .threads = threads};
 }
 

@@ -31,8 +31,9 @@ struct PlacedCase {
   // All but the weights.
   [[nodiscard]] KernelCall call(const Key& key, int threads) const;
 
-  Placed x, y, bias, out;
+  Placed x, y, bias, out, residual;
   float alpha, beta;
+  ActValues act_values;
 };
 
 }  // namespace tilesmith

@@ -17,16 +17,23 @@ double square(double value) { return value * value; }
 class ProductCheck {
  public:
   ProductCheck(PlainProduct product, Draw draw)
-      : product_(std::move(product)), is_exact_(is_exact(draw)), terms_(product_.depth) {
+      : product_(std::move(product)), is_exact_(is_exact(draw)), terms_(product_.depth * product_.groups) {
     choose_rows();
-    sum_chosen_rows();
+    sum_pieces();
     measure_scales();
-    if (std::ssize(chosen_) < product_.rows) project_rows();
+    if (std::ssize(pieces_) == product_.rows) return;
+    if (product_.ending.is_linear()) {
+      project_rows();
+    } else {
+      choose_parts_of_rows();
+      sum_pieces();
+    }
   }
 
   double operator()(std::span<const float> out, bool is_ordinary) const {
+    check_gaps(out);
     double error = 0;
-    for (size_t i = 0; i < chosen_.size(); ++i) error = std::max(error, check_row(out, i, is_ordinary));
+    for (const Piece& piece : pieces_) error = std::max(error, check_piece(out, piece, is_ordinary));
     for (size_t row = 0; row < projections_.size(); ++row) check_projection(out, static_cast<int64_t>(row));
     if (!is_exact_ && product_.promised_error > 0 && error > margin * product_.promised_error) {
       throw WrongResult(
@@ -36,6 +43,27 @@ class ProductCheck {
   }
 
  private:
+  // Columns of one row whose sums are known.
+  struct Piece {
+    int64_t row, first, end;
+    size_t start;  // In sums_.
+  };
+
+  void add_piece(int64_t row, int64_t first, int64_t end) {
+    const size_t start = pieces_.empty() ? 0 : pieces_.back().start + pieces_.back().end - pieces_.back().first;
+    pieces_.push_back({row, first, end, start});
+  }
+
+  [[nodiscard]] int64_t first_term_of(int64_t column) const {
+    return column / (product_.columns / product_.groups) * product_.depth;
+  }
+
+  [[nodiscard]] double residual_at(int64_t row_offset, int64_t column) const {
+    return product_.residual.values().empty()
+               ? 0
+               : product_.residual.data()[row_offset + column * product_.column_stride];
+  }
+
   void choose_rows() {
     // An exact projection misses nothing, so exact draws need few rows.
     const int64_t affordable =
@@ -46,9 +74,16 @@ class ProductCheck {
     for (int64_t row = 0; row < product_.rows; ++row) {
       if (row < 8 || row >= product_.rows - 8 || std::generate_canonical<double, 24>(random) < share ||
           (is_exact_ && !is_finite_row(row))) {
-        chosen_.push_back(row);
+        add_piece(row, 0, product_.columns);
       }
     }
+  }
+
+  void choose_parts_of_rows() {
+    constexpr int64_t width = 8;
+    const int64_t parts = (product_.columns + width - 1) / width;
+    for (int64_t row = 0; row < product_.rows; ++row)
+      add_piece(row, row % parts * width, std::min((row % parts + 1) * width, product_.columns));
   }
 
   bool is_finite_row(int64_t row) {
@@ -56,31 +91,44 @@ class ProductCheck {
     return std::ranges::all_of(terms_, [](float term) { return std::isfinite(term); });
   }
 
-  void sum_chosen_rows() {
-    sums_.resize(chosen_.size() * product_.columns);
+  // Those that are new.
+  void sum_pieces() {
+    const auto summed = std::ranges::lower_bound(pieces_, sums_.size(), {}, &Piece::start);
+    sums_.resize(pieces_.back().start + pieces_.back().end - pieces_.back().first);
     magnitudes_.resize(sums_.size());
-    constexpr int64_t band = 256;  // Columns whose right operand stays in cache for all the rows.
+    // Columns whose right operand stays in cache for all the rows. A row of several groups is long to gather.
+    const int64_t band = product_.groups == 1 ? 256 : product_.columns;
     std::vector<float> right(product_.depth * band);
     for (int64_t first = 0; first < product_.columns; first += band) {
       const int64_t width = std::min(band, product_.columns - first);
       int64_t loaded = -1;
-      for (size_t i = 0; i < chosen_.size(); ++i) {
-        if (const int64_t item = chosen_[i] / product_.rows_per_item; std::exchange(loaded, item) != item) {
+      for (const Piece& piece : std::span(summed, pieces_.end())) {
+        if (piece.end <= first || piece.first >= first + width) continue;
+        if (const int64_t item = piece.row / product_.rows_per_item; std::exchange(loaded, item) != item) {
           for (int64_t k = 0; k < product_.depth; ++k) {
             for (int64_t c = 0; c < width; ++c) right[k * width + c] = product_.right(item, k, first + c);
           }
         }
-        product_.left(chosen_[i], terms_);
-        double* sums = &sums_[i * product_.columns + first];
-        float* magnitudes = &magnitudes_[i * product_.columns + first];
-        for (int64_t k = 0; k < product_.depth; ++k) {
-          const float term = terms_[k];
-          const float* factors = &right[k * width];
-          for (int64_t c = 0; c < width; ++c) sums[c] += double{term} * factors[c];
-          if (is_exact_) continue;
-          for (int64_t c = 0; c < width; ++c) magnitudes[c] += std::abs(term * factors[c]);
+        product_.left(piece.row, terms_);
+        const int64_t group_columns = product_.columns / product_.groups;
+        const int64_t end = std::min(piece.end, first + width);
+        for (int64_t c = std::max(piece.first, first), count = 0; c < end; c += count) {
+          count = std::min(end - c, group_columns - c % group_columns);
+          add_terms(&terms_[first_term_of(c)], &right[c - first], width, piece.start + c - piece.first, count);
         }
       }
+    }
+  }
+
+  void add_terms(const float* terms, const float* right, int64_t pitch, size_t start, int64_t count) {
+    double* sums = &sums_[start];
+    float* magnitudes = &magnitudes_[start];
+    for (int64_t k = 0; k < product_.depth; ++k) {
+      const float term = terms[k];
+      const float* factors = &right[k * pitch];
+      for (int64_t c = 0; c < count; ++c) sums[c] += double{term} * factors[c];
+      if (is_exact_) continue;
+      for (int64_t c = 0; c < count; ++c) magnitudes[c] += std::abs(term * factors[c]);
     }
   }
 
@@ -104,17 +152,21 @@ class ProductCheck {
       const double sign = random() % 2 == 0 ? 1 : -1;
       directions_.push_back(is_exact_ ? sign * static_cast<double>(1 + random() % 1000) : sign / scales_[c]);
     }
-    std::vector<double> projected(product_.depth);
+    std::vector<double> projected(terms_.size());
     for (int64_t row = 0; row < product_.rows; ++row) {
       if (row % product_.rows_per_item == 0) {
-        for (int64_t k = 0; k < product_.depth; ++k) {
-          projected[k] = project([&](int64_t c) { return product_.right(row / product_.rows_per_item, k, c); });
+        std::ranges::fill(projected, 0);
+        for (int64_t c = 0; c < product_.columns; ++c) {
+          double* group = &projected[first_term_of(c)];
+          for (int64_t k = 0; k < product_.depth; ++k)
+            group[k] += directions_[c] * product_.right(row / product_.rows_per_item, k, c);
         }
       }
       product_.left(row, terms_);
-      projections_.push_back(product_.alpha *
-                                 std::transform_reduce(terms_.begin(), terms_.end(), projected.begin(), 0.0) +
-                             project([&](int64_t c) { return product_.addend(row, c); }));
+      const int64_t offset = product_.row_offset(row);
+      projections_.push_back(
+          product_.alpha * std::transform_reduce(terms_.begin(), terms_.end(), projected.begin(), 0.0) +
+          project([&](int64_t c) { return product_.addend(row, c) + residual_at(offset, c); }));
     }
   }
 
@@ -124,20 +176,35 @@ class ProductCheck {
     return sum;
   }
 
-  [[nodiscard]] double check_row(std::span<const float> out, size_t i, bool is_ordinary) const {
-    const int64_t row = chosen_[i];
-    const float* results = &out[product_.row_offset(row)];
+  void check_gaps(std::span<const float> out) const {
+    if (product_.rows * product_.columns == std::ssize(out)) return;
+    int64_t strays = std::ranges::count_if(out, [](float value) { return !std::isnan(value); });
+    for (int64_t row = 0; row < product_.rows; ++row) {
+      const float* results = &out[product_.row_offset(row)];
+      for (int64_t c = 0; c < product_.columns; ++c)
+        strays -= std::isnan(results[c * product_.column_stride]) ? 0 : 1;
+    }
+    if (strays != 0) throw WrongResult("a gap between the output's rows was written");
+  }
+
+  [[nodiscard]] double check_piece(std::span<const float> out, const Piece& piece, bool is_ordinary) const {
+    const int64_t row = piece.row;
+    const int64_t offset = product_.row_offset(row);
     const double rounding = static_cast<double>(product_.depth + 4) * 0x1p-24;
+    const double steepness = product_.ending.steepness();
     double error = 0;
-    for (int64_t c = 0; c < product_.columns; ++c) {
+    for (int64_t c = piece.first; c < piece.end; ++c) {
+      const size_t i = piece.start + c - piece.first;
       const double addend = product_.addend(row, c);
-      const double expected = product_.alpha * sums_[i * product_.columns + c] + addend;
-      const double actual = results[c * product_.column_stride];
+      const double residual = residual_at(offset, c);
+      const auto [expected, slack] = product_.ending(product_.alpha * sums_[i] + addend, residual);
+      const double actual = out[offset + c * product_.column_stride];
       if (actual == expected || (std::isnan(actual) && std::isnan(expected))) continue;
-      const double difference = std::abs(actual - expected);
-      const double bound =
-          rounding * (std::abs(product_.alpha) * magnitudes_[i * product_.columns + c] + std::abs(addend));
-      if (is_exact_ || !std::isfinite(actual) || (is_ordinary && difference > bound)) {
+      const double difference = (std::abs(actual - expected) - slack) / steepness;
+      if (difference <= 0) continue;
+      const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);
+      const double bound = rounding * (std::abs(product_.alpha) * magnitudes_[i] + added + std::abs(residual));
+      if (is_exact_ || !std::isfinite(difference) || (is_ordinary && difference > bound)) {
         throw WrongResult(fmt::format("row {}, column {} is {}, not {}", row, c, actual, expected));
       }
       error = std::max(error, difference / scales_[c]);
@@ -162,8 +229,8 @@ class ProductCheck {
   PlainProduct product_;
   bool is_exact_;
   std::vector<float> terms_;
-  std::vector<int64_t> chosen_;
-  std::vector<double> sums_;       // Chosen rows by columns.
+  std::vector<Piece> pieces_;
+  std::vector<double> sums_;       // Piece by piece.
   std::vector<float> magnitudes_;  // The same sums, of absolute values.
   std::vector<double> scales_;     // For each column.
   std::vector<double> directions_;

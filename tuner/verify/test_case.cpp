@@ -1,5 +1,6 @@
 #include "tuner/verify/test_case.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tilesmith {
@@ -16,7 +17,11 @@ TestCase make_test_case(const Problem& problem, Draw draw) {
   constexpr std::array makers{gemm_test_case, conv_test_case};  // In the order of operations().
   Drawer drawer(draw);
   TestCase test = makers.at(problem.key[0])(problem, drawer);
-  for (const GuardedBuffer* input : {&test.x, &test.y, &test.weights, &test.bias}) input->make_read_only();
+  test.act_values = problem.act_values;
+  test.is_in_place = problem.key[residual_field] != no_residual && drawer.is_in_place();
+  if (test.is_in_place) std::ranges::copy(test.residual.values(), test.initial_out.data());
+  for (const GuardedBuffer* input : {&test.x, &test.y, &test.weights, &test.bias, &test.residual})
+    input->make_read_only();
   return test;
 }
 

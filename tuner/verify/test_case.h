@@ -34,10 +34,12 @@ constexpr double promised_error(Accuracy accuracy) {
 using Check = std::function<double(std::span<const float> out, bool is_ordinary)>;
 
 struct TestCase {
-  GuardedBuffer x, y, weights, bias;
+  GuardedBuffer x, y, weights, bias, residual;
+  bool is_in_place = false;   // The output starts as the residual, and is passed for it.
   GuardedBuffer initial_out;  // NaN wherever the kernel must not read.
   float alpha = 1;
   float beta = 0;
+  ActValues act_values{};
   // Computes the reference, which timing does without.
   std::function<Check()> make_check;
 };
@@ -49,6 +51,7 @@ class Drawer {
   [[nodiscard]] Draw draw() const { return draw_; }
   // Between them, the draws put their operands against each end of the guard, and off every vector's alignment.
   [[nodiscard]] GuardedBuffer buffer(int64_t floats) const;
+  [[nodiscard]] bool is_in_place() const { return draw_ == Draw::non_negative || draw_ == Draw::integers; }
   float scale();
   float weight() { return is_exact(draw_) ? static_cast<float>(random_() % 5) - 2 : 2 * uniform() - 1; }
   float input() { return draw_ == Draw::non_negative ? uniform() : weight(); }

@@ -1,0 +1,100 @@
+#include "bench/heat.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <ctime>
+#include <iostream>
+#include <thread>
+
+#include "runtime/memory.h"
+#include "runtime/problem/text.h"
+
+namespace tilesmith::bench {
+namespace {
+
+// A spinning thread's time shows only at the scheduler's ticks, so a nap must outlast one.
+void wait_until_idle() {
+  constexpr std::chrono::milliseconds nap(5);
+  for (int naps = 0; naps < 100; ++naps) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(nap);
+    if (std::clock() - before < CLOCKS_PER_SEC / 2000) return;
+  }
+}
+
+// Peers keep their packed weights to themselves, so other data must push them out.
+void sweep_caches() {
+  static const Memory other = [] {
+    Memory memory(std::max<int64_t>(3 * sysconf(_SC_LEVEL3_CACHE_SIZE), 64 << 20));
+    std::fill_n(memory.data(), memory.size(), std::byte{1});
+    return memory;
+  }();
+  const volatile std::byte* bytes = other.data();
+
+  for (int64_t i = 0; i < other.size(); i += 64) static_cast<void>(std::byte{bytes[i]});
+}
+
+Problem with_scalars(Problem problem, const TestCase& operands) {
+  problem.alpha = operands.alpha;
+  problem.beta = operands.beta;
+  return problem;
+}
+
+}  // namespace
+
+RaceRules rules_for(const Key& key, int threads, Cache cache) {
+  RaceRules rules{stopwatch_for(key)};
+  if (threads > 1) rules.before_turn = wait_until_idle;
+  if (cache == Cache::cold) rules.chill = [](size_t) { sweep_caches(); };
+  return rules;
+}
+
+Heat::Heat(const Race& race, const Problem& problem)
+    : operands_(make_test_case(problem, Draw::signed_values)),
+      placed_(problem.key, operands_, GuardedBuffer(operands_of(problem.key).out, GuardedBuffer::Edge::start)),
+      job_{
+          with_scalars(problem, operands_), operands_,   placed_.x.data(), placed_.y.data(), placed_.out.data(),
+          placed_.residual.data(),          race.threads} {
+  // Peers make no promise of accuracy, so theirs is checked at the loosest level.
+  Problem loosest = problem;
+  loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);
+  const Check check = make_test_case(loosest, Draw::signed_values).make_check();
+  const auto enter = [&](const std::string& name, const Peer& peer) {
+    for (size_t way = 0; const Contestant& contestant : peer(job_)) {
+      placed_.out.reset(operands_.initial_out.values());
+      contestant.run();
+      contestant.collect();
+      try {
+        entries_.push_back({name, way++, contestant.run, check(placed_.out.fetch(), false)});
+      } catch (const WrongResult& wrong) {
+        const std::string message = fmt::format("{} on {}: {}", name, to_text(problem), wrong.what());
+        if (name == our_name) throw WrongResult(message);
+        std::cerr << "Left out " << message << '\n';
+      }
+    }
+  };
+  enter(our_name, race.ours);
+  for (const auto& [name, peer] : race.peers) enter(name, peer);
+
+  // A way that takes half as long again as its library's best is not worth the rounds.
+  const std::vector<Samples> trial = time(3, Cache::warm);
+  std::map<std::string, double> best;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    double& least = best.try_emplace(entries_[i].name, median(trial[i])).first->second;
+    least = std::min(least, median(trial[i]));
+  }
+  for (size_t i = entries_.size(); i-- > 0;) {
+    if (std::ranges::min(trial[i]) > 1.5 * best[entries_[i].name])
+      entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(i));
+  }
+}
+
+std::vector<Samples> Heat::time(int rounds, Cache cache) const {
+  std::vector<std::function<void()>> calls;
+  calls.reserve(entries_.size());
+  for (const Entry& entry : entries_) calls.push_back(entry.run);
+  return race(calls, rounds, rules_for(job_.problem.key, job_.threads, cache));
+}
+
+}  // namespace tilesmith::bench

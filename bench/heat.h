@@ -1,0 +1,40 @@
+// One problem's contestants, each with a result that is known to be right.
+#pragma once
+
+#include "bench/race.h"
+#include "tuner/measure/timing.h"
+#include "tuner/verify/placement.h"
+
+namespace tilesmith::bench {
+
+inline constexpr const char* our_name = "tilesmith";
+
+// Waits for the other libraries' threads to stop spinning before each turn. Cold, it also empties every cache.
+RaceRules rules_for(const Key& key, int threads, Cache cache);
+
+class Heat {
+ public:
+  // Ours comes first. Throws WrongResult if it is wrong, and leaves out a peer that is.
+  Heat(const Race& race, const Problem& problem);
+  Heat(const Heat&) = delete;
+  Heat& operator=(const Heat&) = delete;
+  ~Heat() = default;
+
+  struct Entry {
+    std::string name;
+    size_t way;
+    std::function<void()> run;
+    double error;
+  };
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] const Job& job() const { return job_; }
+  [[nodiscard]] std::vector<Samples> time(int rounds, Cache cache) const;
+
+ private:
+  TestCase operands_;
+  PlacedCase placed_;
+  Job job_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace tilesmith::bench

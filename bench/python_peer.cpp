@@ -1,0 +1,63 @@
+// Peers whose makers publish them only for Python. They run in this process, so that they can be interleaved.
+#include <pybind11/embed.h>
+#include <pybind11/numpy.h>
+
+#include "bench/contestant.h"
+#include "runtime/cpu.h"
+
+namespace tilesmith::bench {
+namespace {
+
+namespace py = pybind11;
+using namespace conv;
+using namespace py::literals;
+
+py::module_ import(const std::string& module) {
+  // It is never finalized, since contestants may outlive any owner.
+  if (Py_IsInitialized() == 0) {
+    py::initialize_interpreter(false);
+    const py::module_ sys = py::module_::import("sys");
+    sys.attr("dont_write_bytecode") = true;
+    for (const char* folder : {TILESMITH_PEERS "/python", TILESMITH_ADAPTERS})
+      sys.attr("path").attr("insert")(0, folder);
+  }
+  return py::module_::import(module.c_str());
+}
+
+py::object view(float* data, const std::vector<int64_t>& shape) {
+  return py::array_t<float>(shape, data, py::none());
+}
+
+py::object images(const Key& key, float* data, int channels, int rows, int columns) {
+  if (key[layout] == nchw) return view(data, {key[batch], key[channels], key[rows], key[columns]});
+  return view(data, {key[batch], key[rows], key[columns], key[channels]}).attr("transpose")(0, 3, 1, 2);
+}
+
+}  // namespace
+
+Peer python_peer(const std::string& module) {
+  return [module](const Job& job) {
+    const Key& key = job.problem.key;
+    std::vector<Contestant> contestants;
+    if (key[0] != conv::id || !has_only_bias(key)) return contestants;
+    const py::module_ peer = import(module);
+    const py::object layer = import("job").attr("Job")(
+        "image"_a = images(key, job.x, c, h, w),
+        "weights"_a = view(job.operands.weights.data(), {key[filters], key[group_c], key[size_h], key[size_w]}),
+        "bias"_a = view(job.operands.bias.data(), {key[filters]}),
+        "out"_a = images(key, job.out, filters, out_h, out_w),
+        "stride"_a = py::make_tuple(key[stride_h], key[stride_w]),
+        "dilation"_a = py::make_tuple(key[dilation_h], key[dilation_w]),
+        "pad"_a = py::make_tuple(key[pad_top], key[pad_left], key[pad_bottom], key[pad_right]),
+        "groups"_a = key[groups], "keeps_own_layout"_a = key[layout] == nhwc, "threads"_a = job.threads,
+        "lanes"_a = host_isa() == Isa::avx512 ? 16
+                    : host_isa() == Isa::avx2 ? 8
+                                              : 4);
+    for (const py::handle way : peer.attr("ways")(layer))
+      contestants.push_back({[run = py::object(way.attr("run"))] { run(); },
+                             [collect = py::object(way.attr("collect"))] { collect(); }});
+    return contestants;
+  };
+}
+
+}  // namespace tilesmith::bench

@@ -1,0 +1,111 @@
+#include "generators/common/destination.h"
+
+#include "generators/common/transpose.h"
+
+namespace tilesmith {
+namespace {
+
+const Var flushed_line("flushed_line");
+const Var flushed_square("flushed_square");  // Across the columns.
+const Var flushed_run("flushed_run");
+const Var flushed_vector("flushed_vector");
+
+Loops flushing_loops(const ResultBlock& block, int lanes, bool is_transposed) {
+  const Loops lines{{{flushed_line, block.lines.most}}, {flushed_line < block.lines.count}};
+  if (!is_transposed) return lines;
+  return lines + Loops{{{flushed_square, ceil_div(block.columns.most, lanes)}},
+                       {flushed_square * lanes < block.columns.count}};
+}
+
+// (column, row, line), with room for whole squares.
+Array staging_area(KernelBuilder& kernel, const ResultBlock& block, int lanes, const Nest& nest,
+                   const Var& var) {
+  const Expr columns = round_up(block.columns.most, lanes);
+  return kernel.task_scratch(
+      "staged",
+      {select(columns <= 64, columns, odd_lines(columns)), round_up(block.rows.most, lanes), block.lines.most},
+      nest, var);
+}
+
+}  // namespace
+
+bool needs_staging(const Result& result, bool is_revisited) {
+  return result.is_transposed || (result.ending && (!result.ending->is_fixed() ||
+                                                    (is_revisited && result.ending->may_have_residual())));
+}
+
+Destination::Destination(KernelBuilder& kernel, const Result& result, bool is_staged, int lanes,
+                         const ResultBlock& block, const Loops& within, const Loops& blocks)
+    : kernel_(kernel),
+      result_(result),
+      is_staged_(is_staged),
+      lanes_(lanes),
+      block_(block),
+      blocks_(result.out, flushing_loops(block, lanes, result.is_transposed) + blocks),
+      nest_(is_staged ? Nest(staging_area(kernel, block, lanes, blocks_, blocks.loops.front().var), within)
+                      : Nest(result.out, within + blocks)) {}
+
+Cell Destination::cell(const Offset& offset) const {
+  return {block_.rows.first + offset.line * block_.line_step + offset.row, block_.columns.first + offset.column,
+          block_.item};
+}
+
+std::vector<Expr> Destination::at(const Offset& offset) const {
+  return is_staged_ ? std::vector{offset.column, offset.row, offset.line} : result_.at(cell(offset));
+}
+
+void Destination::store(Loops inner, const Offset& offset, const Expr& sum) const {
+  const Expr value = is_staged_ ? sum : result_.ended(sum, cell(offset), inner);
+  nest_.store(inner, at(offset), value);
+  if (is_staged_) flush();
+}
+
+void Destination::store_tile(TileSum sum, const Offset& offset, const Expr& part, const Expr& parts) const {
+  const Expr is_later = known(parts) == 1 ? Halide::Internal::const_false() : part > 0;
+  sum.at = at(offset);
+  sum.adds = is_later;
+  if (is_staged_) {
+    sum.columns.extent = round_up(sum.columns.extent, lanes_);
+  } else {
+    sum.adds = is_later || result_.reads_out;
+    sum.keep = select(is_later, 1.0F, result_.beta);
+  }
+  if (!is_staged_ && result_.ending) {
+    sum.is_last = known(parts) == 1 ? Halide::Internal::const_true() : part == parts - 1;
+    sum.ended = [&](const Expr& value, Loops& loops) { return result_.ended(value, cell(offset), loops); };
+  }
+  tilesmith::store_tile(nest_, sum);
+  if (is_staged_) flush();
+}
+
+// Each run of the output is written from start to end.
+void Destination::flush() const {
+  const Array& staged = nest_.target();
+  const Expr along = flushed_vector * lanes_ + lane;
+  Offset offset{flushed_run, along, flushed_line};
+  Share runs = block_.rows;
+  Share length = block_.columns;
+  Expr sum = staged(at(offset));
+  if (result_.is_transposed) {
+    const Expr first_column = flushed_square * lanes_;
+    offset = {along, first_column + flushed_run, flushed_line};
+    runs = {0, block_.columns.count - first_column, lanes_};
+    length = block_.rows;
+    const Array turned =
+        kernel_.task_scratch("turned", {odd_lines(length.most), lanes_}, blocks_, flushed_line);
+    const Var square("square");
+    const Nest squares(turned, {{{square, ceil_div(length.most, lanes_)}}, {square * lanes_ < length.count}});
+    squares.store(
+        {block_loops(lanes_)}, {square * lanes_ + lane, row},
+        transposed(squares, lanes_, staged({first_column + lane, square * lanes_ + row, flushed_line})));
+    sum = turned({along, flushed_run});
+  }
+  Loops loops{{{lane, lanes_, Run::vectorized},
+               {flushed_vector, ceil_div(length.most, lanes_)},
+               {flushed_run, runs.most}},
+              {flushed_run < runs.count, first_lane(along) < length.count, below(along, length.count, lanes_)}};
+  const Expr value = result_.ended(result_.with_beta(sum, cell(offset)), cell(offset), loops);
+  blocks_.store(loops, result_.at(cell(offset)), value);
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,163 @@
+#include "generators/conv/winograd_space.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "generators/common/tile_shape.h"
+#include "generators/conv/window.h"
+#include "generators/conv/winograd_transform.h"
+
+namespace tilesmith::conv {
+namespace {
+
+constexpr double most_task_floats = 900'000;
+
+struct Axis : AxisPhases {
+  Axis(const Key& key, int index, int outputs)
+      : AxisPhases(key[size_h + index], key[stride_h + index]),
+        outputs(outputs),
+        points(outputs + taps - 1),
+        dilation(key[dilation_h + index]),
+        tiles(blocks_of(key[out_h + index], outputs * dilation) * dilation) {}
+
+  int outputs, points, dilation;
+  double tiles;
+};
+
+struct Tiling {
+  Tiling(const Key& key, std::pair<int, int> outputs)
+      : down(key, 0, outputs.first),
+        across(key, 1, outputs.second),
+        points(down.points * across.points),
+        tiles(key[batch] * down.tiles * across.tiles),
+        depth(1.0 * down.phases * across.phases * key[group_c]) {}
+  Tiling(const Key& key, const Schedule& schedule) : Tiling(key, knob_pair(schedule, "outputs")) {}
+
+  Axis down, across;
+  double points, tiles, depth;
+};
+
+// Those that take no more tiles than a smaller count are left out.
+std::vector<int> output_counts(const Key& key, int index) {
+  const int taps = Axis(key, index, 1).taps;
+  std::vector<int> counts{1};
+  for (int outputs = 2; taps > 1 && outputs + taps - 1 <= WinogradTransform::most_points; ++outputs) {
+    if (Axis(key, index, outputs).tiles < Axis(key, index, counts.back()).tiles) counts.push_back(outputs);
+  }
+  return counts;
+}
+
+double transform_cycles(int points) { return points == 1 ? 1.5 : 0.22 * points * points + 0.4 * points; }
+
+double weights_per_point_row(const Tiling& tiling, const Schedule& schedule) {
+  return expands_weights(schedule) ? tiling.across.taps : tiling.across.points;
+}
+
+}  // namespace
+
+std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine) {
+  for (const int index : {0, 1}) {
+    const bool has_both = key[stride_h + index] > 1 && key[dilation_h + index] > 1;
+    if (has_both || Axis(key, index, 1).taps > WinogradTransform::most_points) return {};
+  }
+  Knob outputs{.name = "outputs", .is_major = true};
+  for (const int height : output_counts(key, 0)) {
+    for (const int width : output_counts(key, 1)) {
+      if (height * width > 1) outputs.values.push_back(fmt::format("{}x{}", height, width));
+    }
+  }
+  if (outputs.values.empty()) return {};
+  const Tiling smallest(key,
+                        {output_counts(key, 0).size() > 1 ? 2 : 1, output_counts(key, 1).size() > 1 ? 2 : 1});
+  const auto tiles = static_cast<int64_t>(smallest.tiles);
+  const auto depth = static_cast<int64_t>(smallest.depth);
+  std::vector<Knob> knobs = tile_knobs(machine, tiles, key[group_filters], depth);
+  knobs.push_back(outputs);
+  knobs.push_back(block_knob("block", {7, 14, 21, 28, 42, 60, 84, 120}, tiles + 13));
+  knobs.push_back(block_knob("kc", {32, 64, 128, 256, 512}, depth));
+  knobs.push_back({"weights", {"whole", "half"}});
+  knobs.push_back({"prefetch", {"weights", "none"}});
+  knobs.push_back({"fetch", {"none", "out", "both"}});
+  if (key[layout] == nhwc) knobs.back().values.emplace_back("near");
+  knobs.push_back(split_knob(machine));
+  return knobs;
+}
+
+std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule) {
+  const TileShape tile = tile_shape(schedule);
+  const Tiling tiling(key, schedule);
+  const auto& [down, across, points, tiles, depth] = tiling;
+  const double bank = key[group_filters];
+  const double unit = tile.rows * across.dilation;
+  const double units = blocks_of(tiles, unit);
+  const double blocks = blocks_of(units, std::max(1.0, std::floor(knob_number(schedule, "block") / unit)));
+  const double block_tiles = blocks_of(units, blocks) * unit;
+  const bool has_window = key[layout] == nchw || (key[groups] > 1 && across.phases > 1);
+  const double window_row =
+      (std::min(block_tiles, across.tiles) * across.outputs + across.taps * across.dilation + 16) *
+      key[stride_w];
+  const double window = has_window ? down.points * down.phases * window_row * key[group_c] : 0;
+  const double held = points * (block_tiles + 2) * (depth + 32 + tile.columns()) + window;
+  if (held + block_tiles * points * tile.columns() >
+          most_task_floats + static_cast<double>(operands_of(key).x) / 4 ||
+      (expands_weights(schedule) && across.outputs == 1))
+    return std::nullopt;
+
+  const double depth_blocks = blocks_of(depth, knob_number(schedule, "kc"));
+  const double panels = blocks_of(bank, tile.columns());
+  const double strips = blocks_of(tiles, tile.rows);
+  const double in_vectors = tiles * blocks_of(depth, machine.lanes());
+  const double out_vectors = tiles * blocks_of(bank, tile.lanes);
+  const double outputs = down.outputs * across.outputs;
+  const double transforms =
+      in_vectors *
+          (across.points * transform_cycles(down.points) + down.points * transform_cycles(across.points) +
+           (has_window ? down.points * across.outputs * window_cycles(key) : 0)) +
+      out_vectors * (0.8 * (across.points * transform_cycles(down.points) +
+                            down.outputs * transform_cycles(across.points)) +
+                     (key[layout] == nchw ? 4 * outputs : 0));
+
+  const std::string& fetch = knob_text(schedule, "fetch");
+  const double chunk = depth / depth_blocks * tile.columns() * (expands_weights(schedule) ? across.points : 1);
+  double multiplying = points * product_cycles(schedule, tiles, bank, depth, depth_blocks) +
+                       stall_cycles(machine, points * depth * bank * strips, chunk) +
+                       0.25 * stall_cycles(machine, points * tiles * (depth * (panels + 2) + 4 * bank), held);
+  if (expands_weights(schedule)) multiplying += 1.3 * blocks * points * depth * bank / tile.lanes;
+  if (streams_weights(schedule))
+    multiplying += 0.1 * points * strips * panels * depth / knob_number(schedule, "unroll");
+  if (fetch == "near") multiplying += 0.4 * out_vectors * outputs;
+  if (fetch == "out" || fetch == "both")
+    multiplying += (fetch == "both" ? 14 : 7) * points * strips * panels * depth_blocks;
+
+  // Prefetched weights stream while the core multiplies.
+  const double weights = down.points * weights_per_point_row(tiling, schedule) * depth * bank;
+  const double streaming =
+      3 * (stall_cycles(machine, weights, machine.has_cold_weights ? 1e9 : weights / 3 + held) +
+           stall_cycles(machine, weights * (blocks - 1), weights / 3 + held));
+  const double overlap = streams_weights(schedule) ? 3 : 1.6;
+  const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
+  return key[groups] * (std::pow(std::pow(multiplying, overlap) + std::pow(streaming, overlap), 1 / overlap) +
+                        transforms) +
+         (fetch == "none"                                  ? 1.5
+          : fetch == "both" && held * 4 < machine.l2_bytes ? 0.4
+                                                           : 0.8) *
+             stall_cycles(machine, pixels, pixels);
+}
+
+double winograd_weight_growth(const Key& key, const Schedule& schedule) {
+  const Tiling tiling(key, schedule);
+  return panel_growth(key, tile_shape(schedule).columns()) * tiling.down.phases * tiling.across.phases *
+         tiling.down.points * weights_per_point_row(tiling, schedule) / (key[size_h] * key[size_w]);
+}
+
+// Each addition rounds once, at the size of its sum so far. The transforms count for about ten.
+double winograd_error(const Key& key, const Schedule& schedule) {
+  const Tiling tiling(key, schedule);
+  const double blocks = blocks_of(tiling.depth, knob_number(schedule, "kc"));
+  return 2e-7 * WinogradTransform(tiling.down.outputs, tiling.down.taps).amplification() *
+         WinogradTransform(tiling.across.outputs, tiling.across.taps).amplification() *
+         std::sqrt((tiling.depth / blocks + blocks) / 2 + 10);
+}
+
+}  // namespace tilesmith::conv

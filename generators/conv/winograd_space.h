@@ -1,0 +1,25 @@
+// The Winograd algorithm's knobs, and what each schedule costs in time, size and error.
+#pragma once
+
+#include "generators/algorithm.h"
+
+namespace tilesmith::conv {
+
+// A stride splits an axis into phases. Each is a channel of a layer without stride, which has fewer taps.
+struct AxisPhases {
+  AxisPhases(int size, int stride) : phases(std::min(size, stride)), taps((size + stride - 1) / stride) {}
+  int phases, taps;
+};
+
+// The weights are packed with their rows transformed only, and a task transforms their columns as it reads
+// them.
+inline bool expands_weights(const Schedule& schedule) { return knob_text(schedule, "weights") == "half"; }
+
+inline bool streams_weights(const Schedule& schedule) { return knob_text(schedule, "prefetch") == "weights"; }
+
+std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine);
+std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule);
+double winograd_weight_growth(const Key& key, const Schedule& schedule);
+double winograd_error(const Key& key, const Schedule& schedule);
+
+}  // namespace tilesmith::conv

@@ -1,0 +1,69 @@
+// The memory that conv kernels ask for.
+
+#include "tests/support.h"
+#include "tuner/library/compiler.h"
+#include "tuner/measure/testbed.h"
+
+namespace tilesmith {
+namespace {
+
+// Real layers, the same with ten times the area or the batch, and extremes of shape.
+std::vector<Problem> layers() {
+  std::vector<Problem> problems;
+  for (const char* layer :
+       {"c=64 filters=64 size=3 pad=1", "c=1024 filters=2048 size=3 pad=1", "c=3 filters=96 size=11 stride=4",
+        "c=2048 filters=256 size=3 pad=36 dilation=36", "c=8 filters=4096 size=1",
+        "c=512 filters=1024 size=1 stride=2", "c=96 filters=256 size=5 pad=2",
+        "c=960 filters=960 size=7 pad=3 groups=960", "c=256 filters=256 size=3 stride=2 pad=1 groups=32"}) {
+    for (const char* image : {"h=14 w=14", "h=14 w=14 batch=10", "h=56 w=56", "h=177 w=177", "h=11 w=3000"}) {
+      for (const char* rest : {"layout=nhwc", "layout=nchw", "layout=nhwc residual=after_act"})
+        problems.push_back(parse_problem(fmt::format("conv {} {} {}", layer, image, rest)));
+    }
+  }
+  return problems;
+}
+
+KernelSizes expect_workspace_within_limit(const Compiler& compiler, const KernelSpec& kernel,
+                                          const Problem& problem) {
+  const Kernel loaded = load_kernel(compiler.loadable(kernel));
+  const Operands floats = operands_of(problem.key);
+  for (const int threads : {1, 2, 16}) {
+    EXPECT_LE(workspace_bytes(sizes_of(loaded, problem.key, threads), threads),
+              4 * (2 * floats.x + floats.out) + threads * 4'000'000)
+        << to_text(problem) << " on " << threads << " threads by " << to_text(kernel.schedule);
+  }
+  return sizes_of(loaded, problem.key, 1);
+}
+
+TEST(Footprint, GenericKernelsKeepTheWorkspaceLimit) {
+  const Compiler compiler(built());
+  const std::vector<KernelSpec> generic = generic_kernels(built());
+  for (Problem problem : layers()) {
+    for (const Accuracy accuracy : {Accuracy::strict, Accuracy::standard}) {
+      problem.accuracy = accuracy;
+      expect_workspace_within_limit(compiler, generic_kernel_for(generic, problem, host_isa()), problem);
+    }
+  }
+}
+
+TEST(Footprint, SampledSchedulesKeepItAndKnowTheirWeightsSize) {
+  const Compiler compiler(built());
+  std::vector<Problem> problems = layers();
+  std::mt19937 random(1);
+  std::ranges::shuffle(problems, random);
+  for (const Problem& problem : std::span(problems).first(samples(8))) {
+    for (const Space& space : spaces_for(problem, {.isa = host_isa(), .threads = 2})) {
+      if (space.seeds().empty()) continue;
+      const Schedule schedule = random_schedule(space, random);
+      const KernelSizes sizes =
+          expect_workspace_within_limit(compiler, tuned_kernel(problem, schedule, host_isa(), 2), problem);
+      EXPECT_NEAR(
+          static_cast<double>(sizes.packed_bytes) / 4 / static_cast<double>(operands_of(problem.key).weights),
+          space.algorithm().weight_growth(problem.key, schedule), 1e-9)
+          << to_text(problem) << " by " << to_text(schedule);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tilesmith
