@@ -61,18 +61,22 @@ Heat::Heat(const Race& race, const Problem& problem)
   loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);
   const Check check = make_test_case(loosest, Draw::signed_values).make_check();
   const auto enter = [&](const std::string& name, const Peer& peer) {
-    for (size_t way = 0; const Contestant& contestant : peer(job_)) {
+    size_t way = 0;
+ for (const Contestant& contestant : peer(job_)) {
       placed_.out.reset(operands_.initial_out.values());
       contestant.run();
       contestant.collect();
       try {
-        entries_.push_back({name, way++, contestant.run, check(placed_.out.fetch(), false)});
+        entries_.push_back({name, way, contestant.run, check(placed_.out.fetch(), false)});
       } catch (const WrongResult& wrong) {
         const std::string message = fmt::format("{} on {}: {}", name, to_text(problem), wrong.what());
         if (name == our_name) throw WrongResult(message);
         std::cerr << "Left out " << message << '\n';
       }
-    }
+      ++way;
+        }
+    // Else the fastest of the rest would pass for the fastest peer.
+    if (way > 0 && entries_.back().name != name) throw WrongResult(fmt::format("every way of {} is wrong on {}", name, to_text(problem)));
   };
   enter(our_name, race.ours);
   for (const auto& [name, peer] : race.peers) enter(name, peer);

@@ -56,7 +56,8 @@ def load(job: Job, algorithm: str) -> ncnn.Net:
 
 def way(job: Job, algorithm: str) -> Way:
     net = load(job, algorithm)
-    images = [ncnn.Mat(np.ascontiguousarray(image)).clone() for image in job.image]
+    planar = np.ascontiguousarray(job.image)  # A Mat does not keep its array alive.
+    images = [ncnn.Mat(image).clone() for image in planar]
     if job.keeps_own_layout:
         width = next(n for n in (16, 8, 4, 1) if n <= job.lanes and job.image.shape[1] % n == 0)
         images = [ncnn.convert_packing(image, width) for image in images]

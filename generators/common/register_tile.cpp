@@ -8,8 +8,7 @@ using namespace Halide;
 
 namespace {
 
-const Var step("depth_step");
-const Var substep("depth_substep");
+
 
 // A tile has `most` units of `unit` elements, and fewer at the edge. Each size gets its own inner loop.
 std::vector<Case> variants(const TileEdge& edge, int most, int unit) {
@@ -63,15 +62,6 @@ void store_tile(const Nest& nest, const TileSum& sum) {
     value = select(is_last, sum.ended(value, tile), value);
   }
   nest.store(tile, sum.at, value);
-}
-
-std::vector<Prefetch> paced_prefetches(int floats_per_step, int unroll,
-                                       const std::function<Expr(const Expr&)>& element) {
-  const int floats = floats_per_step * unroll;
-  std::vector<Prefetch> prefetches;
-  for (int offset = 0; offset < floats; offset += cache_line)
-    prefetches.push_back({element(step * floats + offset), substep == offset / floats_per_step});
-  return prefetches;
 }
 
 std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips,

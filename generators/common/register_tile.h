@@ -45,10 +45,6 @@ std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip
                                        int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element);
 
-// Prefetches for a sum over DepthBlocks::loops(unroll), which go through a run of `element`s at an even pace.
-std::vector<Prefetch> paced_prefetches(int floats_per_step, int unroll,
-                                       const std::function<Expr(const Expr&)>& element);
-
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }
 
 // Computes one tile in each iteration of `nest`.
@@ -65,6 +61,8 @@ struct DepthBlocks {
   [[nodiscard]] Expr here() const { return min(size, depth - first()); }
 
   static inline const Var block{"depth_block"};
+  static inline const Var step{"depth_step"};
+  static inline const Var substep{"depth_substep"};  // Unrolled within a step.
   Expr depth;
   Expr size;
   Expr count;

@@ -75,8 +75,9 @@ std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine) {
   std::vector<Knob> knobs = tile_knobs(machine, tiles, key[group_filters], depth);
   knobs.push_back(outputs);
   knobs.push_back(block_knob("block", {7, 14, 21, 28, 42, 60, 84, 120}, tiles + 13));
-  knobs.push_back(block_knob("kc", {32, 64, 128, 256, 512}, depth));
-  knobs.push_back({"weights", {"whole", "half"}});
+  knobs.push_back(block_knob("kc", {16, 32, 64, 96, 128, 256, 512}, depth));
+  knobs.push_back(block_knob("nc", {16, 48, 96, 192}, key[group_filters]));
+  knobs.push_back({"weights", {"whole", "streams", "half"}});
   knobs.push_back({"prefetch", {"weights", "none"}});
   knobs.push_back({"fetch", {"none", "out", "both"}});
   if (key[layout] == nhwc) knobs.back().values.emplace_back("near");
@@ -98,10 +99,12 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
       (std::min(block_tiles, across.tiles) * across.outputs + across.taps * across.dilation + 16) *
       key[stride_w];
   const double window = has_window ? down.points * down.phases * window_row * key[group_c] : 0;
-  const double held = points * (block_tiles + 2) * (depth + 32 + tile.columns()) + window;
-  if (held + block_tiles * points * tile.columns() >
-          most_task_floats + static_cast<double>(operands_of(key).x) / 4 ||
-      (expands_weights(schedule) && across.outputs == 1))
+  const double span = panels_in_span(schedule) * tile.columns();
+  const double held = points * (block_tiles + 2) * (depth + 32 + span) + window;
+  const int unroll = knob_number(schedule, "unroll");
+  const bool has_streams = knob_text(schedule, "weights") == "streams";
+  if (held + (block_tiles + 16) * points * span + points * depth > most_task_floats || (expands_weights(schedule) && across.outputs == 1) || (has_streams && unroll == 1) ||
+      (panels_in_span(schedule) == 1 && knob_number(schedule, "nc") > 16))
     return std::nullopt;
 
   const double depth_blocks = blocks_of(depth, knob_number(schedule, "kc"));
@@ -119,22 +122,25 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
                      (key[layout] == nchw ? 4 * outputs : 0));
 
   const std::string& fetch = knob_text(schedule, "fetch");
-  const double chunk = depth / depth_blocks * tile.columns() * (expands_weights(schedule) ? across.points : 1);
+  const double chunk = depth * tile.columns() * (expands_weights(schedule) ? across.points / depth_blocks : 1);
   double multiplying = points * product_cycles(schedule, tiles, bank, depth, depth_blocks) +
                        stall_cycles(machine, points * depth * bank * strips, chunk) +
-                       0.25 * stall_cycles(machine, points * tiles * (depth * (panels + 2) + 4 * bank), held);
-  if (expands_weights(schedule)) multiplying += 1.3 * blocks * points * depth * bank / tile.lanes;
-  if (streams_weights(schedule))
-    multiplying += 0.1 * points * strips * panels * depth / knob_number(schedule, "unroll");
-  if (fetch == "near") multiplying += 0.4 * out_vectors * outputs;
+                       0.25 * stall_cycles(machine, points * tiles * depth * (blocks_of(bank, span) + 3), held) +
+                       stall_cycles(machine, points * tiles * bank, 1.5 * points * block_tiles * span);
+  // The loop's own instructions, and its prefetches. Unrolled far, a tile that fills the registers spills.
+  const double steps = points * strips * panels * depth;
+  multiplying += steps * (0.35 + (streams_weights(schedule) ? has_streams ? 0.1 * unroll : 0.15 : 0)) / unroll;
+  if (unroll > 2 && (tile.rows + 1) * tile.vectors + 1 >= machine.registers()) multiplying += 0.3 * steps;
+  if (expands_weights(schedule)) multiplying += 2 * blocks * points * depth * bank / tile.lanes;
+  
+  if (fetch == "near") multiplying += 0.2 * out_vectors * outputs;
   if (fetch == "out" || fetch == "both")
     multiplying += (fetch == "both" ? 14 : 7) * points * strips * panels * depth_blocks;
 
   // Prefetched weights stream while the core multiplies.
   const double weights = down.points * weights_per_point_row(tiling, schedule) * depth * bank;
-  const double streaming =
-      3 * (stall_cycles(machine, weights, machine.has_cold_weights ? 1e9 : weights / 3 + held) +
-           stall_cycles(machine, weights * (blocks - 1), weights / 3 + held));
+  const double streaming = (has_streams ? 2.4 : 3) * (stall_cycles(machine, weights, machine.has_cold_weights ? 1e9 : weights / 2 + held) +
+           stall_cycles(machine, weights * (blocks - 1), weights / 2 + held));
   const double overlap = streams_weights(schedule) ? 3 : 1.6;
   const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
   return key[groups] * (std::pow(std::pow(multiplying, overlap) + std::pow(streaming, overlap), 1 / overlap) +
@@ -151,13 +157,14 @@ double winograd_weight_growth(const Key& key, const Schedule& schedule) {
          tiling.down.points * weights_per_point_row(tiling, schedule) / (key[size_h] * key[size_w]);
 }
 
-// Each addition rounds once, at the size of its sum so far. The transforms count for about ten.
+// Where the first channel outweighs the rest, each addition rounds at the whole sum's size. The transforms count for
+// about seven more.
 double winograd_error(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
   const double blocks = blocks_of(tiling.depth, knob_number(schedule, "kc"));
-  return 2e-7 * WinogradTransform(tiling.down.outputs, tiling.down.taps).amplification() *
+  return 2.1e-7 * WinogradTransform(tiling.down.outputs, tiling.down.taps).amplification() *
          WinogradTransform(tiling.across.outputs, tiling.across.taps).amplification() *
-         std::sqrt((tiling.depth / blocks + blocks) / 2 + 10);
+         std::sqrt(tiling.depth / blocks + blocks + 7);
 }
 
 }  // namespace tilesmith::conv

@@ -1,7 +1,7 @@
 // The Winograd algorithm's knobs, and what each schedule costs in time, size and error.
 #pragma once
 
-#include "generators/algorithm.h"
+#include "generators/common/tile_shape.h"
 
 namespace tilesmith::conv {
 
@@ -15,6 +15,7 @@ struct AxisPhases {
 // them.
 inline bool expands_weights(const Schedule& schedule) { return knob_text(schedule, "weights") == "half"; }
 
+inline int panels_in_span(const Schedule& schedule) { return std::max(1, knob_number(schedule, "nc") / tile_shape(schedule).columns()); }
 inline bool streams_weights(const Schedule& schedule) { return knob_text(schedule, "prefetch") == "weights"; }
 
 std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine);

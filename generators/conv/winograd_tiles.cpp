@@ -20,7 +20,7 @@ TaskGrid make_grid(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
   Expr units = std::max(1, knob_number(schedule, "block") / tiles.unit);
   // A tuned schedule is known to fit the workspace.
   if (!kernel.pattern().is_exact())
-    units = kernel.once(clamp((1 << 19) / (tiles.points * tiles.unit) / (tiles.depth + columns), 1, units));
+    units = kernel.once(clamp((1 << 19) / (tiles.points * tiles.unit) / (tiles.depth + 2 * columns * panels_in_span(schedule)), 1, units));
   return {kernel,         schedule,      {ceil_div(tiles.all, tiles.unit), units}, {panels, panels},
           kernel[groups], layer.threads, tiles.all * 2 > kernel[group_filters]};
 }

@@ -28,6 +28,8 @@ struct WinogradAxis : AxisPhases {
   Expr tiles;
 };
 
+inline const Var point_x("point_x");
+inline const Var point_y("point_y");
 inline const Var tile_line("tile_line");  // A row of tiles, counted within a task.
 inline const Var line_tile("line_tile");  // A tile, counted within the task's part of its line.
 

@@ -58,6 +58,15 @@ Expr dot(const std::vector<double>& factors, const std::vector<Expr>& values, si
   return sum;
 }
 
+std::vector<Expr> collect(int count, const WinogradTransform::Line& element) {
+  std::vector<Expr> elements;
+  elements.reserve(count);
+  for (int i = 0; i < count; ++i) elements.push_back(element(i));
+  return elements;
+}
+
+Expr pick(const Expr& index, const std::vector<Expr>& values) { return values.size() == 1 ? values[0] : mux(index, values); }
+
 }  // namespace
 
 WinogradTransform::WinogradTransform(int outputs, int taps)
@@ -93,8 +102,9 @@ double WinogradTransform::amplification() const {
   return std::sqrt(std::ranges::max(variances));
 }
 
-std::vector<Expr> WinogradTransform::of_inputs(const std::vector<Expr>& inputs) const {
-  if (outputs_ == 1) return inputs;
+Expr WinogradTransform::of_inputs(const Expr& index, const Line& input) const {
+  const std::vector<Expr> inputs = collect(points(), input);
+  if (outputs_ == 1) return pick(index, inputs);
   std::vector<Expr> values;
   const auto degree = static_cast<size_t>(points() - 2);
   // The polynomials for +p and -p share their leading terms of alternate powers, and negate the others.
@@ -107,27 +117,23 @@ std::vector<Expr> WinogradTransform::of_inputs(const std::vector<Expr>& inputs) 
     values.insert(values.end(), {shared + negated, shared - negated});
   }
   while (std::ssize(values) < points()) values.push_back(dot(polynomial(finite_, values.size()), inputs));
-  return values;
+  return pick(index, values);
 }
 
-Expr WinogradTransform::of_taps(const Expr& point, const std::vector<Expr>& taps) const {
-  const Halide::Type type = taps[0].type();
+Expr WinogradTransform::of_taps(const Expr& index, const Line& tap) const {
+  const Halide::Type type = tap(0).type();
   Expr sum = Halide::Internal::make_zero(type);
   // The even taps come first, since +p and -p share their sum.
   for (const int first : {0, 1}) {
-    for (int tap = first; tap < taps_; tap += 2) {
-      std::vector<Expr> factors;
-      factors.reserve(points());
-      for (int index = 0; index < points(); ++index)
-        factors.push_back(Halide::Internal::make_const(type, tap_factor(index, tap)));
-      sum += (factors.size() == 1 ? factors[0] : mux(point, factors)) * taps[tap];
-    }
+    for (int i = first; i < taps_; i += 2)
+      sum += pick(index, collect(points(), [&](int point) { return Halide::Internal::make_const(type, tap_factor(point, i)); })) * tap(i);
   }
   return sum;
 }
 
-std::vector<Expr> WinogradTransform::to_outputs(std::vector<Expr> products) const {
-  if (outputs_ == 1) return {dot(std::vector(taps_, 1.0), products)};
+Expr WinogradTransform::to_outputs(const Expr& index, const Line& product) const {
+ std::vector<Expr> products = collect(points(), product);
+  if (outputs_ == 1) return dot(std::vector(taps_, 1.0), products);
   // Even powers of +p and -p act on the sum of their products, and odd powers on the difference.
   for (int point = 0; point < 2 * pairs_; point += 2) {
     const Expr plus = products[point];
@@ -143,7 +149,7 @@ std::vector<Expr> WinogradTransform::to_outputs(std::vector<Expr> products) cons
     if (power == outputs_ - 1) factors.back() = 1;
     results.push_back(dot(factors, products));
   }
-  return results;
+  return pick(index, results);
 }
 
 }  // namespace tilesmith::conv

@@ -1,6 +1,8 @@
 // The matrices of Winograd's F(outputs, taps) along one axis, derived from interpolation points.
 #pragma once
 
+#include <functional>
+
 #include "generators/common/nest.h"
 
 namespace tilesmith::conv {
@@ -18,12 +20,14 @@ class WinogradTransform {
   // How many times the error of one product the worst output has, for random inputs.
   [[nodiscard]] double amplification() const;
 
+  // Each gives the one of its results that `index` picks, from values along the axis.
+  using Line = std::function<Expr(int)>;
   // From points() inputs to their values at the points.
-  [[nodiscard]] std::vector<Expr> of_inputs(const std::vector<Expr>& inputs) const;
-  // A filter's value at `point`, in the precision of its taps.
-  [[nodiscard]] Expr of_taps(const Expr& point, const std::vector<Expr>& taps) const;
+  [[nodiscard]] Expr of_inputs(const Expr& index, const Line& input) const;
+  // From a filter's taps to its values at the points, in the taps' precision.
+  [[nodiscard]] Expr of_taps(const Expr& index, const Line& tap) const;
   // From the products at the points to outputs() results.
-  [[nodiscard]] std::vector<Expr> to_outputs(std::vector<Expr> products) const;
+  [[nodiscard]] Expr to_outputs(const Expr& index, const Line& product) const;
 
  private:
   [[nodiscard]] double tap_factor(int point, int tap) const;

@@ -14,7 +14,7 @@ std::optional<double> Space::cycles(const Schedule& schedule) const {
   if (!estimate || algorithm_->likely_error == nullptr) return estimate;
   // The guess is rough, so a schedule near the limit is only put off.
   const double risk = algorithm_->likely_error(key, schedule) / promised_error(problem_.accuracy);
-  return risk > 1 ? std::nullopt : std::optional(*estimate * (1 + std::max(risk - 0.7, 0.0) / 3));
+  return risk > 0.85 ? std::nullopt : std::optional(*estimate * (1 + std::max(risk - 0.7, 0.0) / 2));
 }
 
 std::optional<double> Space::estimate(const Schedule& schedule) const {

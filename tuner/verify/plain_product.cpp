@@ -34,8 +34,8 @@ class ProductCheck {
     check_gaps(out);
     double error = 0;
     for (const Piece& piece : pieces_) error = std::max(error, check_piece(out, piece, is_ordinary));
-    for (size_t row = 0; row < projections_.size(); ++row) check_projection(out, static_cast<int64_t>(row));
-    if (!is_exact_ && product_.promised_error > 0 && error > margin * product_.promised_error) {
+    for (size_t row = 0; row < projections_.size(); ++row) check_projection(out, static_cast<int64_t>(row), is_ordinary);
+    if (!must_be_exact(is_ordinary) && product_.promised_error > 0 && error > margin * product_.promised_error) {
       throw WrongResult(
           fmt::format("the error is {:.2e}; the limit is {:.2e}", error, margin * product_.promised_error));
     }
@@ -48,6 +48,8 @@ class ProductCheck {
     int64_t row, first, end;
     size_t start;  // In sums_.
   };
+
+  [[nodiscard]] bool must_be_exact(bool is_ordinary) const { return is_exact_ && is_ordinary; }
 
   void add_piece(int64_t row, int64_t first, int64_t end) {
     const size_t start = pieces_.empty() ? 0 : pieces_.back().start + pieces_.back().end - pieces_.back().first;
@@ -127,7 +129,7 @@ class ProductCheck {
       const float term = terms[k];
       const float* factors = &right[k * pitch];
       for (int64_t c = 0; c < count; ++c) sums[c] += double{term} * factors[c];
-      if (is_exact_) continue;
+      
       for (int64_t c = 0; c < count; ++c) magnitudes[c] += std::abs(term * factors[c]);
     }
   }
@@ -142,7 +144,7 @@ class ProductCheck {
       const double typical = count < 64 ? square(magnitudes_[i]) / static_cast<double>(product_.depth) : 0;
       scales_[i % groups] += std::max(square(sums_[i]), typical) / static_cast<double>(count);
     }
-    for (double& scale : scales_) scale = std::abs(product_.alpha) * std::sqrt(scale) + 1e-30;
+    for (double& scale : scales_) scale = std::abs(product_.alpha) * std::max(std::sqrt(scale), is_exact_ ? 1 : 1e-30);
     scales_.resize(product_.columns, scales_[0]);
   }
 
@@ -151,6 +153,7 @@ class ProductCheck {
     for (int64_t c = 0; c < product_.columns; ++c) {
       const double sign = random() % 2 == 0 ? 1 : -1;
       directions_.push_back(is_exact_ ? sign * static_cast<double>(1 + random() % 1000) : sign / scales_[c]);
+ projected_variance_ += square(directions_.back() * scales_[c]);
     }
     std::vector<double> projected(terms_.size());
     for (int64_t row = 0; row < product_.rows; ++row) {
@@ -204,7 +207,7 @@ class ProductCheck {
       if (difference <= 0) continue;
       const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);
       const double bound = rounding * (std::abs(product_.alpha) * magnitudes_[i] + added + std::abs(residual));
-      if (is_exact_ || !std::isfinite(difference) || (is_ordinary && difference > bound)) {
+      if (must_be_exact(is_ordinary) || !std::isfinite(difference) || (is_ordinary && difference > bound)) {
         throw WrongResult(fmt::format("row {}, column {} is {}, not {}", row, c, actual, expected));
       }
       error = std::max(error, difference / scales_[c]);
@@ -212,14 +215,14 @@ class ProductCheck {
     return error;
   }
 
-  void check_projection(std::span<const float> out, int64_t row) const {
+  void check_projection(std::span<const float> out, int64_t row, bool is_ordinary) const {
     const float* results = &out[product_.row_offset(row)];
     const double actual = project([&](int64_t c) { return results[c * product_.column_stride]; });
     if (!std::isfinite(actual) && !std::isfinite(projections_[row])) return;
     // Random signs make the elements' errors add like noise.
     const double each =
         std::max(product_.promised_error, std::sqrt(static_cast<double>(product_.depth)) * 0x1p-20);
-    const double tolerance = is_exact_ ? 0 : 2 * each * std::sqrt(static_cast<double>(product_.columns));
+    const double tolerance = must_be_exact(is_ordinary) ? 0 : 2 * each * std::sqrt(projected_variance_);
     if (std::isnan(actual) || std::abs(actual - projections_[row]) > tolerance ||
         std::isnan(projections_[row])) {
       throw WrongResult(fmt::format("a projection of row {} is {}, not {}", row, actual, projections_[row]));
@@ -234,6 +237,7 @@ class ProductCheck {
   std::vector<float> magnitudes_;  // The same sums, of absolute values.
   std::vector<double> scales_;     // For each column.
   std::vector<double> directions_;
+  double projected_variance_ = 0;  // If each element erred by its scale.
   std::vector<double> projections_;  // For every row.
 };
 

@@ -37,10 +37,8 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
     } else {
       run_kernel(kernel, call, sizes, reinterpret_cast<std::byte*>(workspace.data()));
     }
-    const std::span<const float> out = placed.out.fetch();
-    // A transform is not exact on integers, but it must not fault on their unaligned operands.
-    if (is_ordinary || !is_exact(draw)) error = std::max(error, check(out, is_ordinary));
-  }
+    error = std::max(error, check(placed.out.fetch(), is_ordinary));
+}
   return error;
 }
 

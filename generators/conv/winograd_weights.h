@@ -1,0 +1,37 @@
+// The filters' transforms: packed once, and streamed to the multiplications.
+#pragma once
+
+#include "generators/common/register_tile.h"
+#include "generators/conv/winograd_tiles.h"
+
+namespace tilesmith::conv {
+
+class WinogradWeights {
+ public:
+  WinogradWeights(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule, const WinogradTiles& tiles);
+
+  // The register tile's operand at the point (point_x, point_y), in the loops of `nest`, which has `depth`'s.
+  [[nodiscard]] Expr operand(const Nest& nest, const DepthBlocks& depth, const Expr& own_panel) const;
+
+  // The weights of one point and panel.
+  struct Chunk {
+    Expr point_x, point_y, panel;
+  };
+  // The register tiles that read one chunk share the prefetch of the `next`. This one is `turn` of `turns`.
+  [[nodiscard]] std::vector<Prefetch> prefetches(const Chunk& next, const DepthBlocks& depth, const Expr& turn, const Expr& turns, int fewest_turns) const;
+
+ private:
+  void pack(const Layer& layer, const Array& packed) const;
+
+  KernelBuilder& kernel_;
+  const WinogradTiles& tiles_;
+  TileShape tile_;
+  int unroll_;
+  bool is_half_;
+  // Memory delivers several runs at once faster than one. Half weights have a stream for each tap, and whole
+  // ones may deal their channels out in turn.
+  int streams_;
+  Array packed_;  // (filter in its panel, channel in its stream, point_x, point_y, panel, group, stream)
+};
+
+}  // namespace tilesmith::conv
