@@ -62,7 +62,7 @@ Heat::Heat(const Race& race, const Problem& problem)
   const Check check = make_test_case(loosest, Draw::signed_values).make_check();
   const auto enter = [&](const std::string& name, const Peer& peer) {
     size_t way = 0;
- for (const Contestant& contestant : peer(job_)) {
+    for (const Contestant& contestant : peer(job_)) {
       placed_.out.reset(operands_.initial_out.values());
       contestant.run();
       contestant.collect();
@@ -74,9 +74,10 @@ Heat::Heat(const Race& race, const Problem& problem)
         std::cerr << "Left out " << message << '\n';
       }
       ++way;
-        }
+    }
     // Else the fastest of the rest would pass for the fastest peer.
-    if (way > 0 && entries_.back().name != name) throw WrongResult(fmt::format("every way of {} is wrong on {}", name, to_text(problem)));
+    if (way > 0 && entries_.back().name != name)
+      throw WrongResult(fmt::format("every way of {} is wrong on {}", name, to_text(problem)));
   };
   enter(our_name, race.ours);
   for (const auto& [name, peer] : race.peers) enter(name, peer);

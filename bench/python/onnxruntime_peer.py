@@ -49,7 +49,9 @@ def part(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> onnx.ModelProto
 
 
 def evaluate(model: onnx.ModelProto, values: Floats) -> Floats:
-    return np.asarray(session(model, LEVELS.ORT_DISABLE_ALL, 1).run(None, {model.graph.input[0].name: values})[0])
+    return np.asarray(
+        session(model, LEVELS.ORT_DISABLE_ALL, 1).run(None, {model.graph.input[0].name: values})[0]
+    )
 
 
 def way(job: Job, level: object) -> Way:

@@ -26,8 +26,9 @@ Expr normal_distribution(const Expr& x) {
 
 Ending::Ending(KernelBuilder& kernel, const Shape& out)
     : act_(kernel[act_field]),
+
       residual_kind_(kernel[residual_field]),
-      residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out)),
+      residual_(kernel.input(Operand::residual, out)),
       values_{kernel.call_float(offsetof(KernelCall, act_values)),
               kernel.call_float(offsetof(KernelCall, act_values) + sizeof(float))},
       infinity_bits_(reinterpret<int32_t>(kernel.call_float(offsetof(KernelCall, infinity)))) {}
@@ -70,7 +71,8 @@ Expr Ending::activate(Act act, const Expr& x) const {
 }
 
 Expr Ending::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops) const {
-  const Expr residual = load_or_zero(residual_kind_ != int{no_residual}, residual_(at));
+  const Expr residual =
+      select(branch("has_residual", residual_kind_ != int{no_residual}, loops), residual_(at), 0.0F);
   const auto added = [&](Residual kind, const Expr& value) {
     return known(residual_kind_).value_or(kind) == kind
                ? value + select(residual_kind_ == int{kind}, residual, 0.0F)

@@ -13,13 +13,14 @@ class Ending {
   [[nodiscard]] bool is_fixed() const { return known(act_) && known(residual_kind_); }
   [[nodiscard]] bool may_have_residual() const { return known(residual_kind_) != no_residual; }
 
-  // The output's value `at` these coordinates. Each activation that the pattern allows gets a copy of `loops`.
+  // The output's value `at` these coordinates. Each ending that the pattern allows gets a copy of `loops`.
   [[nodiscard]] Expr operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops) const;
 
  private:
   [[nodiscard]] Expr activate(Act act, const Expr& x) const;
 
   Expr act_;
+
   Expr residual_kind_;
   Array residual_;
   std::array<Expr, 2> values_;

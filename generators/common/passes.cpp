@@ -10,7 +10,30 @@ namespace {
 constexpr const char* prefetch_marker = "tilesmith_prefetch";
 constexpr const char* saving_marker = "tilesmith_saving";
 constexpr const char* shuffle_marker = "tilesmith_shuffle";
+constexpr const char* sealed_marker = "tilesmith_sealed";
 constexpr const char* zero_marker = "tilesmith_zero";
+
+struct SealedFormula {
+  std::vector<std::string> variables;
+  Expr formula;
+};
+std::vector<SealedFormula> sealed_formulas;  // A process compiles one kernel.
+
+class FindLoopVariables : public IRGraphVisitor {
+ public:
+  std::set<std::string> names;
+
+ private:
+  using IRGraphVisitor::visit;
+  void visit(const Variable* variable) override {
+    if (!variable->param.defined() && !bound_.contains(variable->name)) names.insert(variable->name);
+  }
+  void visit(const Let* let) override {
+    bound_.insert(let->name);
+    IRGraphVisitor::visit(let);
+  }
+  std::set<std::string> bound_;
+};
 
 // Halide's own prefetch is non-temporal, which keeps the data out of the outer caches for the next call too.
 Expr prefetch_of(const Load& load) {
@@ -44,6 +67,13 @@ class LowerMarkers : public IRMutator {
     return value;
   }
 
+  Expr unseal(const Call& call) {
+    const auto& [variables, formula] = sealed_formulas[as_const_int(call.args[0]).value()];
+    std::map<std::string, Expr> values;
+    for (size_t i = 0; i < variables.size(); ++i) values[variables[i]] = call.args[i + 1];
+    return mutate(substitute(values, formula));
+  }
+
   Expr shuffle(const Call& call) {
     const std::string& letters = unbroadcast(call.args[2]).as<StringImm>()->value;
     std::vector<int> picks;
@@ -53,6 +83,7 @@ class LowerMarkers : public IRMutator {
 
   Expr visit(const Call* call) override {
     if (call->name == zero_marker) return make_zero(call->type);
+    if (call->name == sealed_marker) return unseal(*call);
     if (call->name == shuffle_marker) return shuffle(*call);
     if (call->name == saving_marker) return save(mutate(call->args[0]), mutate(call->args[1]));
     if (call->name != prefetch_marker) return IRMutator::visit(call);
@@ -148,7 +179,10 @@ class PreferWholeVectors : public IRMutator {
 
  private:
   using IRMutator::visit;
-  static Expr all_of(const Expr& mask) { return VectorReduce::make(VectorReduce::And, mask, 1); }
+  // Simplified, most become a test of the last lane's index.
+  [[nodiscard]] Expr all_of(const Expr& mask) const {
+    return simplify(VectorReduce::make(VectorReduce::And, resolved(mask), 1));
+  }
 
   [[nodiscard]] Expr resolved(const Expr& mask) const {
     const auto* variable = mask.as<Variable>();
@@ -200,6 +234,17 @@ Expr shuffled(const Expr& first, const Expr& second, const std::vector<int>& pic
   std::string letters;
   for (const int pick : picks) letters += static_cast<char>('A' + pick);
   return Call::make(first.type(), shuffle_marker, {first, second, letters}, Call::PureExtern);
+}
+
+Expr sealed(const Expr& index) {
+  Expr formula = simplify(index);
+  if (is_const(formula) || formula.as<Variable>() != nullptr) return formula;
+  FindLoopVariables found;
+  formula.accept(&found);
+  std::vector<Expr> arguments{static_cast<int>(sealed_formulas.size())};
+  for (const std::string& name : found.names) arguments.emplace_back(Var(name));
+  sealed_formulas.push_back({{found.names.begin(), found.names.end()}, formula});
+  return Call::make(Int(32), sealed_marker, arguments, Call::PureExtern);
 }
 
 Expr unknown_zero() {

@@ -19,6 +19,10 @@ Halide::Expr saving(const Halide::Expr& value, const Halide::Expr& element);
 // Picks lanes of two vectors, whose lanes count on from `first` through `second`.
 Halide::Expr shuffled(const Halide::Expr& first, const Halide::Expr& second, const std::vector<int>& picks);
 
+// An index whose formula over loop variables Halide does not see until the end. Else it would simplify the
+// formula anew at each use in each pass.
+Halide::Expr sealed(const Halide::Expr& index);
+
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();
 

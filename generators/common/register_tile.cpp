@@ -8,8 +8,6 @@ using namespace Halide;
 
 namespace {
 
-
-
 // A tile has `most` units of `unit` elements, and fewer at the edge. Each size gets its own inner loop.
 std::vector<Case> variants(const TileEdge& edge, int most, int unit) {
   const Expr left = edge.extent - edge.first;

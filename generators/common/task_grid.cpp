@@ -1,5 +1,7 @@
 #include "generators/common/task_grid.h"
 
+#include "generators/common/passes.h"
+
 namespace tilesmith {
 
 namespace {
@@ -7,7 +9,7 @@ namespace {
 Share share(KernelBuilder& kernel, const Expr& units, const Expr& parts, const Expr& part) {
   const Expr each = kernel.once(units / parts);
   const Expr spare = kernel.once(units % parts);
-  return {part * each + min(part, spare), each + select(part < spare, 1, 0),
+  return {sealed(part * each + min(part, spare)), sealed(each + select(part < spare, 1, 0)),
           kernel.once(ceil_div(units, parts))};
 }
 
@@ -17,6 +19,10 @@ std::pair<Expr, Expr> count_parts(const GridAxis& first, const GridAxis& second,
 }
 
 }  // namespace
+
+Share elements_of(const Share& share, int unit, const Expr& extent) {
+  return {share.first * unit, sealed(min(share.count * unit, extent - share.first * unit)), share.most * unit};
+}
 
 TaskGrid::TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis,
                    const GridAxis& column_axis, const Expr& batch, const Expr& threads,
@@ -30,7 +36,7 @@ TaskGrid::TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAx
   const Expr column_parts = kernel.once(select(by_rows, rows_first.second, columns_first.first));
 
   loop = {task, kernel.once(batch * row_parts * column_parts), Run::parallel};
-  item = known(batch) == 1 ? Expr(0) : task / kernel.once(row_parts * column_parts);
+  item = known(batch) == 1 ? Expr(0) : sealed(task / kernel.once(row_parts * column_parts));
   rows = share(kernel, row_axis.units, row_parts, task / column_parts % row_parts);
   columns = share(kernel, column_axis.units, column_parts, task % column_parts);
 }

@@ -21,9 +21,7 @@ struct Share {
 };
 
 // The same share, counted in the elements of an axis whose units have `unit` each.
-inline Share elements_of(const Share& share, int unit, const Expr& extent) {
-  return {share.first * unit, min(share.count * unit, extent - share.first * unit), share.most * unit};
-}
+Share elements_of(const Share& share, int unit, const Expr& extent);
 
 struct TaskGrid {
   // Cuts further than the axes demand, starting where the `split` knob says, until each thread has equal work.

@@ -68,6 +68,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const FilterLookup filter = pack_filters_in_runs(kernel, layer, tile.columns(), runs, runs.length);
   const DepthBlocks depth(kernel, runs.length, knob_number(schedule, "kc"), unroll);
 
+  const bool is_staged = needs_staging(result, known(depth.count) != 1);
+
   // A task takes a band of rows and a segment of their pixels, as large as most_held allows.
   const auto span = [&](const Expr& outputs) {
     return (outputs - 1) * kernel[stride_w] + (kernel[size_w] - 1) * kernel[dilation_w] + 1;
@@ -81,7 +83,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Expr most_panels = kernel.once(min(panels, most_task_filters / tile.columns()));
   const Expr fitting =
       kernel.once(min((most_held / kernel[group_c] / height(band) - span(1)) / kernel[stride_w] + 1,
-                      most_held / (band * most_panels * tile.columns())));
+                      most_held / (is_staged ? 16 : 1) / (band * most_panels * tile.columns())));
   const Expr strips = kernel.once(ceil_div(kernel[out_w], tile.rows));
   const Expr segment_strips = kernel.once(ceil_div(strips, ceil_div(strips, max(fitting / tile.rows, 1))));
   const Expr segments = kernel.once(ceil_div(strips, segment_strips));
@@ -98,7 +100,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   tiles.loops.insert(knob_text(schedule, "order") == "panels_inside" ? tiles.loops.begin() : tiles.loops.end(),
                      {panel, grid.columns.most});
   const Destination destination(
-      kernel, result, needs_staging(result, known(depth.count) != 1), tile.lanes,
+      kernel, result, is_staged, tile.lanes,
       {.rows = {grid.rows.first * kernel[out_w] + pixels.first, pixels.count, pixels.most},
        .columns = elements_of(grid.columns, tile.columns(), kernel[group_filters]),
        .item = item,

@@ -1,5 +1,5 @@
-// Winograd's minimal filtering. A tile of outputs costs one product for each point of its transform: under a 3x3
-// filter, 36 for 4x4 outputs in place of 144. It wins wherever the channels repay the transforms.
+// Winograd's minimal filtering. A tile of outputs costs one product for each point of its transform: under a
+// 3x3 filter, 36 for 4x4 outputs in place of 144. It wins wherever the channels repay the transforms.
 //
 //   task    a block of tiles: transform their inputs
 //   span    nc filters: multiply at each point, then transform back while the products are in cache
@@ -28,7 +28,8 @@ class WinogradGenerator {
         unroll_(knob_number(schedule, "unroll")),
         depth_(kernel, tiles_.depth, knob_number(schedule, "kc"), unroll_),
         span_panels_(panels_in_span(schedule)),
-        panels_{tiles_.grid.columns.first + span * span_panels_, min(span_panels_, tiles_.grid.columns.count - span * span_panels_), span_panels_},
+        panels_{tiles_.grid.columns.first + span * span_panels_,
+                sealed(min(span_panels_, tiles_.grid.columns.count - span * span_panels_)), span_panels_},
         filters_(elements_of(panels_, tile_.columns(), kernel[group_filters])) {}
 
   void generate() {
@@ -37,7 +38,8 @@ class WinogradGenerator {
     const Expr first_x = tiles_.in_line.first * across_.outputs();
     const Expr first_y = tiles_.down.output_of(tiles_.place.y, 0);
     const ResultBlock block{
-        .rows = {first_y * kernel_[out_w] + first_x, min(tiles_.in_line.count * across_.outputs(), kernel_[out_w] - first_x),
+        .rows = {first_y * kernel_[out_w] + first_x,
+                 sealed(min(tiles_.in_line.count * across_.outputs(), kernel_[out_w] - first_x)),
                  tiles_.in_line.most * across_.outputs()},
         .columns = filters_,
         .item = tiles_.place.item,
@@ -46,20 +48,26 @@ class WinogradGenerator {
     const Destination destination(
         kernel_, result, is_staged, tile_.lanes, block,
         Loops{{{tile_row, down_.outputs()}}, {tile_row < block.lines.count}} + tiles_.tile_loop(),
-        tiles_.line_loop() + Loops{{{span, kernel_.once(ceil_div(tiles_.grid.columns.most, span_panels_))}, tiles_.grid.loop}, {panels_.count > 0}});
+        tiles_.line_loop() +
+            Loops{{{span, kernel_.once(ceil_div(tiles_.grid.columns.most, span_panels_))}, tiles_.grid.loop},
+                  {panels_.count > 0}});
     const Nest& nest = destination.nest();
-    const Array half = transform_products_down(nest, multiply(nest, transform_inputs(kernel_, layer_, tiles_, nest)));
+    const Array half =
+        transform_products_down(nest, multiply(nest, transform_inputs(kernel_, layer_, tiles_, nest)));
 
     const Var tile_column("tile_column");
     const Expr x = tiles_.across.output_of(tiles_.place.x, tile_column);
-    Loops row = Loops{{{lane, tile_.lanes, Run::vectorized}, {tile_column, across_.outputs(), Run::unrolled}}} + filter_vectors();
+    Loops row = Loops{{{lane, tile_.lanes, Run::vectorized}, {tile_column, across_.outputs(), Run::unrolled}}} +
+                filter_vectors();
     if (!is_staged) {
-      row.conditions.insert(row.conditions.end(), {below(x, kernel_[out_w], across_.outputs() * tiles_.across.dilation),
-                        below(filters_.first + column_in(tile_), kernel_[group_filters], tile_.lanes)});
+      row.conditions.insert(row.conditions.end(),
+                            {below(x, kernel_[out_w], across_.outputs() * tiles_.across.dilation),
+                             below(filters_.first + column_in(tile_), kernel_[group_filters], tile_.lanes)});
     }
     Expr sum = across_.to_outputs(tile_column, [&](int i) { return half({column_in(tile_), i, tile_row}); });
     if (knob_text(schedule_, "fetch") == "near")
-      sum = prefetching(sum, {{first_lane(nest.target()(destination.at({x - first_x + 2 * across_.outputs(), column_in(tile_), tile_row})))}});
+      sum = prefetching(sum, {{first_lane(nest.target()(destination.at(
+                                 {x - first_x + 2 * across_.outputs(), column_in(tile_), tile_row})))}});
     destination.store(row, {x - first_x, column_in(tile_), tile_row}, sum);
   }
 
@@ -67,7 +75,8 @@ class WinogradGenerator {
   [[nodiscard]] Expr first_filter() const { return filters_.first + panel * tile_.columns(); }
   [[nodiscard]] Loops filter_vectors() const {
     const bool is_whole = span_panels_ == 1 && known(kernel_[group_filters] % tile_.columns()) == 0;
-    return {{{vec, span_panels_ * tile_.vectors}}, {is_whole ? Halide::Internal::const_true() : vec * tile_.lanes < filters_.count}};
+    return {{{vec, span_panels_ * tile_.vectors}},
+            {is_whole ? Halide::Internal::const_true() : vec * tile_.lanes < filters_.count}};
   }
 
   // A phase with a tap fewer is zero at infinity. Its blocks of channels are skipped there.
@@ -87,15 +96,17 @@ class WinogradGenerator {
   Array multiply(const Nest& outer, const Array& inputs) {
     const bool is_half = expands_weights(schedule_);
     const WinogradWeights weights(kernel_, layer_, schedule_, tiles_);
-    Array products = kernel_.task_scratch("products", {filters_.most, tiles_.points | 1, tiles_.block.most}, outer, span);
-    const Expr strips = ceil_div(tiles_.block.count, tile_.rows);
+    Array products =
+        kernel_.task_scratch("products", {filters_.most, tiles_.points | 1, tiles_.block.most}, outer, span);
+    const Expr strips = sealed(ceil_div(tiles_.block.count, tile_.rows));
     const Loop blocks{DepthBlocks::block, depth_.count};
     const Loop tiles{strip, tiles_.block.most / tile_.rows};
     const Loop panels{panel, span_panels_};
     const Loop columns{point_x, across_.points()};
     const Loop rows{point_y, down_.points()};
     // A block of half weights is expanded once for a whole row of points.
-    const Nest nest(products, {is_half ? std::vector{tiles, columns, blocks, panels, rows} : std::vector{blocks, tiles, panels, columns, rows},
+    const Nest nest(products, {is_half ? std::vector{tiles, columns, blocks, panels, rows}
+                                       : std::vector{blocks, tiles, panels, columns, rows},
                                {panel < panels_.count, has_weights(), strip < strips}});
 
     std::vector<Prefetch> prefetches;
@@ -103,21 +114,26 @@ class WinogradGenerator {
       const int per_chunk = is_half ? across_.points() : 1;
       // Stepping past the last point reaches the next panel's first.
       const Expr is_last = panel + 1 >= panels_.count;
-      const Expr ends_span = is_last && point_y == down_.points() - 1 && (is_half ? is_last : point_x == across_.points() - 1);
+      const Expr ends_span =
+          is_last && point_y == down_.points() - 1 && (is_half ? is_last : point_x == across_.points() - 1);
       const Expr step = select(is_last, 1, 0);
-      prefetches = weights.prefetches({point_x + step, is_half ? point_y + step : Expr(point_y), panels_.first + select(ends_span, panel, is_last, 0, panel + 1)},
-                                      depth_, is_half ? point_x * strips + strip : Expr(strip), per_chunk * strips, per_chunk * known(tiles.extent).value_or(2));
+      prefetches = weights.prefetches({point_x + step, is_half ? point_y + step : Expr(point_y),
+                                       panels_.first + select(ends_span, panel, is_last, 0, panel + 1)},
+                                      depth_, is_half ? point_x * strips + strip : Expr(strip),
+                                      per_chunk * strips, per_chunk * known(tiles.extent).value_or(2));
     }
     const Expr tile = strip * tile_.rows + row;
-    store_tile(nest, {.shape = tile_,
-                      .rows = {tiles_.block.first + strip * tile_.rows, tiles_.all},
-                      .columns = {first_filter(), round_up(kernel_[group_filters], tile_.lanes)},
-                      .depth = depth_.loops(unroll_),
-                      .term = inputs({depth_.first() + DepthBlocks::index(unroll_), tile, point_x, point_y}) * weights.operand(nest, depth_, panels_.first + panel),
-                      .at = {panel * tile_.columns() + column_in(tile_), point_y * across_.points() + point_x, tile},
-                      .adds = known(depth_.count) == 1 ? Halide::Internal::const_false() : DepthBlocks::block > 0,
-                      .prefetches = prefetches,
-                      .prefetches_at_start = next_pixels()});
+    store_tile(nest,
+               {.shape = tile_,
+                .rows = {tiles_.block.first + strip * tile_.rows, tiles_.all},
+                .columns = {first_filter(), round_up(kernel_[group_filters], tile_.lanes)},
+                .depth = depth_.loops(unroll_),
+                .term = inputs({depth_.first() + DepthBlocks::index(unroll_), tile, point_x, point_y}) *
+                        weights.operand(nest, depth_, panels_.first + panel),
+                .at = {panel * tile_.columns() + column_in(tile_), point_y * across_.points() + point_x, tile},
+                .adds = known(depth_.count) == 1 ? Halide::Internal::const_false() : DepthBlocks::block > 0,
+                .prefetches = prefetches,
+                .prefetches_at_start = next_pixels()});
     return products;
   }
 
@@ -169,10 +185,13 @@ class WinogradGenerator {
   // (filter in its span, point_x, row) of one tile.
   Array transform_products_down(const Nest& outer, const Array& products) {
     const Var output_y("output_y");
-    Array half = kernel_.task_scratch("half_outputs", {filters_.most, across_.points() | 1, down_.outputs()}, outer, line_tile);
+    Array half = kernel_.task_scratch("half_outputs", {filters_.most, across_.points() | 1, down_.outputs()},
+                                      outer, line_tile);
     Nest(half, filter_vectors() + Loops{{{point_x, across_.points()}}})
-        .store({{{lane, tile_.lanes, Run::vectorized}, {output_y, down_.outputs(), Run::unrolled}}}, {column_in(tile_), point_x, output_y},
-               down_.to_outputs(output_y, [&](int j) { return products({column_in(tile_), j * across_.points() + point_x, tiles_.index}); }));
+        .store({{{lane, tile_.lanes, Run::vectorized}, {output_y, down_.outputs(), Run::unrolled}}},
+               {column_in(tile_), point_x, output_y}, down_.to_outputs(output_y, [&](int j) {
+                 return products({column_in(tile_), j * across_.points() + point_x, tiles_.index});
+               }));
     return half;
   }
 

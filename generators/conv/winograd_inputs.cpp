@@ -11,30 +11,48 @@ const Var chunk("chunk");  // A vector of them.
 
 // Each gives the pixels in the column point_x of the current tile.
 
-WinogradTransform::Line column_in_place(const KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles, const Expr& chunks, Loops& loops) {
+WinogradTransform::Line column_in_place(const KernelBuilder& kernel, const Layer& layer,
+                                        const WinogradTiles& tiles, const Expr& chunks, Loops& loops) {
   const int lanes = kernel.lanes();
-  const Expr first = tiles.across.input_of(tiles.place.x, point_x) * kernel[c] + tiles.grid.item * kernel[group_c];
+  const Expr first =
+      tiles.across.input_of(tiles.place.x, point_x) * kernel[c] + tiles.grid.item * kernel[group_c];
   const auto vector = [=, &layer, &tiles](const Expr& index, int j) {
-    return layer.row_vector(first + index * lanes, lanes, tiles.down.input_of(tiles.place.y, j) + phase, tiles.place.item);
+    return layer.row_vector(first + index * lanes, lanes, tiles.down.input_of(tiles.place.y, j) + phase,
+                            tiles.place.item);
   };
-  const Expr is_inside = branch("is_inside", vector(0, 0).is_inside && vector(chunks - 1, tiles.down.transform.points() - 1).is_inside, loops);
+  const Expr is_inside =
+      branch("is_inside",
+             vector(0, 0).is_inside && vector(chunks - 1, tiles.down.transform.points() - 1).is_inside, loops);
   return [=](int j) { return select(is_inside, vector(chunk, j).inside, vector(chunk, j).padded); };
 }
 
-WinogradTransform::Line column_in_window(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles, const Share& channels, const Nest& nest) {
+WinogradTransform::Line column_in_window(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles,
+                                         const Share& channels, const Nest& nest) {
   const WinogradAxis& down = tiles.down;
   const WinogradAxis& across = tiles.across;
   const Expr left = across.input_of(tiles.in_line.first, 0);
-  const auto width = [&](const Expr& count) { return (count * across.transform.outputs() + (across.taps - 1) * across.dilation) * across.stride; };
+  const auto width = [&](const Expr& count) {
+    return (count * across.transform.outputs() + (across.taps - 1) * across.dilation) * across.stride;
+  };
   const int rows = down.transform.points() * down.phases;
-  const auto y_of = [&](const Expr& index) { return down.input_of(tiles.place.y, index / down.phases) + index % down.phases; };
-  const Array window = copy_window(kernel, layer, {tiles.place.item, channels, {left, width(tiles.in_line.count), width(tiles.in_line.most)}, {0, rows, rows}, y_of}, nest, slab);
-  const Expr offset = (across.input_of(tiles.place.x, point_x) - left) * channels.most + chunk * kernel.lanes() + lane;
+  const auto y_of = [&](const Expr& index) {
+    return down.input_of(tiles.place.y, index / down.phases) + index % down.phases;
+  };
+  const Array window = copy_window(kernel, layer,
+                                   {tiles.place.item,
+                                    channels,
+                                    {left, width(tiles.in_line.count), width(tiles.in_line.most)},
+                                    {0, rows, rows},
+                                    y_of},
+                                   nest, slab);
+  const Expr offset =
+      (across.input_of(tiles.place.x, point_x) - left) * channels.most + chunk * kernel.lanes() + lane;
   return [=, phases = down.phases](int j) { return window({offset, j * phases + phase}); };
 }
 
 // (channel, point_x, point_y) of one tile. The last vector of each phase spills into the next phase.
-Array transform_down(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles, const Share& channels, const Nest& nest) {
+Array transform_down(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles,
+                     const Share& channels, const Nest& nest) {
   const int lanes = kernel.lanes();
   const WinogradTransform& down = tiles.down.transform;
   const int columns = tiles.across.transform.points();
@@ -42,10 +60,13 @@ Array transform_down(KernelBuilder& kernel, const Layer& layer, const WinogradTi
   const Expr chunks = kernel.once(ceil_div(run, lanes));
   Loops loops{{{lane, lanes, Run::vectorized}, {point_y, down.points(), Run::unrolled}, {chunk, chunks}}};
   // In NHWC, the phases across are one run of the image, unless other groups' channels lie between them.
-  const WinogradTransform::Line pixel = layer.is_nhwc() && (tiles.across.phases == 1 || known(kernel[groups]) == 1)
+  const WinogradTransform::Line pixel =
+      layer.is_nhwc() && (tiles.across.phases == 1 || known(kernel[groups]) == 1)
           ? column_in_place(kernel, layer, tiles, chunks, loops)
           : column_in_window(kernel, layer, tiles, channels, nest);
-  Array half = kernel.task_scratch("half_inputs", {odd_lines((tiles.down.phases - 1) * run + chunks * lanes), columns, down.points()}, nest, line_tile);
+  Array half = kernel.task_scratch(
+      "half_inputs", {odd_lines((tiles.down.phases - 1) * run + chunks * lanes), columns, down.points()}, nest,
+      line_tile);
   Nest(half, {{{point_x, columns}, {phase, tiles.down.phases}}})
       .store(loops, {phase * run + chunk * lanes + lane, point_x, point_y}, down.of_inputs(point_y, pixel));
   return half;
@@ -53,22 +74,31 @@ Array transform_down(KernelBuilder& kernel, const Layer& layer, const WinogradTi
 
 }  // namespace
 
-Array transform_inputs(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles, const Nest& outer) {
+Array transform_inputs(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles,
+                       const Nest& outer) {
   const int lanes = kernel.lanes();
   const WinogradTransform& across = tiles.across.transform;
   const int rows = tiles.down.transform.points();
-  Array values = kernel.task_scratch("transformed", {odd_lines(tiles.depth), tiles.block.most | 1, across.points(), rows}, outer, task);
+  Array values = kernel.task_scratch(
+      "transformed", {odd_lines(tiles.depth), tiles.block.most | 1, across.points(), rows}, outer, task);
 
   // An NCHW window is transposed a few channels at a time, so that it stays in the first-level cache.
   const Expr all = kernel[group_c];
   const int phases = tiles.down.phases * tiles.across.phases;
   const bool has_slabs = !layer.is_nhwc() && phases == 1 && known(all).value_or(INT32_MAX) > cache_line;
-  const Share channels = has_slabs ? Share{slab * cache_line, min(cache_line, all - slab * cache_line), cache_line} : Share{0, all, all};
-  const Nest nest(values, tiles.tile_loop() + Loops{{{slab, has_slabs ? kernel.once(ceil_div(all, cache_line)) : 1}}} + tiles.line_loop());
+  const Share channels = has_slabs
+                             ? Share{slab * cache_line, min(cache_line, all - slab * cache_line), cache_line}
+                             : Share{0, all, all};
+  const Nest nest(values, tiles.tile_loop() +
+                              Loops{{{slab, has_slabs ? kernel.once(ceil_div(all, cache_line)) : 1}}} +
+                              tiles.line_loop());
 
   const Array half = transform_down(kernel, layer, tiles, channels, nest);
   const Expr channel = chunk * lanes + lane;
-  nest.store({{{lane, lanes, Run::vectorized}, {point_x, across.points(), Run::unrolled}, {chunk, kernel.once(ceil_div(phases * channels.most, lanes))}, {point_y, rows}}},
+  nest.store({{{lane, lanes, Run::vectorized},
+               {point_x, across.points(), Run::unrolled},
+               {chunk, kernel.once(ceil_div(phases * channels.most, lanes))},
+               {point_y, rows}}},
              {channels.first + channel, tiles.index, point_x, point_y},
              across.of_inputs(point_x, [&](int i) { return half({channel, i, point_y}); }));
   return values;

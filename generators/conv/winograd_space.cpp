@@ -103,7 +103,8 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
   const double held = points * (block_tiles + 2) * (depth + 32 + span) + window;
   const int unroll = knob_number(schedule, "unroll");
   const bool has_streams = knob_text(schedule, "weights") == "streams";
-  if (held + (block_tiles + 16) * points * span + points * depth > most_task_floats || (expands_weights(schedule) && across.outputs == 1) || (has_streams && unroll == 1) ||
+  if (held + (block_tiles + 16) * points * span + points * depth > most_task_floats ||
+      (expands_weights(schedule) && across.outputs == 1) || (has_streams && unroll == 1) ||
       (panels_in_span(schedule) == 1 && knob_number(schedule, "nc") > 16))
     return std::nullopt;
 
@@ -123,24 +124,27 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
 
   const std::string& fetch = knob_text(schedule, "fetch");
   const double chunk = depth * tile.columns() * (expands_weights(schedule) ? across.points / depth_blocks : 1);
-  double multiplying = points * product_cycles(schedule, tiles, bank, depth, depth_blocks) +
-                       stall_cycles(machine, points * depth * bank * strips, chunk) +
-                       0.25 * stall_cycles(machine, points * tiles * depth * (blocks_of(bank, span) + 3), held) +
-                       stall_cycles(machine, points * tiles * bank, 1.5 * points * block_tiles * span);
+  double multiplying =
+      points * product_cycles(schedule, tiles, bank, depth, depth_blocks) +
+      stall_cycles(machine, points * depth * bank * strips, chunk) +
+      0.25 * stall_cycles(machine, points * tiles * depth * (blocks_of(bank, span) + 3), held) +
+      stall_cycles(machine, points * tiles * bank, 1.5 * points * block_tiles * span);
   // The loop's own instructions, and its prefetches. Unrolled far, a tile that fills the registers spills.
   const double steps = points * strips * panels * depth;
   multiplying += steps * (0.35 + (streams_weights(schedule) ? has_streams ? 0.1 * unroll : 0.15 : 0)) / unroll;
   if (unroll > 2 && (tile.rows + 1) * tile.vectors + 1 >= machine.registers()) multiplying += 0.3 * steps;
   if (expands_weights(schedule)) multiplying += 2 * blocks * points * depth * bank / tile.lanes;
-  
+
   if (fetch == "near") multiplying += 0.2 * out_vectors * outputs;
   if (fetch == "out" || fetch == "both")
     multiplying += (fetch == "both" ? 14 : 7) * points * strips * panels * depth_blocks;
 
   // Prefetched weights stream while the core multiplies.
   const double weights = down.points * weights_per_point_row(tiling, schedule) * depth * bank;
-  const double streaming = (has_streams ? 2.4 : 3) * (stall_cycles(machine, weights, machine.has_cold_weights ? 1e9 : weights / 2 + held) +
-           stall_cycles(machine, weights * (blocks - 1), weights / 2 + held));
+  const double streaming =
+      (has_streams ? 2.4 : 3) *
+      (stall_cycles(machine, weights, machine.has_cold_weights ? 1e9 : weights / 2 + held) +
+       stall_cycles(machine, weights * (blocks - 1), weights / 2 + held));
   const double overlap = streams_weights(schedule) ? 3 : 1.6;
   const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
   return key[groups] * (std::pow(std::pow(multiplying, overlap) + std::pow(streaming, overlap), 1 / overlap) +
@@ -157,8 +161,8 @@ double winograd_weight_growth(const Key& key, const Schedule& schedule) {
          tiling.down.points * weights_per_point_row(tiling, schedule) / (key[size_h] * key[size_w]);
 }
 
-// Where the first channel outweighs the rest, each addition rounds at the whole sum's size. The transforms count for
-// about seven more.
+// Where the first channel outweighs the rest, each addition rounds at the whole sum's size. The transforms
+// count for about seven more.
 double winograd_error(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
   const double blocks = blocks_of(tiling.depth, knob_number(schedule, "kc"));

@@ -15,7 +15,9 @@ struct AxisPhases {
 // them.
 inline bool expands_weights(const Schedule& schedule) { return knob_text(schedule, "weights") == "half"; }
 
-inline int panels_in_span(const Schedule& schedule) { return std::max(1, knob_number(schedule, "nc") / tile_shape(schedule).columns()); }
+inline int panels_in_span(const Schedule& schedule) {
+  return std::max(1, knob_number(schedule, "nc") / tile_shape(schedule).columns());
+}
 inline bool streams_weights(const Schedule& schedule) { return knob_text(schedule, "prefetch") == "weights"; }
 
 std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine);

@@ -1,5 +1,7 @@
 #include "generators/conv/winograd_tiles.h"
 
+#include "generators/common/passes.h"
+
 namespace tilesmith::conv {
 
 WinogradAxis::WinogradAxis(KernelBuilder& kernel, int index, int outputs)
@@ -20,7 +22,9 @@ TaskGrid make_grid(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
   Expr units = std::max(1, knob_number(schedule, "block") / tiles.unit);
   // A tuned schedule is known to fit the workspace.
   if (!kernel.pattern().is_exact())
-    units = kernel.once(clamp((1 << 19) / (tiles.points * tiles.unit) / (tiles.depth + 2 * columns * panels_in_span(schedule)), 1, units));
+    units = kernel.once(
+        clamp((1 << 19) / (tiles.points * tiles.unit) / (tiles.depth + 2 * columns * panels_in_span(schedule)),
+              1, units));
   return {kernel,         schedule,      {ceil_div(tiles.all, tiles.unit), units}, {panels, panels},
           kernel[groups], layer.threads, tiles.all * 2 > kernel[group_filters]};
 }
@@ -44,18 +48,18 @@ WinogradTiles::WinogradTiles(KernelBuilder& kernel, const Layer& layer, const Sc
     block.most = ceil_div(units, ceil_div(units, std::max(1, knob_number(schedule, "block") / unit))) * unit;
   }
   most_lines = kernel.once((block.most + across.tiles - 2) / across.tiles + 1);
-  const Expr line = block.first / across.tiles + tile_line;
+  const Expr line = sealed(block.first / across.tiles) + tile_line;
   const Expr start = line * across.tiles;
-  in_line.first = max(block.first - start, 0);
-  in_line.count = min(block.first + block.count - start, across.tiles) - in_line.first;
+  in_line.first = sealed(max(block.first - start, 0));
+  in_line.count = sealed(min(block.first + block.count - start, across.tiles) - in_line.first);
   in_line.most = kernel.once(min(block.most, across.tiles));
   place = place_of(in_line.first + line_tile, line);
-  index = start + place.x - block.first;
+  index = sealed(start + in_line.first - block.first) + line_tile;
 }
 
 WinogradTiles::Place WinogradTiles::place_of(const Expr& x, const Expr& line) const {
   if (known(images) == 1) return {x, line, grid.item};
-  return {x, line % down.tiles, line / down.tiles * groups + grid.item};
+  return {x, sealed(line % down.tiles), sealed(line / down.tiles * groups + grid.item)};
 }
 
 }  // namespace tilesmith::conv

@@ -65,7 +65,9 @@ std::vector<Expr> collect(int count, const WinogradTransform::Line& element) {
   return elements;
 }
 
-Expr pick(const Expr& index, const std::vector<Expr>& values) { return values.size() == 1 ? values[0] : mux(index, values); }
+Expr pick(const Expr& index, const std::vector<Expr>& values) {
+  return values.size() == 1 ? values[0] : mux(index, values);
+}
 
 }  // namespace
 
@@ -126,13 +128,17 @@ Expr WinogradTransform::of_taps(const Expr& index, const Line& tap) const {
   // The even taps come first, since +p and -p share their sum.
   for (const int first : {0, 1}) {
     for (int i = first; i < taps_; i += 2)
-      sum += pick(index, collect(points(), [&](int point) { return Halide::Internal::make_const(type, tap_factor(point, i)); })) * tap(i);
+      sum +=
+          pick(index,
+               collect(points(),
+                       [&](int point) { return Halide::Internal::make_const(type, tap_factor(point, i)); })) *
+          tap(i);
   }
   return sum;
 }
 
 Expr WinogradTransform::to_outputs(const Expr& index, const Line& product) const {
- std::vector<Expr> products = collect(points(), product);
+  std::vector<Expr> products = collect(points(), product);
   if (outputs_ == 1) return dot(std::vector(taps_, 1.0), products);
   // Even powers of +p and -p act on the sum of their products, and odd powers on the difference.
   for (int point = 0; point < 2 * pairs_; point += 2) {

@@ -2,13 +2,16 @@
 
 namespace tilesmith::conv {
 
-WinogradWeights::WinogradWeights(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule, const WinogradTiles& tiles)
+WinogradWeights::WinogradWeights(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule,
+                                 const WinogradTiles& tiles)
     : kernel_(kernel),
       tiles_(tiles),
       tile_(tile_shape(schedule)),
       unroll_(knob_number(schedule, "unroll")),
       is_half_(expands_weights(schedule)),
-      streams_(is_half_ ? tiles.across.taps : knob_text(schedule, "weights") == "streams" ? unroll_ : 1) {
+      streams_(is_half_                                      ? tiles.across.taps
+               : knob_text(schedule, "weights") == "streams" ? unroll_
+                                                             : 1) {
   const auto [written, read] = kernel.packed_weights({{tile_.columns()},
                                                       {is_half_ ? tiles.depth : tiles.depth / streams_},
                                                       {is_half_ ? 1 : tiles.across.transform.points()},
@@ -26,42 +29,56 @@ void WinogradWeights::pack(const Layer& layer, const Array& packed) const {
   const WinogradAxis& down = tiles_.down;
   const WinogradAxis& across = tiles_.across;
   const Expr count = kernel_[group_filters];
-  const Nest nest(packed, {{{vec, tile_.vectors}, {channel, tiles_.depth}, {panel, ceil_div(count, tile_.columns())}, {group, kernel_[groups]}}});
+  const Nest nest(packed, {{{vec, tile_.vectors},
+                            {channel, tiles_.depth},
+                            {panel, ceil_div(count, tile_.columns())},
+                            {group, kernel_[groups]}}});
 
   const Expr filter = group * count + min(panel * tile_.columns() + column_in(tile_), count - 1);
   const Expr phase = channel / kernel_[group_c];
   const Expr x = point_x * across.stride + phase % across.phases;
   const Expr y = point_y * down.stride + phase / across.phases;
-  const Expr weight = layer.weights({min(x, across.size - 1), min(y, down.size - 1), channel % kernel_[group_c], filter});
+  const Expr weight =
+      layer.weights({min(x, across.size - 1), min(y, down.size - 1), channel % kernel_[group_c], filter});
   const Array taps = nest.local("taps", {{lane, tile_.lanes}, {point_x, across.taps}, {point_y, down.taps}},
                                 Halide::cast<double>(select(x < across.size && y < down.size, weight, 0.0F)));
 
   const Loop vector{lane, tile_.lanes, Run::vectorized};
   const int width = is_half_ ? across.taps : across.transform.points();
-  const Array rows = is_half_ ? taps : nest.local("filter_rows", {vector, {point_x, width, Run::unrolled}, {point_y, down.taps}},
-      across.transform.of_taps(point_x, [&](int i) { return taps({lane, i, point_y}); }));
-  nest.store({{vector, {point_y, down.transform.points(), Run::unrolled}, {point_x, width}}},
-             is_half_ ? std::vector<Expr>{column_in(tile_), channel, 0, point_y, panel, group, point_x}
-                      : std::vector<Expr>{column_in(tile_), channel / streams_, point_x, point_y, panel, group, channel % streams_},
-             Halide::cast<float>(down.transform.of_taps(point_y, [&](int j) { return rows({lane, point_x, j}); })));
+  const Array rows =
+      is_half_ ? taps
+               : nest.local("filter_rows", {vector, {point_x, width, Run::unrolled}, {point_y, down.taps}},
+                            across.transform.of_taps(point_x, [&](int i) { return taps({lane, i, point_y}); }));
+  nest.store(
+      {{vector, {point_y, down.transform.points(), Run::unrolled}, {point_x, width}}},
+      is_half_ ? std::vector<Expr>{column_in(tile_), channel, 0, point_y, panel, group, point_x}
+               : std::vector<Expr>{column_in(tile_), channel / streams_, point_x, point_y, panel, group,
+                                   channel % streams_},
+      Halide::cast<float>(down.transform.of_taps(point_y, [&](int j) { return rows({lane, point_x, j}); })));
 }
 
 Expr WinogradWeights::operand(const Nest& nest, const DepthBlocks& depth, const Expr& own_panel) const {
   const Expr k = DepthBlocks::index(unroll_);
   const Expr group = tiles_.grid.item;
-  if (!is_half_) return packed_({column_in(tile_), depth.first() / streams_ + k / streams_, point_x, point_y, own_panel, group, k % streams_});
+  if (!is_half_)
+    return packed_({column_in(tile_), depth.first() / streams_ + k / streams_, point_x, point_y, own_panel,
+                    group, k % streams_});
 
   const Var term("term");
   const Var expanded_x("expanded_x");
   const WinogradTransform& across = tiles_.across.transform;
-  const Array expanded = kernel_.task_scratch("expanded", {tile_.columns(), depth.capacity | 1, across.points()}, nest, DepthBlocks::block);
+  const Array expanded = kernel_.task_scratch(
+      "expanded", {tile_.columns(), depth.capacity | 1, across.points()}, nest, DepthBlocks::block);
   Nest(expanded, {{{vec, tile_.vectors}, {term, depth.size}}, {term < depth.here()}})
-      .store({{{lane, tile_.lanes, Run::vectorized}, {expanded_x, across.points(), Run::unrolled}}}, {column_in(tile_), term, expanded_x},
-             across.of_taps(expanded_x, [&](int i) { return packed_({column_in(tile_), depth.first() + term, 0, point_y, own_panel, group, i}); }));
+      .store({{{lane, tile_.lanes, Run::vectorized}, {expanded_x, across.points(), Run::unrolled}}},
+             {column_in(tile_), term, expanded_x}, across.of_taps(expanded_x, [&](int i) {
+               return packed_({column_in(tile_), depth.first() + term, 0, point_y, own_panel, group, i});
+             }));
   return expanded({column_in(tile_), k, point_x});
 }
 
-std::vector<Prefetch> WinogradWeights::prefetches(const Chunk& next, const DepthBlocks& depth, const Expr& turn, const Expr& turns, int fewest_turns) const {
+std::vector<Prefetch> WinogradWeights::prefetches(const Chunk& next, const DepthBlocks& depth, const Expr& turn,
+                                                  const Expr& turns, int fewest_turns) const {
   const int dealt = is_half_ ? 1 : streams_;
   // Half weights have their turns within each block of channels, and whole ones their blocks within each turn.
   const Expr start = is_half_ ? depth.first() * tile_.columns() + turn * depth.size * tile_.columns() / turns
@@ -70,7 +87,8 @@ std::vector<Prefetch> WinogradWeights::prefetches(const Chunk& next, const Depth
   std::vector<Prefetch> all;
   for (int stream = 0; stream < streams_; ++stream) {
     for (int offset = 0; offset < floats; offset += cache_line) {
-      all.push_back({packed_({start + DepthBlocks::step * floats + offset, 0, is_half_ ? 0 : next.point_x, next.point_y, next.panel, tiles_.grid.item, stream}),
+      all.push_back({packed_({start + DepthBlocks::step * floats + offset, 0, is_half_ ? 0 : next.point_x,
+                              next.point_y, next.panel, tiles_.grid.item, stream}),
                      DepthBlocks::substep == static_cast<int>(all.size()) % unroll_});
     }
   }

@@ -8,7 +8,8 @@ namespace tilesmith::conv {
 
 class WinogradWeights {
  public:
-  WinogradWeights(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule, const WinogradTiles& tiles);
+  WinogradWeights(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule,
+                  const WinogradTiles& tiles);
 
   // The register tile's operand at the point (point_x, point_y), in the loops of `nest`, which has `depth`'s.
   [[nodiscard]] Expr operand(const Nest& nest, const DepthBlocks& depth, const Expr& own_panel) const;
@@ -18,7 +19,8 @@ class WinogradWeights {
     Expr point_x, point_y, panel;
   };
   // The register tiles that read one chunk share the prefetch of the `next`. This one is `turn` of `turns`.
-  [[nodiscard]] std::vector<Prefetch> prefetches(const Chunk& next, const DepthBlocks& depth, const Expr& turn, const Expr& turns, int fewest_turns) const;
+  [[nodiscard]] std::vector<Prefetch> prefetches(const Chunk& next, const DepthBlocks& depth, const Expr& turn,
+                                                 const Expr& turns, int fewest_turns) const;
 
  private:
   void pack(const Layer& layer, const Array& packed) const;

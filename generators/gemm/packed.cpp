@@ -52,6 +52,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm packed{.name = "packed", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm packed{
+    .name = "packed", .version = 2, .knobs = knobs, .estimate = estimate, .generate = generate};
 
 }  // namespace tilesmith::gemm

@@ -6,6 +6,7 @@ namespace tilesmith::gemm {
 
 extern const Algorithm tiled{
     .name = "tiled",
+    .version = 2,
     .knobs = [](const Key& key, const Machine&) { return gpu::tiling_knobs(size_of(key)); },
     .estimate =
         [](const Key& key, const Machine&, const Schedule& schedule) {

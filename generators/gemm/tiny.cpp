@@ -51,6 +51,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm tiny{.name = "tiny", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm tiny{
+    .name = "tiny", .version = 2, .knobs = knobs, .estimate = estimate, .generate = generate};
 
 }  // namespace tilesmith::gemm

@@ -42,7 +42,8 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
 
   std::vector<float> channel_scales(key[c]);
   std::ranges::generate(channel_scales, [&] { return drawer.scale(); });
-  // The worst scales: a sum is at its full size from its first term on, so every later addition rounds at that size.
+  // The worst scales: a sum is at its full size from its first term on, so every later addition rounds at that
+  // size.
   for (int channel = 0; drawer.draw() == Draw::non_negative && channel < key[c]; ++channel)
     channel_scales[channel] = channel % key[group_c] == 0 ? 0x1p10F : std::min(channel_scales[channel], 0x1p4F);
   const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];

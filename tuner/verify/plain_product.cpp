@@ -34,8 +34,10 @@ class ProductCheck {
     check_gaps(out);
     double error = 0;
     for (const Piece& piece : pieces_) error = std::max(error, check_piece(out, piece, is_ordinary));
-    for (size_t row = 0; row < projections_.size(); ++row) check_projection(out, static_cast<int64_t>(row), is_ordinary);
-    if (!must_be_exact(is_ordinary) && product_.promised_error > 0 && error > margin * product_.promised_error) {
+    for (size_t row = 0; row < projections_.size(); ++row)
+      check_projection(out, static_cast<int64_t>(row), is_ordinary);
+    if (!must_be_exact(is_ordinary) && product_.promised_error > 0 &&
+        error > margin * product_.promised_error) {
       throw WrongResult(
           fmt::format("the error is {:.2e}; the limit is {:.2e}", error, margin * product_.promised_error));
     }
@@ -129,7 +131,7 @@ class ProductCheck {
       const float term = terms[k];
       const float* factors = &right[k * pitch];
       for (int64_t c = 0; c < count; ++c) sums[c] += double{term} * factors[c];
-      
+
       for (int64_t c = 0; c < count; ++c) magnitudes[c] += std::abs(term * factors[c]);
     }
   }
@@ -144,7 +146,8 @@ class ProductCheck {
       const double typical = count < 64 ? square(magnitudes_[i]) / static_cast<double>(product_.depth) : 0;
       scales_[i % groups] += std::max(square(sums_[i]), typical) / static_cast<double>(count);
     }
-    for (double& scale : scales_) scale = std::abs(product_.alpha) * std::max(std::sqrt(scale), is_exact_ ? 1 : 1e-30);
+    for (double& scale : scales_)
+      scale = std::abs(product_.alpha) * std::max(std::sqrt(scale), is_exact_ ? 1 : 1e-30);
     scales_.resize(product_.columns, scales_[0]);
   }
 
@@ -153,7 +156,7 @@ class ProductCheck {
     for (int64_t c = 0; c < product_.columns; ++c) {
       const double sign = random() % 2 == 0 ? 1 : -1;
       directions_.push_back(is_exact_ ? sign * static_cast<double>(1 + random() % 1000) : sign / scales_[c]);
- projected_variance_ += square(directions_.back() * scales_[c]);
+      projected_variance_ += square(directions_.back() * scales_[c]);
     }
     std::vector<double> projected(terms_.size());
     for (int64_t row = 0; row < product_.rows; ++row) {
@@ -237,7 +240,7 @@ class ProductCheck {
   std::vector<float> magnitudes_;  // The same sums, of absolute values.
   std::vector<double> scales_;     // For each column.
   std::vector<double> directions_;
-  double projected_variance_ = 0;  // If each element erred by its scale.
+  double projected_variance_ = 0;    // If each element erred by its scale.
   std::vector<double> projections_;  // For every row.
 };
 

@@ -38,7 +38,7 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
       run_kernel(kernel, call, sizes, reinterpret_cast<std::byte*>(workspace.data()));
     }
     error = std::max(error, check(placed.out.fetch(), is_ordinary));
-}
+  }
   return error;
 }
 
