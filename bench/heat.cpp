@@ -82,17 +82,28 @@ Heat::Heat(const Race& race, const Problem& problem)
   enter(our_name, race.ours);
   for (const auto& [name, peer] : race.peers) enter(name, peer);
 
-  // A way that takes half as long again as its library's best is not worth the rounds.
-  const std::vector<Samples> trial = time(3, Cache::warm);
-  std::map<std::string, double> best;
+  drop_slow_ways();
+}
+
+// A way that takes half as long again as its library's best, both warm and cold, is not worth the rounds.
+void Heat::drop_slow_ways() {
+  std::vector<Entry> kept;
+  std::vector<bool> is_close(entries_.size());
+  for (const Cache cache : {Cache::warm, Cache::cold}) {
+    const std::vector<Samples> samples = time(2, cache);
+    std::map<std::string, double> best;
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      double& least = best.try_emplace(entries_[i].name, median(samples[i])).first->second;
+      least = std::min(least, median(samples[i]));
+    }
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      if (std::ranges::min(samples[i]) <= 1.5 * best[entries_[i].name]) is_close[i] = true;
+    }
+  }
   for (size_t i = 0; i < entries_.size(); ++i) {
-    double& least = best.try_emplace(entries_[i].name, median(trial[i])).first->second;
-    least = std::min(least, median(trial[i]));
+    if (is_close[i]) kept.push_back(entries_[i]);
   }
-  for (size_t i = entries_.size(); i-- > 0;) {
-    if (std::ranges::min(trial[i]) > 1.5 * best[entries_[i].name])
-      entries_.erase(entries_.begin() + static_cast<ptrdiff_t>(i));
-  }
+  entries_ = std::move(kept);
 }
 
 std::vector<Samples> Heat::time(int rounds, Cache cache) const {

@@ -31,6 +31,8 @@ class Heat {
   [[nodiscard]] std::vector<Samples> time(int rounds, Cache cache) const;
 
  private:
+  void drop_slow_ways();
+
   TestCase operands_;
   PlacedCase placed_;
   Job job_;

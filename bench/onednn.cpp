@@ -103,8 +103,8 @@ Contestant matmul(const Job& job) {
         is_transposed ? memory::dims{stride, 1, pitch} : memory::dims{stride, pitch, 1};
     return memory({{key[batch], rows, columns}, f32, strides}, engine(), data);
   };
-  const memory a = matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), job.operands.x.data());
-  const memory b = matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), job.operands.y.data());
+  const memory a = matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), job.x);
+  const memory b = matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), job.y);
   const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out);
   dnnl::post_ops ending;
   if (job.problem.beta != 0) ending.append_sum(job.problem.beta);
@@ -118,8 +118,7 @@ Contestant sgemm(const Job& job) {
   using namespace gemm;
   return {[&, &key = job.problem.key] {
     dnnl::sgemm(transposes_a(key) ? 'T' : 'N', transposes_b(key) ? 'T' : 'N', key[m], key[n], key[k],
-                job.problem.alpha, job.operands.x.data(), key[lda], job.operands.y.data(), key[ldb],
-                job.problem.beta, job.out, key[ldc]);
+                job.problem.alpha, job.x, key[lda], job.y, key[ldb], job.problem.beta, job.out, key[ldc]);
   }};
 }
 

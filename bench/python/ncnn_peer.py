@@ -9,6 +9,10 @@ from job import Job, Way
 
 WINOGRADS = ["winograd23", "winograd43", "winograd63"]
 
+# With a net's own pools, each extraction would copy its result out of them.
+BLOB_POOL = ncnn.UnlockedPoolAllocator()
+WORKSPACE_POOL = ncnn.PoolAllocator()
+
 
 def description(job: Job) -> str:
     filters, _, rows, columns = job.weights.shape
@@ -39,6 +43,8 @@ def description(job: Job) -> str:
 def load(job: Job, algorithm: str) -> ncnn.Net:
     net = ncnn.Net()
     net.opt.num_threads = job.threads
+    net.opt.blob_allocator = BLOB_POOL
+    net.opt.workspace_allocator = WORKSPACE_POOL
     for option in dir(net.opt):
         if option.startswith(("use_fp16", "use_bf16", "use_vulkan")):
             setattr(net.opt, option, False)

@@ -28,7 +28,7 @@ Ending::Ending(KernelBuilder& kernel, const Shape& out)
     : act_(kernel[act_field]),
 
       residual_kind_(kernel[residual_field]),
-      residual_(kernel.input(Operand::residual, out)),
+      residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out)),
       values_{kernel.call_float(offsetof(KernelCall, act_values)),
               kernel.call_float(offsetof(KernelCall, act_values) + sizeof(float))},
       infinity_bits_(reinterpret<int32_t>(kernel.call_float(offsetof(KernelCall, infinity)))) {}

@@ -52,7 +52,12 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double tiles = blocks_of(rows, tile.rows) * blocks_of(columns, tile.columns());
   const double bands = blocks_of(key[out_h], std::max(knob_number(schedule, "band"), is_nhwc ? 1 : tile.rows));
   if (is_nhwc) return key[batch] * (key[out_h] * tiles * one_tile + 30 * bands);
-  const double copied = planes_size(key) * (1 + (bands - 1) * static_cast<double>(reach_h(key) - 1) / key[h]);
+  // Each row of a task's planes takes whole vectors.
+  if (planes_size(key, std::min(key[out_h], std::max(knob_number(schedule, "band"), tile.rows)) + 1,
+                  std::min(key[out_w], most_task_columns) + tile.lanes) > most_task_floats)
+    return std::nullopt;
+  const double copied = planes_size(key, key[out_h], key[out_w]) *
+                        (1 + (bands - 1) * static_cast<double>(reach_h(key) - 1) / key[h]);
   return 1.0 * key[batch] * key[filters] * (tiles * one_tile + 2.5 * copied / tile.lanes + 30 * bands);
 }
 

@@ -47,7 +47,8 @@ ProductSize padded_size_of(const Key& key, bool has_pixel_rows) {
 
 // NCHW patches come from a padded copy of the whole image, which must stay within the workspace's limit.
 bool fits_workspace(const Key& key) {
-  const double copied = (planes_size(key) + 16.0 * key[stride_h] * key[stride_w]) * key[batch] * key[c];
+  const double copied =
+      (planes_size(key, key[out_h], key[out_w]) + 16.0 * key[stride_h] * key[stride_w]) * key[batch] * key[c];
   return key[layout] == nhwc || (is_single_pixel(key) && key[stride_h] * key[stride_w] == 1) ||
          copied + 1.0 * key[group_c] * key[size_h] * key[size_w] <=
              2.0 * static_cast<double>(operands_of(key).x) + (1 << 18);

@@ -79,12 +79,12 @@ void Planes::fill(const Layer& layer, const Source& source, const Array& target,
           select(has_row, value, 0.0F));
 }
 
-double planes_size(const Key& key) {
+double planes_size(const Key& key, int rows, int columns) {
   const auto side = [&](int64_t reach, int stride, int outputs) {
     const int64_t margin = (reach - 1) / key[stride];
-    return static_cast<double>(std::min<int64_t>(key[stride], reach) * (key[outputs] + margin));
+    return static_cast<double>(std::min<int64_t>(key[stride], reach) * (outputs + margin));
   };
-  return side(reach_h(key), stride_h, out_h) * side(reach_w(key), stride_w, out_w);
+  return side(reach_h(key), stride_h, rows) * side(reach_w(key), stride_w, columns);
 }
 
 }  // namespace tilesmith::conv

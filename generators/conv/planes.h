@@ -35,7 +35,7 @@ class Planes {
   Expr plane_size_;
 };
 
-// The floats that the planes of a whole channel take.
-double planes_size(const Key& key);
+// The floats that the planes of one channel take, for this many outputs.
+double planes_size(const Key& key, int rows, int columns);
 
 }  // namespace tilesmith::conv

@@ -11,8 +11,6 @@
 namespace tilesmith::conv {
 namespace {
 
-constexpr double most_task_floats = 900'000;
-
 struct Axis : AxisPhases {
   Axis(const Key& key, int index, int outputs)
       : AxisPhases(key[size_h + index], key[stride_h + index]),

@@ -46,7 +46,8 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
     } else if (is_stale(winner.problem, winner.trial)) {
       log << fmt::format("Left out '{}': its algorithm or Halide has changed since it won. Tune it again.\n",
                          to_text(winner.problem));
-    } else if (!fits_growth(winner.problem.key, winner.trial.schedule, selection.most_weight_growth)) {
+    } else if (find_algorithm(winner.problem.key, winner.trial.schedule.word)->accuracy != Accuracy::strict &&
+               !fits_growth(winner.problem.key, winner.trial.schedule, selection.most_weight_growth)) {
       log << fmt::format(
           "Left out '{}': its packed weights pass --max-weight-growth. Tune it with that option.\n",
           to_text(winner.problem));
@@ -98,6 +99,14 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
     if (!is_served)
       log << fmt::format("'{}' has no winner, and will use a generic kernel.\n", to_text(entry.problem));
     problems.push_back(entry.problem);
+  }
+
+  // With alpha = 0, an ending runs on stand-ins for the inputs.
+  for (Problem problem : std::vector(problems)) {
+    const auto without_inputs = operation_of(problem.key).without_inputs;
+    if (without_inputs == nullptr || !has_ending(problem.key)) continue;
+    problem.key = without_inputs(problem.key);
+    problems.push_back(problem);
   }
 
   std::set<const KernelSpec*> needed;

@@ -27,7 +27,7 @@ std::string Final::verdict() const {
   std::string text =
       winner == 0 ? "the generic kernel stays"
                   : fmt::format("{} wins, {:.2f}x the generic kernel{}", results[winner].trial.schedule.word,
-                                1 / ratio, ratio > 1 ? ", which is faster but may not win" : "");
+                                1 / ratio, ratio > 1 ? ", which is faster but ruled out" : "");
   for (const auto& [trial, measurement] : results) {
     if (!measurement)
       text +=

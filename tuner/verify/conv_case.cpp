@@ -37,7 +37,7 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   TestCase test{.x = drawer.buffer(sizes.x),
                 .weights = drawer.buffer(sizes.weights),
                 .bias = drawer.buffer(sizes.bias),
-                .residual = drawer.buffer(key[residual_field] == no_residual ? 0 : sizes.out),
+                .residual = drawer.residual_buffer(key),
                 .initial_out = drawer.buffer(sizes.out)};
 
   std::vector<float> channel_scales(key[c]);

@@ -52,7 +52,7 @@ TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
   const GuardedBuffer bias = drawer.buffer(sizes.bias);
   std::ranges::generate(bias.values(), addend);
   Matrix residual = c;
-  residual.buffer = drawer.buffer(key[residual_field] == no_residual ? 0 : sizes.out);
+  residual.buffer = drawer.residual_buffer(key);
   if (key[residual_field] != no_residual) residual.fill(addend);
   if (drawer.draw() == Draw::non_finite) {
     a.plant(drawer, std::numeric_limits<float>::quiet_NaN());

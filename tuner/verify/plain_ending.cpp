@@ -34,12 +34,16 @@ double PlainEnding::activate(double x) const {
 }
 
 PlainEnding::Ended PlainEnding::operator()(double sum, double residual) const {
-  if (is_linear()) return {sum + residual, 0};
+  // Adding the residual rounds once.
+  const auto rounding = [&](double total) {
+    return residual == 0 || !std::isfinite(total) ? 0 : 0x1p-24 * std::abs(total);
+  };
+  if (is_linear()) return {sum + residual, rounding(sum + residual)};
   const double x = adds_after_ ? sum : sum + residual;
   const double activated = activate(x);
   const double value = adds_after_ ? activated + residual : activated;
   if (!std::isfinite(value)) return {value, 0};
-  double slack = adds_after_ ? 0x1p-24 * std::abs(value) : 0;
+  double slack = adds_after_ ? rounding(value) : steepness() * rounding(x);
   if (act_ == Act::leaky) slack += 0x1p-24 * std::abs(activated);
   if (act_ > Act::clip) slack += 0x1p-20 * std::min(std::abs(x), std::abs(activated) + 10) + 1e-30;
   return {value, slack};

@@ -52,6 +52,8 @@ class Drawer {
   // Between them, the draws put their operands against each end of the guard, and off every vector's alignment.
   [[nodiscard]] GuardedBuffer buffer(int64_t floats) const;
   [[nodiscard]] bool is_in_place() const { return draw_ == Draw::non_negative || draw_ == Draw::integers; }
+  // Its gaps are NaN only if it is the output. Elsewhere, they would hide a stray write that adds them.
+  [[nodiscard]] GuardedBuffer residual_buffer(const Key& key) const;
   float scale();
   float weight() { return is_exact(draw_) ? static_cast<float>(random_() % 5) - 2 : 2 * uniform() - 1; }
   float input() { return draw_ == Draw::non_negative ? uniform() : weight(); }
@@ -64,7 +66,7 @@ class Drawer {
   std::minstd_rand random_;
 };
 
-TestCase make_test_case(const Problem& problem, Draw draw);
+TestCase make_test_case(Problem problem, Draw draw);
 
 TestCase gemm_test_case(const Problem& problem, Drawer& drawer);
 TestCase conv_test_case(const Problem& problem, Drawer& drawer);
