@@ -11,7 +11,7 @@ const Var flushed_run("flushed_run");
 const Var flushed_vector("flushed_vector");
 
 Loops flushing_loops(const ResultBlock& block, int lanes, bool is_transposed) {
-  const Loops lines{{{flushed_line, block.lines.most}}, {flushed_line < block.lines.count}};
+  Loops lines{{{flushed_line, block.lines.most}}, {flushed_line < block.lines.count}};
   if (!is_transposed) return lines;
   return lines + Loops{{{flushed_square, ceil_div(block.columns.most, lanes)}},
                        {flushed_square * lanes < block.columns.count}};

@@ -1,6 +1,8 @@
 // Layers whose filters each see one channel. No pixel is shared among filters, so the register tile multiplies
 // lane by lane: in NHWC, pixels of a row by vectors of channels, read in place; in NCHW, rows by vectors of
 // their pixels, read from a padded copy. Unrolled taps share the loads of the pixels that they have in common.
+#include <fmt/format.h>
+
 #include "generators/common/destination.h"
 #include "generators/conv/planes.h"
 

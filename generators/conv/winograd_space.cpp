@@ -48,6 +48,21 @@ std::vector<int> output_counts(const Key& key, int index) {
 
 double transform_cycles(int points) { return points == 1 ? 1.5 : 0.22 * points * points + 0.4 * points; }
 
+bool has_window(const Key& key, const Tiling& tiling) {
+  return key[layout] == nchw || (key[groups] > 1 && tiling.across.phases > 1);
+}
+
+// The vectors count a tile's channels and filters.
+double all_transforms_cycles(const Key& key, const Tiling& tiling, double in_vectors, double out_vectors) {
+  const Axis& down = tiling.down;
+  const Axis& across = tiling.across;
+  const double going_down = across.points * transform_cycles(down.points);
+  const double copying = has_window(key, tiling) ? down.points * across.outputs * window_cycles(key) : 0;
+  const double staging = key[layout] == nchw ? 4 * down.outputs * across.outputs : 0;
+  return in_vectors * (going_down + down.points * transform_cycles(across.points) + copying) +
+         out_vectors * (0.8 * (going_down + down.outputs * transform_cycles(across.points)) + staging);
+}
+
 double weights_per_point_row(const Tiling& tiling, const Schedule& schedule) {
   return expands_weights(schedule) ? tiling.across.taps : tiling.across.points;
 }
@@ -92,11 +107,11 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
   const double units = blocks_of(tiles, unit);
   const double blocks = blocks_of(units, std::max(1.0, std::floor(knob_number(schedule, "block") / unit)));
   const double block_tiles = blocks_of(units, blocks) * unit;
-  const bool has_window = key[layout] == nchw || (key[groups] > 1 && across.phases > 1);
+
   const double window_row =
       (std::min(block_tiles, across.tiles) * across.outputs + across.taps * across.dilation + 16) *
       key[stride_w];
-  const double window = has_window ? down.points * down.phases * window_row * key[group_c] : 0;
+  const double window = has_window(key, tiling) ? down.points * down.phases * window_row * key[group_c] : 0;
   const double span = panels_in_span(schedule) * tile.columns();
   const double held = points * (block_tiles + 2) * (depth + 32 + span) + window;
   const int unroll = knob_number(schedule, "unroll");
@@ -109,16 +124,10 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
   const double depth_blocks = blocks_of(depth, knob_number(schedule, "kc"));
   const double panels = blocks_of(bank, tile.columns());
   const double strips = blocks_of(tiles, tile.rows);
-  const double in_vectors = tiles * blocks_of(depth, machine.lanes());
   const double out_vectors = tiles * blocks_of(bank, tile.lanes);
   const double outputs = down.outputs * across.outputs;
   const double transforms =
-      in_vectors *
-          (across.points * transform_cycles(down.points) + down.points * transform_cycles(across.points) +
-           (has_window ? down.points * across.outputs * window_cycles(key) : 0)) +
-      out_vectors * (0.8 * (across.points * transform_cycles(down.points) +
-                            down.outputs * transform_cycles(across.points)) +
-                     (key[layout] == nchw ? 4 * outputs : 0));
+      all_transforms_cycles(key, tiling, tiles * blocks_of(depth, machine.lanes()), out_vectors);
 
   const std::string& fetch = knob_text(schedule, "fetch");
   const double chunk = depth * tile.columns() * (expands_weights(schedule) ? across.points / depth_blocks : 1);
@@ -131,6 +140,10 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
   const double steps = points * strips * panels * depth;
   multiplying += steps * (0.35 + (streams_weights(schedule) ? has_streams ? 0.1 * unroll : 0.15 : 0)) / unroll;
   if (unroll > 2 && (tile.rows + 1) * tile.vectors + 1 >= machine.registers()) multiplying += 0.3 * steps;
+  if (unroll < depth) multiplying += 5 * points * strips * panels;
+  if (has_streams) multiplying *= 1.003;
+  // A span of less than a cache line writes each line of an NHWC output twice.
+  if (span < std::min<double>(bank, cache_line)) multiplying += 1.5 * out_vectors * outputs;
   if (expands_weights(schedule)) multiplying += 2 * blocks * points * depth * bank / tile.lanes;
 
   if (fetch == "near") multiplying += 0.2 * out_vectors * outputs;

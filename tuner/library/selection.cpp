@@ -73,6 +73,24 @@ bool grows_too_much(const KernelSpec& generic, double most_growth) {
   return generic.serves.accuracy != Accuracy::strict && !fits_growth(round, generic.schedule, most_growth);
 }
 
+std::set<const KernelSpec*> fallbacks_of(const std::vector<Problem>& problems,
+                                         const std::vector<KernelSpec>& generic, Architecture architecture) {
+  std::set<const KernelSpec*> needed;
+  for (const Problem& problem : problems) {
+    if (is_on_gpu(problem.key) && architecture != Architecture::x86_64)
+      unsupported("'{}': only x86-64 libraries have CUDA kernels", to_text(problem));
+    // With alpha = 0, an ending runs on stand-ins for the inputs.
+    Problem unread = problem;
+    const auto without_inputs = operation_of(problem.key).without_inputs;
+    if (without_inputs != nullptr && has_ending(problem.key)) unread.key = without_inputs(problem.key);
+    for (const Isa isa : all_isas) {
+      if ((isa == Isa::cuda) == is_on_gpu(problem.key))
+        needed.insert({&generic_kernel_for(generic, problem, isa), &generic_kernel_for(generic, unread, isa)});
+    }
+  }
+  return needed;
+}
+
 }  // namespace
 
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
@@ -101,23 +119,7 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
     problems.push_back(entry.problem);
   }
 
-  // With alpha = 0, an ending runs on stand-ins for the inputs.
-  for (Problem problem : std::vector(problems)) {
-    const auto without_inputs = operation_of(problem.key).without_inputs;
-    if (without_inputs == nullptr || !has_ending(problem.key)) continue;
-    problem.key = without_inputs(problem.key);
-    problems.push_back(problem);
-  }
-
-  std::set<const KernelSpec*> needed;
-  for (const Problem& problem : problems) {
-    if (is_on_gpu(problem.key) && selection.architecture != Architecture::x86_64)
-      unsupported("'{}': only x86-64 libraries have CUDA kernels", to_text(problem));
-    for (const Isa isa : all_isas) {
-      if ((isa == Isa::cuda) == is_on_gpu(problem.key))
-        needed.insert(&generic_kernel_for(generic, problem, isa));
-    }
-  }
+  const std::set<const KernelSpec*> needed = fallbacks_of(problems, generic, selection.architecture);
   std::vector<LibraryEntry> entries;
   entries.reserve(tuned.size() + generic.size());
   for (const auto& [order, entry] : tuned) entries.push_back(entry);
