@@ -23,6 +23,12 @@ void wait_until_idle() {
   }
 }
 
+// Threads that have slept take many calls to get cores of their own again, and to bring them up to speed.
+void hand_over_cores(const std::function<void()>& call) {
+  wait_until_idle();
+  for (const Clock::time_point start = Clock::now(); seconds_since(start) < 0.03;) call();
+}
+
 // Peers keep their packed weights to themselves, so other data must push them out.
 void sweep_caches() {
   static const Memory other = [] {
@@ -45,7 +51,7 @@ Problem with_scalars(Problem problem, const TestCase& operands) {
 
 RaceRules rules_for(const Key& key, int threads, Cache cache) {
   RaceRules rules{stopwatch_for(key)};
-  if (threads > 1) rules.before_turn = wait_until_idle;
+  if (threads > 1) rules.before_turn = hand_over_cores;
   if (cache == Cache::cold) rules.chill = [](size_t) { sweep_caches(); };
   return rules;
 }

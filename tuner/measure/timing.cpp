@@ -65,7 +65,7 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
     for (size_t turn = 0; turn < count; ++turn) {
       // Rotating the order spreads any effect of what ran just before.
       const size_t i = count > 2 ? (turn + round) % count : turn;
-      rules.before_turn();
+      rules.before_turn(contestants[i]);
       samples[i].push_back(rules.chill ? cold_sample(
                                              contestants[i], [&] { rules.chill(i); }, rules.stopwatch)
                                        : sample(contestants[i], calls[i], rules.stopwatch));

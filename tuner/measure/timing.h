@@ -28,7 +28,7 @@ inline Stopwatch stopwatch_for(const Key& key) { return is_on_gpu(key) ? gpu_sto
 
 struct RaceRules {
   Stopwatch stopwatch = cpu_stopwatch;
-  std::function<void()> before_turn = [] {};
+  std::function<void(const std::function<void()>& call)> before_turn = [](const auto&) {};
   // If given, each call is timed alone, after this has emptied caches for that contestant.
   std::function<void(size_t contestant)> chill;
 };
