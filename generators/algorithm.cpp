@@ -42,8 +42,9 @@ const Algorithm* find_algorithm(const Key& key, std::string_view name) {
 }
 
 bool fits_growth(const Key& key, const Schedule& schedule, double most_growth) {
+  if (std::isinf(most_growth)) return true;
   const auto growth = find_algorithm(key, schedule.word)->weight_growth;
-  return std::isinf(most_growth) || growth == nullptr || growth(key, schedule) <= most_growth * (1 + 1e-9);
+  return growth == nullptr || growth(key, schedule) <= most_growth * (1 + 1e-9);
 }
 
 std::string_view halide_version() { return TILESMITH_HALIDE_VERSION; }

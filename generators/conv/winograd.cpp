@@ -110,7 +110,7 @@ class WinogradGenerator {
                                {panel < panels_.count, has_weights(), strip < strips}});
 
     std::vector<Prefetch> prefetches;
-    if (streams_weights(schedule_)) {
+    if (prefetches_weights(schedule_)) {
       const int per_chunk = is_half ? across_.points() : 1;
       // Stepping past the last point reaches the next panel's first.
       const Expr is_last = panel + 1 >= panels_.count;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 
 #include "generators/common/tile_shape.h"
 #include "generators/conv/window.h"
@@ -61,6 +62,14 @@ double all_transforms_cycles(const Key& key, const Tiling& tiling, double in_vec
   const double staging = key[layout] == nchw ? 4 * down.outputs * across.outputs : 0;
   return in_vectors * (going_down + down.points * transform_cycles(across.points) + copying) +
          out_vectors * (0.8 * (going_down + down.outputs * transform_cycles(across.points)) + staging);
+}
+
+// The search weighs thousands of schedules, which share a few transforms.
+double amplification(const Axis& axis) {
+  thread_local std::map<std::pair<int, int>, double> computed;
+  const auto [entry, is_new] = computed.try_emplace({axis.outputs, axis.taps});
+  if (is_new) entry->second = WinogradTransform(axis.outputs, axis.taps).amplification();
+  return entry->second;
 }
 
 double weights_per_point_row(const Tiling& tiling, const Schedule& schedule) {
@@ -138,7 +147,8 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
       stall_cycles(machine, points * tiles * bank, 1.5 * points * block_tiles * span);
   // The loop's own instructions, and its prefetches. Unrolled far, a tile that fills the registers spills.
   const double steps = points * strips * panels * depth;
-  multiplying += steps * (0.35 + (streams_weights(schedule) ? has_streams ? 0.1 * unroll : 0.15 : 0)) / unroll;
+  multiplying +=
+      steps * (0.35 + (prefetches_weights(schedule) ? has_streams ? 0.1 * unroll : 0.15 : 0)) / unroll;
   if (unroll > 2 && (tile.rows + 1) * tile.vectors + 1 >= machine.registers()) multiplying += 0.3 * steps;
   if (unroll < depth) multiplying += 5 * points * strips * panels;
   if (has_streams) multiplying *= 1.003;
@@ -156,7 +166,7 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
       (has_streams ? 2.4 : 3) *
       (stall_cycles(machine, weights, machine.has_cold_weights ? 1e9 : weights / 2 + held) +
        stall_cycles(machine, weights * (blocks - 1), weights / 2 + held));
-  const double overlap = streams_weights(schedule) ? 3 : 1.6;
+  const double overlap = prefetches_weights(schedule) ? 3 : 1.6;
   const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
   return key[groups] * (std::pow(std::pow(multiplying, overlap) + std::pow(streaming, overlap), 1 / overlap) +
                         transforms) +
@@ -177,8 +187,7 @@ double winograd_weight_growth(const Key& key, const Schedule& schedule) {
 double winograd_error(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
   const double blocks = blocks_of(tiling.depth, knob_number(schedule, "kc"));
-  return 2.1e-7 * WinogradTransform(tiling.down.outputs, tiling.down.taps).amplification() *
-         WinogradTransform(tiling.across.outputs, tiling.across.taps).amplification() *
+  return 2.1e-7 * amplification(tiling.down) * amplification(tiling.across) *
          std::sqrt(tiling.depth / blocks + blocks + 7);
 }
 

@@ -18,7 +18,9 @@ inline bool expands_weights(const Schedule& schedule) { return knob_text(schedul
 inline int panels_in_span(const Schedule& schedule) {
   return std::max(1, knob_number(schedule, "nc") / tile_shape(schedule).columns());
 }
-inline bool streams_weights(const Schedule& schedule) { return knob_text(schedule, "prefetch") == "weights"; }
+inline bool prefetches_weights(const Schedule& schedule) {
+  return is_prefetched(knob_text(schedule, "prefetch"), "weights");
+}
 
 std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine);
 std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule);
