@@ -1,6 +1,7 @@
 // The C API on a GPU. These run against the stand-ins, and on a real GPU through scripts/test-gpu.
 #include "tests/cuda/device.h"
 
+#include "runtime/problem/conv.h"
 #include "tests/random_problem.h"
 
 namespace tilesmith {
@@ -36,11 +37,17 @@ TEST(Device, UntunedPlansAreExactOnIntegers) {
   const Context context = make_context(1);
   std::mt19937 random(1);
   for (int i = 0; i < 60; ++i) {
-    const std::string text = to_text(random_problem(*operations()[i % operations().size()], random));
+    const Problem problem = random_problem(*operations()[i % operations().size()], random);
+    const Key& key = problem.key;
+    const std::string text = to_text(problem);
     const DeviceJob job(context, text, i % 4 < 2 ? Draw::integers : Draw::non_finite);
     ASSERT_EQ(job.run(context), TS_OK) << text << ": " << ts_context_error(context.get());
     EXPECT_EQ(job.error(), 0) << text;
-    EXPECT_THAT(ts_plan_kernel(job.plan.get()), HasSubstr("generic cuda"));
+    const bool has_small_groups =
+        key[0] == conv::id && key[conv::groups] > 1 && key[conv::group_c] <= 4 && key[conv::group_filters] <= 4;
+    EXPECT_THAT(ts_plan_kernel(job.plan.get()),
+                HasSubstr(has_small_groups ? "generic cuda depthwise" : "generic cuda cublas choice=0"))
+        << text;
   }
 }
 
