@@ -3,6 +3,7 @@
 #include <pybind11/numpy.h>
 
 #include "bench/contestant.h"
+#include "generators/algorithm.h"
 #include "runtime/cpu.h"
 
 namespace tilesmith::bench {
@@ -50,9 +51,7 @@ Peer python_peer(const std::string& module) {
         "dilation"_a = py::make_tuple(key[dilation_h], key[dilation_w]),
         "pad"_a = py::make_tuple(key[pad_top], key[pad_left], key[pad_bottom], key[pad_right]),
         "groups"_a = key[groups], "keeps_own_layout"_a = key[layout] == nhwc, "threads"_a = job.threads,
-        "lanes"_a = host_isa() == Isa::avx512 ? 16
-                    : host_isa() == Isa::avx2 ? 8
-                                              : 4);
+        "lanes"_a = Machine{host_isa()}.lanes());
     for (const py::handle way : peer.attr("ways")(layer))
       contestants.push_back({[run = py::object(way.attr("run"))] { run(); },
                              [collect = py::object(way.attr("collect"))] { collect(); }});

@@ -43,7 +43,6 @@ class Destination {
 
  private:
   [[nodiscard]] Cell cell(const Offset& offset) const;
-
   void flush() const;
 
   KernelBuilder& kernel_;

@@ -26,7 +26,6 @@ Expr normal_distribution(const Expr& x) {
 
 Ending::Ending(KernelBuilder& kernel, const Shape& out)
     : act_(kernel[act_field]),
-
       residual_kind_(kernel[residual_field]),
       residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out)),
       values_{kernel.call_float(offsetof(KernelCall, act_values)),

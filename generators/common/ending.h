@@ -20,7 +20,6 @@ class Ending {
   [[nodiscard]] Expr activate(Act act, const Expr& x) const;
 
   Expr act_;
-
   Expr residual_kind_;
   Array residual_;
   std::array<Expr, 2> values_;

@@ -34,5 +34,7 @@ double product_cycles(const Schedule& schedule, double rows, double columns, dou
 double stall_cycles(const Machine& machine, double elements, double resident);
 
 inline double blocks_of(double extent, double block) { return __builtin_ceil(extent / block); }
+// What filling the last block with zeros does to the size.
+inline double padding_growth(double extent, double block) { return blocks_of(extent, block) * block / extent; }
 
 }  // namespace tilesmith

@@ -76,9 +76,18 @@ Corner corner_of(const KernelBuilder& kernel, const Site& site) {
           has_one_image ? site.item : site.item + line / kernel[out_h] * kernel[groups]};
 }
 
-bool is_pointwise(const KernelBuilder& kernel) {
-  return known(kernel[size_h] * kernel[size_w]) == 1 && known(kernel[stride_h] * kernel[stride_w]) == 1 &&
+bool is_single_pixel(const Key& key) {
+  return key[size_h] * key[size_w] == 1 && key[pad_top] + key[pad_bottom] == 0 &&
+         key[pad_left] + key[pad_right] == 0;
+}
+
+bool is_single_pixel(const KernelBuilder& kernel) {
+  return known(kernel[size_h] * kernel[size_w]) == 1 &&
          known(kernel[pad_top] + kernel[pad_left] + kernel[pad_bottom] + kernel[pad_right]) == 0;
+}
+
+bool is_pointwise(const KernelBuilder& kernel) {
+  return is_single_pixel(kernel) && known(kernel[stride_h] * kernel[stride_w]) == 1;
 }
 
 }  // namespace tilesmith::conv

@@ -38,6 +38,9 @@ struct Corner {
 };
 Corner corner_of(const KernelBuilder& kernel, const Site& site);
 
+// A 1x1 layer without padding, at any stride.
+bool is_single_pixel(const Key& key);
+bool is_single_pixel(const KernelBuilder& kernel);
 // The patches of a plain 1x1 layer are the image itself.
 bool is_pointwise(const KernelBuilder& kernel);
 

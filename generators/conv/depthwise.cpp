@@ -201,8 +201,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 }
 
 double weight_growth(const Key& key, const Schedule& schedule) {
-  const int width = key[layout] == nhwc ? tile_shape(schedule).lanes : 1;
-  return blocks_of(key[filters], width) * width / key[filters];
+  return padding_growth(key[filters], key[layout] == nhwc ? tile_shape(schedule).lanes : 1);
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 struct WindowRows {
   WindowRows(KernelBuilder& kernel, const Expr& band)
       : is_sparse(kernel.once(select(band * kernel[size_h] < (band - 1) * kernel[stride_h] +
-                                                                 (kernel[size_h] - 1) * kernel[dilation_h] + 1,
+                                                                 last_tap(kernel, size_h, dilation_h) + 1,
                                      1, 0)) == 1),
         output_step(kernel.once(select(is_sparse, kernel[size_h], kernel[stride_h]))),
         tap_step(kernel.once(select(is_sparse, 1, kernel[dilation_h]))) {}
@@ -72,7 +72,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
   // A task takes a band of rows and a segment of their pixels, as large as most_held allows.
   const auto span = [&](const Expr& outputs) {
-    return (outputs - 1) * kernel[stride_w] + (kernel[size_w] - 1) * kernel[dilation_w] + 1;
+    return (outputs - 1) * kernel[stride_w] + last_tap(kernel, size_w, dilation_w) + 1;
   };
   const Expr column_room = kernel.once(most_held / (kernel[size_h] * kernel[group_c]));
   const Expr band =

@@ -56,7 +56,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
   const Window window(kernel.pattern().low, schedule);
   const Tiling& tiling = window.tiling;
-  const bool is_nhwc = kernel.fixed(layout) == nhwc;
+  const bool is_nhwc = layer.is_nhwc();
   const Result result = layer.result();
 
   const Expr blocks_across = ceil_div(kernel[out_w], tiling.threads_across);

@@ -12,10 +12,6 @@
 namespace tilesmith::conv {
 namespace {
 
-bool is_single_pixel(const Key& key) {
-  return key[size_h] * key[size_w] == 1 && key[pad_top] + key[pad_bottom] == 0 &&
-         key[pad_left] + key[pad_right] == 0;
-}
 bool is_packed(const Schedule& schedule) { return knob_text(schedule, "pack") == "patches"; }
 
 // NHWC gathers a patch's runs in vectors, and pads each run to a multiple of this.
@@ -30,8 +26,7 @@ int run_length(const Key& key) { return conv::run_length(key, key[groups] == 1 &
 // A patch of one pixel is its only run, which needs no padding.
 double run_growth(const Key& key) {
   if (key[layout] == nchw || is_single_pixel(key)) return 1;
-  const int chunk = chunk_for(run_length(key));
-  return blocks_of(run_length(key), chunk) * chunk / run_length(key);
+  return padding_growth(run_length(key), chunk_for(run_length(key)));
 }
 
 // With pixels down the rows, the register tile's vectors hold filters.
@@ -81,11 +76,6 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 double weight_growth(const Key& key, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
   return panel_growth(key, takes_pixel_rows(key, schedule) ? tile.columns() : tile.rows) * run_growth(key);
-}
-
-bool is_single_pixel(const KernelBuilder& kernel) {
-  return known(kernel[size_h] * kernel[size_w] + kernel[pad_top] + kernel[pad_left] + kernel[pad_bottom] +
-               kernel[pad_right]) == 1;
 }
 
 Factor stored_filters(const FilterLookup& filter) {

@@ -104,8 +104,6 @@ FilterLookup pack_filters_in_runs(KernelBuilder& kernel, const Layer& layer, int
                       });
 }
 
-double panel_growth(const Key& key, int width) {
-  return blocks_of(key[group_filters], width) * width / key[group_filters];
-}
+double panel_growth(const Key& key, int width) { return padding_growth(key[group_filters], width); }
 
 }  // namespace tilesmith::conv

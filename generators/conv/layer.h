@@ -9,6 +9,11 @@ namespace tilesmith::conv {
 // What a task may hold, within the workspace's limit of 4 MB a thread.
 inline constexpr double most_task_floats = 900'000;
 
+// The pixels from a filter's first tap to its last, along the axis of these fields.
+inline Expr last_tap(const KernelBuilder& kernel, int size, int dilation) {
+  return (kernel[size] - 1) * kernel[dilation];
+}
+
 // Each group of each image is a convolution of its own, an `item`. Its channels and filters count from zero.
 //
 // The images and the output are flat arrays: the problem's limits keep their offsets within 32 bits.

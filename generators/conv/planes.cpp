@@ -3,13 +3,6 @@
 #include "generators/common/passes.h"
 
 namespace tilesmith::conv {
-namespace {
-
-Expr last_tap(const KernelBuilder& kernel, int size, int dilation) {
-  return (kernel[size] - 1) * kernel[dilation];
-}
-
-}  // namespace
 
 Planes::Planes(KernelBuilder& kernel, const Expr& rows, const Expr& columns, int lanes, int alignment)
     : pitch(

@@ -15,11 +15,15 @@ WinogradAxis::WinogradAxis(KernelBuilder& kernel, int index, int outputs)
 
 namespace {
 
+int units_in_block(const Schedule& schedule, int unit) {
+  return std::max(1, knob_number(schedule, "block") / unit);
+}
+
 TaskGrid make_grid(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule,
                    const WinogradTiles& tiles) {
   const int columns = tile_shape(schedule).columns();
   const Expr panels = kernel.once(ceil_div(kernel[group_filters], columns));
-  Expr units = std::max(1, knob_number(schedule, "block") / tiles.unit);
+  Expr units = units_in_block(schedule, tiles.unit);
   // A tuned schedule is known to fit the workspace.
   if (!kernel.pattern().is_exact())
     units = kernel.once(
@@ -45,7 +49,7 @@ WinogradTiles::WinogradTiles(KernelBuilder& kernel, const Layer& layer, const Sc
   // The grid's own bound depends on the call's threads, and strides that are constant take no registers.
   if (const auto tiles = known(all)) {
     const int units = (*tiles + unit - 1) / unit;
-    block.most = ceil_div(units, ceil_div(units, std::max(1, knob_number(schedule, "block") / unit))) * unit;
+    block.most = ceil_div(units, ceil_div(units, units_in_block(schedule, unit))) * unit;
   }
   most_lines = kernel.once((block.most + across.tiles - 2) / across.tiles + 1);
   const Expr line = sealed(block.first / across.tiles) + tile_line;

@@ -132,7 +132,6 @@ Problem parse_problem(Line line) {
       const bool is_act = setting.field == act_field;
       fill(problem.key, setting, is_act ? value->substr(0, value->find(':')) : *value);
       if (is_act) problem.act_values = parse_act_values(problem.key, *value);
-
     } else if (setting.fallback != nullptr) {
       std::fill_n(&problem.key[setting.field], setting.count, setting.fallback(problem.key));
     } else {

@@ -28,6 +28,12 @@ std::string chosen_processor(const Selection& selection, const std::vector<Winne
   return known.empty() ? "" : *known.begin();
 }
 
+// Kernels of ordinary sums only pad their weights, and every call needs one.
+bool grows_too_much(const Key& key, const Schedule& schedule, double most_growth) {
+  return find_algorithm(key, schedule.word)->accuracy != Accuracy::strict &&
+         !fits_growth(key, schedule, most_growth);
+}
+
 std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winner> winners, std::ostream& log) {
   std::set<Key> wanted;
   for (const WorkloadEntry& entry : selection.workload) wanted.insert(entry.problem.key);
@@ -46,8 +52,7 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
     } else if (is_stale(winner.problem, winner.trial)) {
       log << fmt::format("Left out '{}': its algorithm or Halide has changed since it won. Tune it again.\n",
                          to_text(winner.problem));
-    } else if (find_algorithm(winner.problem.key, winner.trial.schedule.word)->accuracy != Accuracy::strict &&
-               !fits_growth(winner.problem.key, winner.trial.schedule, selection.most_weight_growth)) {
+    } else if (grows_too_much(winner.problem.key, winner.trial.schedule, selection.most_weight_growth)) {
       log << fmt::format(
           "Left out '{}': its packed weights pass --max-weight-growth. Tune it with that option.\n",
           to_text(winner.problem));
@@ -63,14 +68,13 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
   return usable;
 }
 
-// Judged on sizes that need no padding. Those that compute ordinary sums only pad, and every call needs one.
-bool grows_too_much(const KernelSpec& generic, double most_growth) {
-  const Pattern& pattern = generic.serves.pattern;
+// A generic kernel's growth is judged on sizes that need no padding.
+Key round_sizes(const Pattern& pattern) {
   Key round{};
   for (size_t field = 0; field < round.size(); ++field)
     round[field] = std::clamp(3840, pattern.low[field], pattern.high[field]);
   round[device_field] = pattern.low[device_field];
-  return generic.serves.accuracy != Accuracy::strict && !fits_growth(round, generic.schedule, most_growth);
+  return round;
 }
 
 std::set<const KernelSpec*> fallbacks_of(const std::vector<Problem>& problems,
@@ -95,8 +99,9 @@ std::set<const KernelSpec*> fallbacks_of(const std::vector<Problem>& problems,
 
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
                                          std::vector<KernelSpec> generic, std::ostream& log) {
-  std::erase_if(generic,
-                [&](const KernelSpec& kernel) { return grows_too_much(kernel, selection.most_weight_growth); });
+  std::erase_if(generic, [&](const KernelSpec& kernel) {
+    return grows_too_much(round_sizes(kernel.serves.pattern), kernel.schedule, selection.most_weight_growth);
+  });
   // Problems that differ only in their scalars share a row, which the best winner takes. The map also gives the
   // order that dispatch needs.
   std::map<std::tuple<Key, Accuracy, Isa, int>, LibraryEntry> tuned;

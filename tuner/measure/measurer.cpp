@@ -19,7 +19,6 @@ int64_t measuring_bytes(const Key& key) {
 
 Measurer::Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit,
                    Cache cache)
-
     : command_{worker,
                "--problem",
                to_text(problem),
