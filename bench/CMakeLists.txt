@@ -1,19 +1,21 @@
 set(peers "${PROJECT_SOURCE_DIR}/build/peers")
 
-add_library(tilesmith_bench OBJECT heat.cpp race.cpp tilesmith_library.cpp)
+add_library(tilesmith_bench OBJECT heat.cpp matrices.cpp race.cpp tilesmith_library.cpp)
 target_link_libraries(tilesmith_bench PUBLIC tilesmith_testbed)
 
 # bench/run installs the peers.
 file(GLOB onednn CONFIGURE_DEPENDS "${peers}/lib/libdnnl.so")
 if(onednn)
   find_package(Python3 REQUIRED COMPONENTS Development.Embed)
-  add_executable(tilesmith-race main.cpp network.cpp onednn.cpp openblas.cpp plain_loop.cpp python_peer.cpp)
+  add_executable(tilesmith-race cblas.cpp libxsmm.cpp main.cpp network.cpp onednn.cpp peak.cpp plain_loop.cpp
+    python_peer.cpp)
   set_source_files_properties(python_peer.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=hidden)
-  set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+  set_source_files_properties(peak.cpp plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
   target_compile_definitions(tilesmith-race PRIVATE TILESMITH_PEERS="${peers}"
     TILESMITH_ADAPTERS="${CMAKE_CURRENT_SOURCE_DIR}/python")
   target_compile_options(tilesmith-race PRIVATE -idirafter "${peers}/include")
-  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 Python3::Python "${onednn}")
+  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 Python3::Python "${onednn}"
+    "${peers}/lib/libxsmm.so")
   # It finds its own, newer C++ runtime beside it.
   target_link_options(tilesmith-race PRIVATE -Wl,--allow-shlib-undefined)
 endif()

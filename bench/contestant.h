@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace tilesmith::bench {
 struct Job {
   Problem problem;
   const TestCase& operands;       // In host memory.
-  float *x, *y, *out, *residual;  // On the problem's device.
+  void *x, *y, *out, *residual;  // On the problem's device.
   int threads;
 };
 
@@ -22,6 +23,15 @@ struct Contestant {
   // Brings the result to Job::out, for a library that is allowed to leave it in its own layout.
   std::function<void()> collect = [] {};
 };
+
+// A gemm's matrices, wherever `const=` puts them. A gemm_bin's A is widened to floats, for a peer's sgemm.
+struct Matrices {
+  explicit Matrices(const Job& job);
+  const void *a, *b;
+  std::shared_ptr<std::vector<float>> widened;
+};
+
+inline bool is_plain_product(const Key& key) { return key[0] != conv::id && !has_ending(key); }
 
 // Whether a layer's output is dense, and has no residual and no activation.
 inline bool has_only_bias(const Key& key) {
@@ -35,10 +45,16 @@ using Peer = std::function<std::vector<Contestant>(const Job&)>;
 // The tuned library in that file, or without a name in this program, through a plan. A `threads` of zero means
 // the job's.
 Peer tilesmith_library(const std::string& library, int threads = 0);
+// The same, through its BLAS-shaped calls.
+Peer tilesmith_blas(const std::string& library);
 
 std::vector<Contestant> plain_loop(const Job& job);
 std::vector<Contestant> onednn(const Job& job);
 std::vector<Contestant> openblas(const Job& job);
+std::vector<Contestant> mkl(const Job& job);
+std::vector<Contestant> libxsmm(const Job& job);
+// Not a library, but the time in which the job's multiply-adds would run at the CPU's measured peak.
+std::function<void()> at_peak(const Job& job);
 // The `ways` of a module in bench/python.
 Peer python_peer(const std::string& module);
 

@@ -58,7 +58,7 @@ RaceRules rules_for(const Key& key, int threads, Cache cache) {
 
 Heat::Heat(const Race& race, const Problem& problem)
     : operands_(make_test_case(problem, Draw::signed_values)),
-      placed_(problem.key, operands_, GuardedBuffer(operands_of(problem.key).out, GuardedBuffer::Edge::start)),
+      placed_(problem.key, operands_, GuardedBuffer::after_guard(operands_of(problem.key).out)),
       job_{
           with_scalars(problem, operands_), operands_,   placed_.x.data(), placed_.y.data(), placed_.out.data(),
           placed_.residual.data(),          race.threads} {
@@ -69,7 +69,7 @@ Heat::Heat(const Race& race, const Problem& problem)
   const auto enter = [&](const std::string& name, const Peer& peer) {
     size_t way = 0;
     for (const Contestant& contestant : peer(job_)) {
-      placed_.out.reset(operands_.initial_out.values());
+      placed_.out.reset(operands_.initial_out.bytes());
       contestant.run();
       contestant.collect();
       try {
@@ -88,7 +88,8 @@ Heat::Heat(const Race& race, const Problem& problem)
   enter(our_name, race.ours);
   for (const auto& [name, peer] : race.peers) enter(name, peer);
 
-  drop_slow_ways();
+  if (std::ranges::any_of(entries_, &Entry::way)) drop_slow_ways();
+  if (race.at_peak) entries_.push_back({peak_name, 0, race.at_peak(job_), 0});
 }
 
 // A way that takes half as long again as its library's best, both warm and cold, is not worth the rounds.

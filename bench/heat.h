@@ -8,6 +8,7 @@
 namespace tilesmith::bench {
 
 inline constexpr const char* our_name = "tilesmith";
+inline constexpr const char* peak_name = "peak";
 
 // Waits for the other libraries' threads to stop spinning before each turn. Cold, it also empties every cache.
 RaceRules rules_for(const Key& key, int threads, Cache cache);

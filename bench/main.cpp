@@ -14,10 +14,11 @@ using namespace tilesmith::bench;
 int main(int argc, char** argv) try {
   std::vector<std::string> workloads;
   std::vector<std::string> overrides;
-  std::vector<std::string> names{"onednn", "openblas", "ncnn", "onnxruntime"};
+  std::vector<std::string> names{"onednn", "openblas", "mkl", "libxsmm", "ncnn", "onnxruntime"};
   std::vector<std::string> cache_names{"warm", "cold"};
   bool is_network = false;
   std::string library;
+  std::string interface = "plan";
   int threads = 1;
   int rounds = 31;
   CLI::App app("Races a built library against its peers, in one process and in interleaved rounds.",
@@ -30,21 +31,25 @@ int main(int argc, char** argv) try {
   app.add_option("--threads", threads)->check(CLI::PositiveNumber);
   app.add_option("--rounds", rounds)->check(CLI::PositiveNumber);
   app.add_option("--peers", names,
-                 "Of onednn, openblas, ncnn, onnxruntime, loop, one-thread and other libraries' folders")
+                 "Of onednn, openblas, mkl, libxsmm, ncnn, onnxruntime, peak, loop, one-thread and other libraries' folders")
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--caches", cache_names, "Of warm and cold")->delimiter(',')->allow_extra_args(false);
+  app.add_option("--interface", interface, "How Tilesmith is called")->check(CLI::IsMember({"plan", "blas"}));
   app.add_flag("--network", is_network, "Time the whole workload as one pass");
   CLI11_PARSE(app, argc, argv);
 
   const std::string file = "/lib/libtilesmith.so";
   const std::map<std::string, Peer> known{{"onednn", onednn},
                                           {"openblas", openblas},
+{"mkl", mkl},
+{"libxsmm", libxsmm},
                                           {"ncnn", python_peer("ncnn_peer")},
                                           {"onnxruntime", python_peer("onnxruntime_peer")},
                                           {"loop", plain_loop},
                                           {"one-thread", tilesmith_library(library + file, 1)}};
-  Race race{tilesmith_library(library + file), {}, threads, rounds};
+  Race race{interface == "plan" ? tilesmith_library(library + file) : tilesmith_blas(library + file), {}, threads, rounds};
+  if (std::erase(names, "peak") > 0) race.at_peak = at_peak;
   for (const std::string& name : names) {
     if (!known.contains(name) && !std::filesystem::exists(name + file))
       throw std::runtime_error("there is no peer " + name);

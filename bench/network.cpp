@@ -16,8 +16,8 @@ void race_network(const Race& race, const Workload& workload) {
     if (is_on_gpu(entry.problem.key)) throw std::runtime_error("--network times the CPU only");
     largest = std::max({largest, sizes.x, sizes.out});
   }
-  const GuardedBuffer in(largest, GuardedBuffer::Edge::start);
-  const GuardedBuffer out(largest, GuardedBuffer::Edge::start);
+  const GuardedBuffer in = GuardedBuffer::after_guard(largest);
+  const GuardedBuffer out = GuardedBuffer::after_guard(largest);
   std::ranges::fill(in.values(), 1);
   std::ranges::fill(out.values(), 0);
 

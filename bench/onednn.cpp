@@ -3,6 +3,7 @@
 
 #include "bench/contestant.h"
 #include "runtime/problem/conv.h"
+#include "runtime/problem/element.h"
 #include "runtime/problem/gemm.h"
 
 namespace tilesmith::bench {
@@ -11,7 +12,7 @@ namespace {
 using dnnl::memory;
 using Tag = memory::format_tag;
 using Arguments = std::unordered_map<int, memory>;
-constexpr auto f32 = memory::data_type::f32;
+constexpr auto floats = memory::data_type::f32;
 
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
@@ -60,15 +61,15 @@ Contestant convolution(const Job& job, bool chooses_layout) {
   using namespace conv;
   const Key& key = job.problem.key;
   const Tag tag = key[layout] == nhwc ? Tag::nhwc : Tag::nchw;
-  const memory image({{key[batch], key[c], key[h], key[w]}, f32, tag}, engine(), job.x);
-  const memory out({{key[batch], key[filters], key[out_h], key[out_w]}, f32, tag}, engine(), job.out);
+  const memory image({{key[batch], key[c], key[h], key[w]}, floats, tag}, engine(), job.x);
+  const memory out({{key[batch], key[filters], key[out_h], key[out_w]}, floats, tag}, engine(), job.out);
   const memory weights(
-      key[groups] == 1 ? memory::desc({key[filters], key[c], key[size_h], key[size_w]}, f32, Tag::oihw)
+      key[groups] == 1 ? memory::desc({key[filters], key[c], key[size_h], key[size_w]}, floats, Tag::oihw)
                        : memory::desc({key[groups], key[group_filters], key[group_c], key[size_h], key[size_w]},
-                                      f32, Tag::goihw),
+                                      floats, Tag::goihw),
       engine(), job.operands.weights.data());
-  const memory bias({{key[filters]}, f32, Tag::x}, engine(), job.operands.bias.data());
-  const auto any = [](const memory& plain) { return memory::desc(plain.get_desc().get_dims(), f32, Tag::any); };
+  const memory bias({{key[filters]}, floats, Tag::x}, engine(), job.operands.bias.data());
+  const auto any = [](const memory& plain) { return memory::desc(plain.get_desc().get_dims(), floats, Tag::any); };
   const dnnl::convolution_forward::primitive_desc description(
       engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
       chooses_layout ? any(image) : image.get_desc(), any(weights), bias.get_desc(),
@@ -93,32 +94,37 @@ Contestant convolution(const Job& job, bool chooses_layout) {
   }};
 }
 
-Contestant matmul(const Job& job) {
+Contestant matmul(const Job& job, bool packs_b) {
   using namespace gemm;
   const Key& key = job.problem.key;
   const auto matrix = [&](int64_t rows, int64_t columns, int64_t pitch, int64_t stride, bool is_transposed,
-                          float* data) {
+                          const void* data) {
     if (key[batch] == 1) stride = (is_transposed ? columns : rows) * pitch;
     const memory::dims strides =
         is_transposed ? memory::dims{stride, 1, pitch} : memory::dims{stride, pitch, 1};
-    return memory({{key[batch], rows, columns}, f32, strides}, engine(), data);
+    return memory({{key[batch], rows, columns}, floats, strides}, engine(), const_cast<void*>(data));
   };
-  const memory a = matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), job.x);
-  const memory b = matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), job.y);
+  const Matrices matrices(job);
+  const memory a = matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), matrices.a);
+  const memory b = matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), matrices.b);
   const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out);
   dnnl::post_ops ending;
-  if (job.problem.beta != 0) ending.append_sum(job.problem.beta);
+  if (job.problem.beta != 0.0) ending.append_sum(narrowed<float>(job.problem.beta));
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(ending);
-  return {step(dnnl::matmul({engine(), a.get_desc(), b.get_desc(), c.get_desc(), attributes}),
-               {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}})};
+  const memory::desc wanted = packs_b ? memory::desc(b.get_desc().get_dims(), floats, Tag::any) : b.get_desc();
+  const dnnl::matmul::primitive_desc description(engine(), a.get_desc(), wanted, c.get_desc(), attributes);
+  const Converted packed = converted(b, description.weights_desc());
+  packed.convert();
+  const auto run = step(dnnl::matmul(description), {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, packed.data}, {DNNL_ARG_DST, c}});
+  return {[run, matrices] { run(); }};
 }
 
 Contestant sgemm(const Job& job) {
   using namespace gemm;
-  return {[&, &key = job.problem.key] {
+  return {[&, &key = job.problem.key, matrices = Matrices(job)] {
     dnnl::sgemm(transposes_a(key) ? 'T' : 'N', transposes_b(key) ? 'T' : 'N', key[m], key[n], key[k],
-                job.problem.alpha, job.x, key[lda], job.y, key[ldb], job.problem.beta, job.out, key[ldc]);
+                narrowed<float>(job.problem.alpha), static_cast<const float*>(matrices.a), key[lda], static_cast<const float*>(matrices.b), key[ldb], narrowed<float>(job.problem.beta), static_cast<float*>(job.out), key[ldc]);
   }};
 }
 
@@ -130,9 +136,11 @@ std::vector<Contestant> onednn(const Job& job) {
     if (key[residual_field] != no_residual || key[conv::out_channels] != key[conv::filters]) return {};
     return {convolution(job, false), convolution(job, true)};
   }
-  if (has_ending(key)) return {};
-  if (key[gemm::batch] > 1) return {matmul(job)};
-  return {matmul(job), sgemm(job)};
+  if (has_ending(key) || element_bytes(key) != sizeof(float)) return {};
+  std::vector ways{matmul(job, false)};
+  if (key[gemm::batch] == 1) ways.push_back(sgemm(job));
+  if (key[gemm::constant] == gemm::constant_b) ways.push_back(matmul(job, true));
+  return ways;
 }
 
 }  // namespace tilesmith::bench

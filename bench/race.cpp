@@ -28,6 +28,7 @@ Outcome outcome_of(const Heat& heat, int rounds, Cache cache) {
   for (size_t i = 1; i < samples.size(); ++i) {
     const double ratio = median_ratio(samples[i], samples[0]);
     for (const std::string& name : {heat.entries()[i].name, std::string("fastest")}) {
+      if (name == "fastest" && heat.entries()[i].name == peak_name) continue;
       double& least = outcome.ratios.try_emplace(name, ratio).first->second;
       least = std::min(least, ratio);
     }
@@ -74,7 +75,7 @@ void race_problems(const Race& race, const std::vector<Problem>& problems, const
   std::vector<std::string> columns;
   columns.reserve(race.peers.size() + 1);
   for (const auto& [name, peer] : race.peers) columns.push_back(name);
-  columns.emplace_back("fastest");
+  columns.insert(columns.end(), {"fastest", peak_name});
   for (const auto& [cache, table] : outcomes) {
     std::cout << fmt::format("With {} caches\n", to_text(cache));
     print(table, columns);

@@ -13,6 +13,8 @@ struct Race {
   std::map<std::string, Peer> peers;
   int threads = 1;
   int rounds = 1;
+  // If given, it runs beside the peers, but is none.
+  std::function<std::function<void()>(const Job&)> at_peak;
 };
 
 // Checks every contestant's result, times them in interleaved rounds, and prints the ratios: a table for each

@@ -35,6 +35,13 @@ Knob block_knob(std::string name, const std::vector<int>& sizes, int64_t extent)
   return numeric_knob(std::move(name), {sizes.begin(), enough == sizes.end() ? enough : enough + 1});
 }
 
+Schedule completed(Schedule schedule, std::string_view others) {
+  for (auto& [name, value] : parse_line(fmt::format("knobs {}", others)).pairs) {
+    if (schedule.find(name) == nullptr) schedule.set(name, std::move(value));
+  }
+  return schedule;
+}
+
 const Algorithm* find_algorithm(const Key& key, std::string_view name) {
   const auto all = algorithms_for(key);
   const auto found = std::ranges::find(all, name, &Algorithm::name);

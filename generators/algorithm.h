@@ -30,6 +30,9 @@ Knob numeric_knob(std::string name, const std::vector<int>& values);
 // The block sizes up to the first that holds all of `extent`; larger ones would give the same kernel.
 Knob block_knob(std::string name, const std::vector<int>& sizes, int64_t extent);
 
+// `schedule`, with those of `others`' knobs that it lacks.
+Schedule completed(Schedule schedule, std::string_view others);
+
 // The numbers that knobs and cost estimates depend on.
 struct Machine {
   Isa isa = Isa::baseline;
@@ -37,8 +40,11 @@ struct Machine {
   double l1_bytes = 32 << 10;
   double l2_bytes = 1 << 20;
   bool has_cold_weights = false;  // Each call finds them in no cache.
+  bool has_add_pipes = false;     // Additions run beside multiply-adds.
+  bool halves_vectors = false;    // The widest vectors take two turns each.
+  int real_bytes = 4;             // Of the problem.
 
-  [[nodiscard]] int lanes() const { return isa == Isa::avx512 ? 16 : isa == Isa::avx2 ? 8 : 4; }
+  [[nodiscard]] int lanes() const { return (isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16) / real_bytes; }
   // Without fused multiply-add, the product takes one of the sixteen.
   [[nodiscard]] int registers() const { return isa == Isa::baseline ? 15 : isa == Isa::avx2 ? 16 : 32; }
 };

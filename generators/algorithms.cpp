@@ -4,7 +4,10 @@
 namespace tilesmith {
 
 namespace gemm {
-extern const Algorithm packed, cublas, cublas_tf32, tiled, tiny;
+extern const Algorithm packed, unrolled, streaming, dot, split, paired, strassen, cublas, cublas_tf32, tiled, tiny;
+}
+namespace gemm_bin {
+extern const Algorithm packed, tables;
 }
 namespace conv {
 extern const Algorithm im2col, im2row, direct, depthwise, winograd, cublas, cublas_tf32, implicit, gpu_direct,
@@ -15,12 +18,14 @@ std::span<const Algorithm* const> algorithms_for(const Key& key) {
   using List = std::vector<const Algorithm*>;
   // In the order of operations().
   static const std::vector<List> on_cpu{
-      {&gemm::packed},
+      {&gemm::packed, &gemm::unrolled, &gemm::streaming, &gemm::dot, &gemm::split, &gemm::paired, &gemm::strassen},
       {&conv::im2col, &conv::im2row, &conv::direct, &conv::depthwise, &conv::winograd},
+{&gemm_bin::packed, &gemm_bin::tables},
   };
   static const std::vector<List> on_gpu{
       {&gemm::cublas, &gemm::cublas_tf32, &gemm::tiled, &gemm::tiny},
       {&conv::cublas, &conv::cublas_tf32, &conv::implicit, &conv::gpu_direct, &conv::gpu_depthwise},
+{},
   };
   return (is_on_gpu(key) ? on_gpu : on_cpu).at(key[0]);
 }

@@ -27,11 +27,6 @@ void pack_weights(const Kernel& kernel, const Key& key, const void* weights, voi
   kernel.pack(nullptr, &call);
 }
 
-void run_kernel(const Kernel& kernel, const KernelCall& call, const KernelSizes& sizes, std::byte* workspace) {
-  Scratch scratch{workspace, workspace + sizes.shared_bytes, sizes.bytes_per_thread, call.threads};
-  kernel.run(&scratch, &call);
-}
-
 // The part of Halide's runtime that kernels call. A built library keeps these names to itself.
 extern "C" {
 
@@ -74,5 +69,16 @@ int halide_do_par_for(Scratch* scratch, int (*task)(Scratch*, int, uint8_t*), in
 }
 
 }  // extern "C"
+
+void run_kernel_on_each(const Kernel& kernel, int count, const std::function<KernelCall(int)>& call,
+                        const KernelSizes& sizes, int threads, std::byte* workspace) {
+  auto run = [&](const Scratch& own, int index) { run_kernel(kernel, call(index), sizes, own.next); };
+  const auto task = [](Scratch* own, int index, uint8_t* closure) {
+    (*reinterpret_cast<decltype(run)*>(closure))(*own, index);
+    return 0;
+  };
+  Scratch all{nullptr, workspace, workspace_bytes(sizes, 1), threads};
+  halide_do_par_for(&all, task, 0, count, reinterpret_cast<uint8_t*>(&run));
+}
 
 }  // namespace tilesmith

@@ -1,6 +1,7 @@
 // The interface between the runtime and compiled kernels. Generated dispatch tables include this file too.
 #pragma once
 
+#include <complex>
 #include <span>
 
 #include "runtime/problem/key.h"
@@ -15,6 +16,9 @@ constexpr bool can_run(Isa processor, Isa kernel) {
   return kernel == processor || (kernel < processor && processor <= Isa::avx512);
 }
 
+// Waking a thread costs about as much as this many multiply-adds.
+inline constexpr double multiply_adds_per_thread = 250e3;
+
 struct KernelCall {
   const void* x = nullptr;
   const void* y = nullptr;
@@ -24,8 +28,8 @@ struct KernelCall {
   const void* residual = nullptr;
   void* workspace = nullptr;  // A GPU kernel's `shared_bytes`.
   const Key* key = nullptr;
-  float alpha = 1;
-  float beta = 0;
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
   ActValues act_values{};
   // Kernels find NaN by comparing bits with this. Against a constant, fast math would drop the test.
   float infinity = __builtin_inff();

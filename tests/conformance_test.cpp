@@ -76,6 +76,7 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
     if (algorithm->accuracy != Accuracy::strict)
       problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
+    if (isa == Isa::cuda && problem.key[type_field] != f32 && has_ending(problem.key)) continue;
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces =
         spaces_for(problem, {.isa = isa, .threads = tuned_threads}, {std::string(algorithm->name)});

@@ -34,7 +34,7 @@ extern "C" int faulty_run(Scratch*, const KernelCall* call) {
   for (int i = 0; i < 16; ++i) {
     float sum = 0;
     for (int k = is("edge") && i == 15 ? 1 : 0; k < 4; ++k) sum += a[i / 4 * 4 + k] * b[k * 4 + i % 4];
-    c[i] = call->alpha * sum + (is("reads_c") ? call->beta * c[i] : 0);
+    c[i] = static_cast<float>(call->alpha.real() * sum + (is("reads_c") ? call->beta.real() * c[i] : 0));
   }
   return 0;
 }

@@ -31,10 +31,10 @@ std::vector<Problem> layers() {
 KernelSizes expect_workspace_within_limit(const Compiler& compiler, const KernelSpec& kernel,
                                           const Problem& problem) {
   const Kernel loaded = load_kernel(compiler.loadable(kernel));
-  const Operands floats = operands_of(problem.key);
+  const Operands bytes = operands_of(problem.key);
   for (const int threads : {1, 2, 16}) {
     EXPECT_LE(workspace_bytes(sizes_of(loaded, problem.key, threads), threads),
-              4 * (2 * floats.x + floats.out) + threads * 4'000'000)
+              2 * bytes.x + bytes.out + threads * 4'000'000)
         << to_text(problem) << " on " << threads << " threads by " << to_text(kernel.schedule);
   }
   return sizes_of(loaded, problem.key, 1);
@@ -63,7 +63,7 @@ TEST(Footprint, SampledSchedulesKeepItAndKnowTheirWeightsSize) {
       const KernelSizes sizes =
           expect_workspace_within_limit(compiler, tuned_kernel(problem, schedule, host_isa(), 2), problem);
       EXPECT_NEAR(
-          static_cast<double>(sizes.packed_bytes) / 4 / static_cast<double>(operands_of(problem.key).weights),
+          static_cast<double>(sizes.packed_bytes) / static_cast<double>(operands_of(problem.key).weights),
           space.algorithm().weight_growth(problem.key, schedule), 1e-9)
           << to_text(problem) << " by " << to_text(schedule);
     }

@@ -21,6 +21,14 @@ TEST(Problem, CanonicalTextOrdersKeysAndDropsDefaults) {
       "conv c=1 h=9 w=9 filters=2 size=3 stride=1x2 pad=1x2 layout=nhwc accuracy=fast");
 }
 
+TEST(Problem, ScalarsKeepThePrecisionOfTheirType) {
+  EXPECT_EQ(parse_problem("gemm m=1 n=1 k=1 alpha=0.1").alpha, double{0.1F});
+  EXPECT_EQ(parse_problem("gemm m=1 n=1 k=1 type=f64 alpha=0.1").alpha, 0.1);
+  EXPECT_EQ(canonical("gemm m=1 n=1 k=1 alpha=1e-3-2e+1J beta=-0.1i trans=CN type=c32"),
+            "gemm m=1 n=1 k=1 trans=cn type=c32 alpha=0.001-20i beta=0-0.1i");
+  EXPECT_EQ(canonical("gemm_bin const=A k=3 n=2 m=1 type=f32"), "gemm_bin m=1 n=2 k=3 const=a");
+}
+
 TEST(Problem, EndingsKeepTheirValuesOutOfTheKey) {
   EXPECT_EQ(canonical("gemm residual=AFTER_ACT act=Clip:-0.50:+6 bias=n m=1 n=2 k=3"),
             "gemm m=1 n=2 k=3 bias=n act=clip:-0.5:6 residual=after_act");
@@ -32,8 +40,8 @@ TEST(Problem, GroupsDilationAndSlicesShapeTheOperands) {
   const Key key =
       parse_problem("conv c=6 h=9 w=9 filters=4 size=3x2 dilation=2x3 groups=2 layout=nhwc out_channels=10")
           .key;
-  EXPECT_EQ(operands_of(key).weights, 4 * 3 * 3 * 2);
-  EXPECT_EQ(operands_of(key).out, 29 * 10 + 4);
+  EXPECT_EQ(operands_of(key).weights, 4 * 3 * 3 * 2 * sizeof(float));
+  EXPECT_EQ(operands_of(key).out, (29 * 10 + 4) * sizeof(float));
   EXPECT_EQ(flops_of(key), 2.0 * 5 * 6 * 4 * 3 * 3 * 2);
 }
 
@@ -67,7 +75,18 @@ TEST(Problem, ErrorsNameTheirCause) {
       {"gemm m=1000000000 n=1000000000 k=1", "too large for memory"},
       {"gemm m=1 n=1 k=1 accuracy=tf32", "needs device=cuda"},
       {"gemm m=2 n=2 k=1 batch=2 stride_c=3", "stride_c=3 puts"},
-      {"gemm m=1 n=1 k=1 type=f16", "type=f16 is not supported"},
+      {"gemm m=1 n=1 k=1 type=f16", "type must be one of f32, f64, c32, c64"},
+      {"conv c=1 h=1 w=1 filters=1 size=1 type=f64", "type=f64 is not supported"},
+      {"gemm m=1 n=1 k=1 alpha=1+2i", "alpha must be a finite number"},
+      {"gemm m=1 n=1 k=1 alpha=1e60", "alpha must be a finite number"},
+      {"gemm m=1 n=1 k=1 type=c32 beta=1+i2", "such as 2, 0.5i or 1-2i"},
+      {"gemm m=1 n=1 k=1 type=c64 act=relu", "complex numbers have no activation"},
+      {"gemm m=1 n=1 k=600000000 type=c32", "may be 536870912 at most"},
+      {"gemm m=1 n=40000 k=40000 const=b", "the constant matrix is too large"},
+      {"gemm m=1 n=1 k=1 type=f64 bias=n device=cuda", "only type=f32 takes bias"},
+      {"gemm m=1 n=1 k=1 type=f64 accuracy=tf32 device=cuda", "needs type=f32"},
+      {"gemm_bin m=1 n=1 k=1 const=b", "const must be one of none, a"},
+      {"gemm_bin m=1 n=1 k=1 beta=0", "no key \"beta\""},
       {"conv c=1 h=2 w=2 filters=1 size=3", "does not fit"},
       {"conv c=1 h=6 w=9 filters=1 size=3 dilation=3", "spans 7x7 does not fit"},
       {"conv c=5 h=9 w=9 filters=4 size=3 groups=2", "c=5 is not divisible by groups=2"},

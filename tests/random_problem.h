@@ -16,19 +16,26 @@ class ProblemDrawer {
 
   Problem gemm() {
     const int batch = pick({1, 1, 1, 3});
+    const std::string type = pick({"f32", "f32", "f32", "f64", "c32", "c64"});
     const std::string ending =
-        one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->ending()) : "";
-    Problem problem =
-        parse_problem(fmt::format("gemm m={} n={} k={} trans={} beta={} batch={} {}", size(200), size(200),
-                                  size(900), pick({"nn", "nt", "tn", "tt"}), pick({0, 1, 3}), batch, ending));
+        one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->ending(type[0] == 'f')) : "";
+    Problem problem = parse_problem(fmt::format(
+        "gemm m={} n={} k={} type={} trans={}{} const={} beta={} batch={} {}", size(200), size(200), size(900), type,
+        pick({"n", "n", "t", "c"}), pick({"n", "n", "t", "c"}), pick({"none", "none", "a", "b"}), pick({0, 1, 3}), batch, ending));
     Key& key = problem.key;
-    for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) key[pitch] += pick({0, 0, 1, 19});
+    pad_rows(key);
     const int gap = pick({0, 0, 5});
     key[gemm::stride_a] = pick({0, 1, 1, 1}) * (gemm::rows_of_a(key) * key[gemm::lda] + gap);
     key[gemm::stride_b] = pick({0, 1, 1, 1}) * (gemm::rows_of_b(key) * key[gemm::ldb] + gap);
     key[gemm::stride_c] = key[gemm::m] * key[gemm::ldc] + gap;
     if (one_in(8)) key[gemm::ldc] = batch * (key[gemm::stride_c] = key[gemm::n] + gap);
     gemm::operation().finish(problem);
+    return problem;
+  }
+
+  Problem gemm_bin() {
+    Problem problem = parse_problem(fmt::format("gemm_bin m={} n={} k={} const={}", size(300), size(300), size(900), pick({"none", "a"})));
+    pad_rows(problem.key);
     return problem;
   }
 
@@ -61,10 +68,13 @@ class ProblemDrawer {
   }
   bool one_in(unsigned count) { return random_() % count == 0; }
   int size(int largest) { return 1 + static_cast<int>(random_() % pick({5, 33, 33, largest})); }
-  std::string ending() {
+  void pad_rows(Key& key) {
+    for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) key[pitch] += pick({0, 0, 1, 19});
+  }
+  std::string ending(bool may_activate = true) {
     return fmt::format(
         "act={} residual={}",
-        pick({"none", "relu", "leaky:0.1", "clip:-1:6", "silu", "hardswish", "mish", "gelu", "gelu_tanh"}),
+        !may_activate ? "none" : pick({"none", "relu", "leaky:0.1", "clip:-1:6", "silu", "hardswish", "mish", "gelu", "gelu_tanh"}),
         pick({"none", "before_act", "after_act"}));
   }
 
@@ -72,7 +82,8 @@ class ProblemDrawer {
 };
 
 inline Problem random_problem(const Operation& operation, std::mt19937& random) {
-  return operation.name == "gemm" ? ProblemDrawer(random).gemm() : ProblemDrawer(random).conv();
+  ProblemDrawer drawer(random);
+  return operation.name == "gemm" ? drawer.gemm() : operation.name == "conv" ? drawer.conv() : drawer.gemm_bin();
 }
 
 }  // namespace tilesmith

@@ -13,10 +13,16 @@ std::vector<float> product_of(const Key& key, const TestCase& test) {
     for (int column = 0; column < key[n]; ++column) {
       const float* a = test.x.data() + row * key[k];
       out[row * key[ldc] + column] =
-          test.alpha * std::inner_product(a, a + key[k], test.y.data() + column * key[k], 0.0F);
+          static_cast<float>(test.alpha.real()) * std::inner_product(a, a + key[k], test.y.data() + column * key[k], 0.0F);
     }
   }
   return out;
+}
+
+auto float_check(const TestCase& test) {
+  return [check = test.make_check()](const std::vector<float>& out, bool is_ordinary) {
+    return check(std::as_bytes(std::span(out)), is_ordinary);
+  };
 }
 
 TEST(Verification, NoticesOneWrongElementAnywhere) {
@@ -24,7 +30,7 @@ TEST(Verification, NoticesOneWrongElementAnywhere) {
     const Problem problem = parse_problem(text);
     for (const Draw draw : {Draw::signed_values, Draw::integers}) {
       const TestCase test = make_test_case(problem, draw);
-      const Check check = test.make_check();
+      const auto check = float_check(test);
       std::vector<float> out = product_of(problem.key, test);
       EXPECT_LT(check(out, true), 2e-6);
       const float step = 0.05F * std::ranges::max(out);
@@ -40,7 +46,7 @@ TEST(Verification, NoticesOneWrongElementAnywhere) {
 TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {
   const Problem problem = parse_problem("gemm m=20 n=9 k=30 trans=nt ldc=10");
   const TestCase test = make_test_case(problem, Draw::non_finite);
-  const Check check = test.make_check();
+  const auto check = float_check(test);
   std::vector<float> out = product_of(problem.key, test);
   EXPECT_EQ(check(out, true), 0);
   std::vector<float> overrun = out;
@@ -53,7 +59,7 @@ TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {
 TEST(Verification, NoticesAWrongRowUnderAnActivation) {
   const Problem problem = parse_problem("gemm m=4200 n=1000 k=3 trans=nt act=relu");
   const TestCase test = make_test_case(problem, Draw::integers);
-  const Check check = test.make_check();
+  const auto check = float_check(test);
   std::vector<float> out = product_of(problem.key, test);
   EXPECT_THROW(check(out, true), WrongResult);
   for (float& value : out) value = std::max(value, 0.0F);
@@ -65,13 +71,27 @@ TEST(Verification, NoticesAWrongRowUnderAnActivation) {
   }
 }
 
-TEST(Verification, GuardPagesFault) {
-  const auto poke = [](GuardedBuffer::Edge edge, int index) {
-    static_cast<volatile float*>(GuardedBuffer(3, edge).data())[index] = 0;
+TEST(Verification, NoticesSinglePrecisionAndALostConjugateInComplexDoubles) {
+  using Complex = std::complex<double>;
+  const TestCase test = make_test_case(parse_problem("gemm m=1 n=1 k=30 type=c64 trans=nc"), Draw::non_negative);
+  const auto check = [whole = test.make_check()](Complex out) { return whole(std::as_bytes(std::span(&out, 1)), true); };
+  const auto sum = [&](const auto& of_b) {
+    Complex total = 0;
+    for (int i = 0; i < 30; ++i) total += test.x.data<Complex>()[i] * of_b(test.y.data<Complex>()[i]);
+    return test.alpha * total;
   };
-  poke(GuardedBuffer::Edge::end, 2);
-  EXPECT_DEATH(poke(GuardedBuffer::Edge::end, 3), "");
-  EXPECT_DEATH(poke(GuardedBuffer::Edge::start, -1), "");
+  EXPECT_LT(check(sum([](Complex b) { return std::conj(b); })), 1e-14);
+  EXPECT_THROW(check(sum([](Complex b) { return b; })), WrongResult);
+  EXPECT_THROW(check(sum([](Complex b) { return Complex(std::complex<float>(std::conj(b))); })), WrongResult);
+}
+
+TEST(Verification, GuardPagesFault) {
+  const auto poke = [](const GuardedBuffer& buffer, int index) {
+    static_cast<volatile float*>(buffer.data())[index] = 0;
+  };
+  poke(GuardedBuffer::before_guard(12), 2);
+  EXPECT_DEATH(poke(GuardedBuffer::before_guard(12), 3), "");
+  EXPECT_DEATH(poke(GuardedBuffer::after_guard(12), -1), "");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The CPU's schedule for a Product. Packing evaluates the operands' formulas.
+// The CPU's schedule for a Product.
 //
 //   task         a block of nc columns, and some rows
 //   depth block  kc terms of the sum: pack the right operand's block, which stays in the second-level cache
@@ -16,7 +16,7 @@ struct PackingCycles {
   double left, right;
 };
 
-std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSize& size);
+std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSize& size, bool may_halve = false);
 double blocked_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
                               const PackingCycles& packing);
 void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const Product& product);

@@ -55,7 +55,7 @@ std::vector<Expr> Destination::at(const Offset& offset) const {
 }
 
 void Destination::store(Loops inner, const Offset& offset, const Expr& sum) const {
-  const Expr value = is_staged_ ? sum : result_.ended(sum, cell(offset), inner);
+  const Expr value = is_staged_ ? sum : result_.ended(result_.scaled(sum, cell(offset)), cell(offset), inner);
   nest_.store(inner, at(offset), value);
   if (is_staged_) flush();
 }
@@ -68,7 +68,9 @@ void Destination::store_tile(TileSum sum, const Offset& offset, const Expr& part
     sum.columns.extent = round_up(sum.columns.extent, lanes_);
   } else {
     sum.adds = is_later || result_.reads_out;
-    sum.keep = select(is_later, 1.0F, result_.beta);
+    sum.scale = result_.alpha;
+    sum.keep = result_.beta.or_one_if(is_later);
+    if (result_.copies) sum.copies = result_.copies(cell(offset));
   }
   if (!is_staged_ && result_.ending) {
     sum.is_last = known(parts) == 1 ? Halide::Internal::const_true() : part == parts - 1;
@@ -104,7 +106,7 @@ void Destination::flush() const {
                {flushed_vector, ceil_div(length.most, lanes_)},
                {flushed_run, runs.most}},
               {flushed_run < runs.count, first_lane(along) < length.count, below(along, length.count, lanes_)}};
-  const Expr value = result_.ended(result_.with_beta(sum, cell(offset)), cell(offset), loops);
+  const Expr value = result_.ended(result_.scaled(sum, cell(offset)), cell(offset), loops);
   blocks_.store(loops, result_.at(cell(offset)), value);
 }
 

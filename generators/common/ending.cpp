@@ -8,11 +8,10 @@ using namespace Halide;
 
 namespace {
 
-// Within it, exp() and its reciprocal are normal numbers.
-constexpr float largest_exponent = 80;
-
-// The standard normal distribution, within 1e-7: formula 7.1.26 of Abramowitz and Stegun.
+// The standard normal distribution. In f32 it is formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7.
 Expr normal_distribution(const Expr& x) {
+  if (x.type() == Float(64))
+    return Internal::Call::make(x.type(), "erfc", {x * Expr(-std::numbers::sqrt2 / 2)}, Internal::Call::PureExtern) / 2;
   const Expr z = min(abs(x), 12.0F) * (std::numbers::sqrt2_v<float> / 2);
   const Expr t = 1 / (1 + 0.3275911F * z);
   Expr tail = 0.0F;
@@ -28,22 +27,31 @@ Ending::Ending(KernelBuilder& kernel, const Shape& out)
     : act_(kernel[act_field]),
       residual_kind_(kernel[residual_field]),
       residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out)),
-      values_{kernel.call_float(offsetof(KernelCall, act_values)),
-              kernel.call_float(offsetof(KernelCall, act_values) + sizeof(float))},
-      infinity_bits_(reinterpret<int32_t>(kernel.call_float(offsetof(KernelCall, infinity)))) {}
+      values_{kernel.real_member(offsetof(KernelCall, act_values)),
+              kernel.real_member(offsetof(KernelCall, act_values) + sizeof(double))},
+      real_(kernel.real()),
+      infinity_bits_(kernel.member(Int(32), offsetof(KernelCall, infinity))) {
+  // A double's exponent has three more bits.
+  if (real_ == Float(64)) infinity_bits_ = cast<int64_t>(infinity_bits_ | infinity_bits_ >> 3) << 32;
+}
 
 // Each smooth one is x times a gate. Holding x where the gate has all but closed gives zero at minus infinity.
 Expr Ending::activate(Act act, const Expr& x) const {
-  const Expr bits = reinterpret<int32_t>(x);
+  const Type integer = infinity_bits_.type();
+  const Expr bits = reinterpret(integer, x);
   const auto passing_nan = [&](const Expr& value) {
-    return reinterpret<float>(select((bits & INT32_MAX) > infinity_bits_, -1, reinterpret<int32_t>(value)));
+    return reinterpret(real_, select((bits & integer.max()) > infinity_bits_, -1, reinterpret(integer, value)));
   };
+  const auto constant = [&](double value) { return Internal::make_const(real_, value); };
+  const bool is_single = real_ == Float(32);
+  // Within it, exp() and its reciprocal are normal numbers.
+  const Expr largest_exponent = constant(is_single ? 80 : 700);
   const Expr held = max(x, -largest_exponent);
   switch (act) {
     case Act::none:
       break;
     case Act::relu:  // As integers, the negative numbers are the lowest, up to minus infinity.
-      return select(bits > (infinity_bits_ | INT32_MIN), x, 0.0F);
+      return only_if(bits > (infinity_bits_ | integer.min()), x);
     case Act::leaky:
       return select(bits < 0, x * values_[0], x);
     case Act::clip:
@@ -51,7 +59,7 @@ Expr Ending::activate(Act act, const Expr& x) const {
     case Act::silu:
       return passing_nan(held / (1 + exp(-min(held, largest_exponent))));
     case Act::hardswish:
-      return passing_nan(held * clamp(x * (1.0F / 6) + 0.5F, 0.0F, 1.0F));
+      return passing_nan(held * clamp(x * constant(1.0 / 6) + 0.5F, 0.0F, 1.0F));
     case Act::mish: {
       const Expr power = exp(min(held, 20.0F));
       const Expr product = power * (power + 2);
@@ -61,9 +69,10 @@ Expr Ending::activate(Act act, const Expr& x) const {
     case Act::gelu:
       return passing_nan(held * normal_distribution(x));
     case Act::gelu_tanh: {
-      const Expr near = clamp(x, -9.5F, 9.5F);
-      const auto slope = static_cast<float>(std::sqrt(8 / std::numbers::pi));
-      return passing_nan(held / (1 + exp(near * (near * near * (-0.044715F * slope) - slope))));
+      const Expr reach = constant(is_single ? 9.5 : 21.1);
+      const Expr near = clamp(x, -reach, reach);
+      const double slope = std::sqrt(8 / std::numbers::pi);
+      return passing_nan(held / (1 + exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
     }
   }
   return x;
@@ -71,10 +80,10 @@ Expr Ending::activate(Act act, const Expr& x) const {
 
 Expr Ending::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops) const {
   const Expr residual =
-      select(branch("has_residual", residual_kind_ != int{no_residual}, loops), residual_(at), 0.0F);
+      only_if(branch("has_residual", residual_kind_ != int{no_residual}, loops), residual_(at));
   const auto added = [&](Residual kind, const Expr& value) {
     return known(residual_kind_).value_or(kind) == kind
-               ? value + select(residual_kind_ == int{kind}, residual, 0.0F)
+               ? value + only_if(residual_kind_ == int{kind}, residual)
                : value;
   };
   const Expr x = added(before_act, sum);

@@ -23,6 +23,7 @@ class Ending {
   Expr residual_kind_;
   Array residual_;
   std::array<Expr, 2> values_;
+  Halide::Type real_;
   Expr infinity_bits_;
 };
 

@@ -1,5 +1,6 @@
 #include "generators/common/kernel_builder.h"
 
+#include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/execute.h"
 
@@ -9,8 +10,7 @@ using namespace Halide;
 
 namespace {
 
-// Waking a thread costs about as much as this many multiply-adds.
-constexpr double multiply_adds_per_thread = 250e3;
+constexpr int most_stack_bytes = 8 << 10;
 
 std::vector<Expr> extents_of(const Shape& shape) {
   std::vector<Expr> extents;
@@ -27,51 +27,52 @@ void constrain(OutputImageParam buffer, const Shape& shape) {
   }
 }
 
-Array output_array(const std::string& name, const Shape& shape) {
-  Array array = blank_array(name, extents_of(shape));
+Array output_array(const std::string& name, const Shape& shape, Type type) {
+  Array array = blank_array(name, extents_of(shape), {}, type);
   constrain(array.func.output_buffer(), shape);
   return array;
 }
 
-Expr bytes_of(const std::vector<Expr>& extents) {
-  Expr bytes{int64_t{sizeof(float)}};
-  for (const Expr& extent : extents) bytes *= cast<int64_t>(extent);
+Expr bytes_of(const Array& array) {
+  Expr bytes{int64_t{array.func.type().bytes()}};
+  for (const Expr& extent : array.extents) bytes *= cast<int64_t>(extent);
   return bytes;
 }
 
 // Halide pads an allocation by up to a vector, for its own over-reads.
 Expr workspace_of(const Array& array) {
   const Expr alignment{scratch_alignment};
-  return (bytes_of(array.extents) / alignment + 2) * alignment;
+  return (bytes_of(array) / alignment + 2) * alignment;
 }
+
+}  // namespace
 
 Expr plus_bytes(const Expr& address, const Expr& bytes) {
   return reinterpret(Handle(), reinterpret<int64_t>(address) + bytes);
 }
-
-}  // namespace
 
 Expr address_of(Operand operand, const Expr& element) {
   constexpr std::array offsets{offsetof(KernelCall, x),       offsetof(KernelCall, y),
                                offsetof(KernelCall, weights), offsetof(KernelCall, bias),
                                offsetof(KernelCall, out),     offsetof(KernelCall, residual)};
   const Expr first = call_member(Handle(), offsets[static_cast<size_t>(operand)]);
-  return known(element) == 0 ? first : plus_bytes(first, bytes_of({element}));
+  return known(element) == 0 ? first : plus_bytes(first, cast<int64_t>(element) * int{sizeof(float)});
 }
 
-Expr address_or_out(const Expr& is_present, Operand operand) {
-  return reinterpret(Handle(), select(is_present, reinterpret<int64_t>(address_of(operand)),
-                                      reinterpret<int64_t>(address_of(Operand::out))));
+Expr select_address(const Expr& condition, const Expr& address, const Expr& otherwise) {
+  return reinterpret(Handle(), select(condition, reinterpret<int64_t>(address), reinterpret<int64_t>(otherwise)));
 }
 
-KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa)
-    : pattern_(pattern),
-      isa_(isa),
-      threads_(scalar(call_member(Int(32), offsetof(KernelCall, threads)))),
-      alpha_(scalar(call_member(Float(32), offsetof(KernelCall, alpha)))),
-      beta_(scalar(call_member(Float(32), offsetof(KernelCall, beta)))) {
+KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa) : pattern_(pattern), isa_(isa) {
+  const auto within = [&](const Expr& value, int low, int high) {
+    Expr variable = scalar(value);
+    ranges_.push(variable.as<Internal::Variable>()->name, {low, high});
+    return variable;
+  };
+  threads_ = within(call_member(Int(32), offsetof(KernelCall, threads)), 1, max_threads);
   for (int field = 0; field < std::ssize(pattern.low); ++field) {
-    fields_.push_back(pattern.fixes(field) ? Expr(pattern.low[field]) : scalar(key_field(field)));
+    const int low = pattern.low[field];
+    fields_.push_back(pattern.fixes(field) ? low : within(key_field(field), low, std::min(pattern.high[field], max_size)));
   }
 }
 
@@ -81,9 +82,24 @@ Expr KernelBuilder::scalar(const Expr& value) {
   return Internal::Variable::make(value.type(), parameter.name(), parameter);
 }
 
+Scalar KernelBuilder::scalar_member(size_t offset) {
+  return {real_member(offset), is_complex(pattern_.low) ? real_member(offset + sizeof(double)) : Expr()};
+}
+
+int64_t KernelBuilder::most(const Expr& value) const {
+  const Internal::ConstantInterval range = Internal::constant_integer_bounds(value, ranges_);
+  return range.max_defined ? range.max : INT32_MAX;
+}
+
 Expr KernelBuilder::once(const Expr& value) {
-  const Expr simple = Internal::simplify(value);
-  return Internal::is_const(simple) || simple.as<Internal::Variable>() != nullptr ? simple : scalar(simple);
+  Expr simple = Internal::simplify(value);
+  if (Internal::is_const(simple) || simple.as<Internal::Variable>() != nullptr) return simple;
+  if (simple.type() != Int(32)) return scalar(simple);
+  const Internal::ConstantInterval range = Internal::constant_integer_bounds(simple, ranges_);
+  if (range.is_single_point()) return static_cast<int>(range.min);
+  Expr variable = scalar(simple);
+  ranges_.push(variable.as<Internal::Variable>()->name, range);
+  return variable;
 }
 
 int KernelBuilder::fixed(int field) const {
@@ -93,34 +109,37 @@ int KernelBuilder::fixed(int field) const {
 
 Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
   Expr share{static_cast<float>(1 / multiply_adds_per_thread)};
-  for (const Expr& factor : multiply_adds) share *= cast<float>(factor);
-  const Expr useful = cast<int32_t>(clamp(share, 1.0F, 1e6F));
-  return known(useful) == 1 ? Expr(1) : once(min(threads_, useful));
+  double largest_share = 1 / multiply_adds_per_thread;
+  for (const Expr& factor : multiply_adds) {
+    share *= cast<float>(factor);
+    largest_share *= static_cast<double>(most(factor));
+  }
+  return largest_share < 2 ? Expr(1) : once(min(threads_, cast<int32_t>(clamp(share, 1.0F, 1e6F))));
 }
 
-Array KernelBuilder::input(const Expr& address, const Shape& shape) {
-  const ImageParam buffer(Float(32), static_cast<int>(shape.size()), fmt::format("input{}", arguments_.size()));
+Array KernelBuilder::input(const Expr& address, const Shape& shape, OtherType type) {
+  const ImageParam buffer(type.value_or(real()), static_cast<int>(shape.size()), fmt::format("input{}", arguments_.size()));
   constrain(buffer, shape);
   arguments_.push_back({buffer.parameter(), address});
   return {.func = buffer, .extents = extents_of(shape)};
 }
 
 Array KernelBuilder::output(const Shape& shape, const Expr& address) {
-  Array array = output_array("out", shape);
+  Array array = output_array("out", shape, real());
   run_.outputs.insert(run_.outputs.begin(), {array.func, address});
   return array;
 }
 
-KernelBuilder::PackedWeights KernelBuilder::packed_weights(const Shape& shape) {
-  const Array written = output_array("packed", shape);
-  packed_ = written.func;
-  packed_bytes_ = bytes_of(written.extents);
-  return {written, input(Operand::weights, shape)};
+KernelBuilder::PackedWeights KernelBuilder::packed_weights(const Shape& shape, OtherType type) {
+  const Array written = output_array("packed", shape, type.value_or(real()));
+  const Expr start = std::exchange(packed_bytes_, packed_bytes_ + bytes_of(written));
+  pack_.outputs.push_back({written.func, plus_bytes(address_of(Operand::out), start)});
+  return {written, input(plus_bytes(address_of(Operand::weights), start), shape, type)};
 }
 
 Array KernelBuilder::shared_scratch(const std::string& name, std::vector<Expr> extents) {
   for (Expr& extent : extents) extent = once(extent);
-  Array array = blank_array(name, extents);
+  Array array = blank_array(name, extents, {}, real());
   array.func.compute_root().hoist_storage_root();
   fix_storage(array, MemoryType::Heap);
   shared_bytes_ += workspace_of(array);
@@ -128,11 +147,18 @@ Array KernelBuilder::shared_scratch(const std::string& name, std::vector<Expr> e
 }
 
 Array KernelBuilder::task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest,
-                                  const Var& var) {
-  for (Expr& extent : extents) extent = once(extent);
-  Array array = nest.scratch(name, extents, var, MemoryType::Heap);
+                                  const Var& var, OtherType type) {
+  double bytes = type.value_or(real()).bytes();
+  for (Expr& extent : extents) bytes *= known(extent = once(extent)).value_or(INT32_MAX);
+  // A tiny product would notice a call to the allocator.
+  const bool is_on_stack = stack_bytes_ + bytes <= most_stack_bytes;
+  Array array = nest.scratch(name, extents, var, is_on_stack ? MemoryType::Stack : MemoryType::Heap, type.value_or(real()));
   array.func.hoist_storage(nest.inside(task));
-  bytes_per_thread_ += workspace_of(array);
+  if (is_on_stack) {
+    stack_bytes_ += bytes;
+  } else {
+    bytes_per_thread_ += workspace_of(array);
+  }
   return array;
 }
 
@@ -160,7 +186,7 @@ Target KernelBuilder::target() const {
                             processors[static_cast<size_t>(isa_)]));
   // 32-bit offsets fold into addresses better, so only kernels that may meet huge operands use 64-bit ones.
   const auto is_small = [](const Operands& sizes) {
-    return std::max({sizes.x, sizes.y, sizes.out, sizes.weights}) < (1 << 25);
+    return std::max({sizes.x, sizes.y, sizes.out, sizes.weights}) < (1 << 27);
   };
   return pattern_.is_exact() && is_small(operands_of(pattern_.low)) ? target
                                                                     : target.with_feature(Target::LargeBuffers);
@@ -171,9 +197,7 @@ Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) c
   Func sizes("sizes");
   sizes(index) = mux(index, {packed_bytes_, shared_bytes_, bytes_per_thread_});
   constrain(sizes.bound(index, 0, 3).unroll(index).output_buffer(), {{3}});
-  const auto on_host = [&](const char* suffix, const std::optional<Func>& output) {
-    Steps steps;
-    if (output) steps.outputs.push_back({*output, address_of(Operand::out)});
+  const auto on_host = [&](const char* suffix, const Steps& steps) {
     return lower_to_kernel_function(symbol + suffix, steps, arguments_, target());
   };
   Target running = target();
@@ -182,7 +206,7 @@ Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) c
     running.set_features(language == GpuLanguage::ptx ? std::vector{Target::CUDA, Target::CUDACapability75}
                                                       : std::vector{Target::OpenCL});
 
-  return link_modules(symbol, {on_host("_sizes", sizes), on_host("_pack", packed_),
+  return link_modules(symbol, {on_host("_sizes", {{{sizes, address_of(Operand::out)}}}), on_host("_pack", pack_),
                                lower_to_kernel_function(symbol + "_run", run_, arguments_, running)});
 }
 

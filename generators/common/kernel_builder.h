@@ -3,16 +3,21 @@
 
 #include "generators/algorithm.h"
 #include "generators/common/lowering.h"
-#include "generators/common/nest.h"
+#include "generators/common/scalar.h"
 
 namespace tilesmith {
 
 enum class Operand : uint8_t { x, y, weights, bias, out, residual };
 
+Expr plus_bytes(const Expr& address, const Expr& bytes);
+// `element` counts floats.
 Expr address_of(Operand operand, const Expr& element = 0);
+Expr select_address(const Expr& condition, const Expr& address, const Expr& otherwise);
 
 // For an operand that a call may lack: even a load whose every lane is masked is slow at a null address.
-Expr address_or_out(const Expr& is_present, Operand operand);
+inline Expr address_or_out(const Expr& is_present, Operand operand) {
+  return select_address(is_present, address_of(operand), address_of(Operand::out));
+}
 
 // OpenCL runs the same schedules on a CPU, which is how they are tested where there is no GPU.
 enum class GpuLanguage : uint8_t { ptx, opencl };
@@ -24,27 +29,35 @@ struct Dimension {
 };
 using Shape = std::vector<Dimension>;
 
+using OtherType = std::optional<Halide::Type>;
+
 class KernelBuilder {
  public:
   KernelBuilder(const Pattern& pattern, Isa isa);
 
   [[nodiscard]] const Pattern& pattern() const { return pattern_; }
-  [[nodiscard]] int lanes() const { return Machine{isa_}.lanes(); }
+  // Arrays have this type unless they name another. A complex element takes two.
+  [[nodiscard]] Halide::Type real() const { return Halide::Float(8 * real_bytes(pattern_.low)); }
+  [[nodiscard]] int lanes() const { return Machine{.isa = isa_, .real_bytes = real().bytes()}.lanes(); }
   // A field of the key: a constant if the pattern fixes it, else read from each call.
   [[nodiscard]] Expr operator[](int field) const { return fields_[field]; }
   // The value of a field that the generator's structure depends on.
   [[nodiscard]] int fixed(int field) const;
-  // A float of the KernelCall.
-  Expr call_float(size_t offset) { return scalar(call_member(Halide::Float(32), offset)); }
-  [[nodiscard]] Expr alpha() const { return alpha_; }
-  [[nodiscard]] Expr beta() const { return beta_; }
+  // The most that an integer may be in any call that the pattern matches.
+  [[nodiscard]] int64_t most(const Expr& value) const;
+  // A member of the KernelCall, as a variable.
+  Expr member(Halide::Type type, size_t offset) { return scalar(call_member(type, offset)); }
+  // One that is a double, in the problem's type.
+  Expr real_member(size_t offset) { return scalar(Halide::cast(real(), call_member(Halide::Float(64), offset))); }
+  Scalar alpha() { return scalar_member(offsetof(KernelCall, alpha)); }
+  Scalar beta() { return scalar_member(offsetof(KernelCall, beta)); }
   // As many of the call's threads as the product of `multiply_adds` keeps busy.
   Expr threads_for(const std::vector<Expr>& multiply_adds);
   // A constant, or a variable that is computed once a call. Halide compiles far faster without the formula.
   Expr once(const Expr& value);
 
   Array input(Operand operand, const Shape& shape) { return input(address_of(operand), shape); }
-  Array input(const Expr& address, const Shape& shape);
+  Array input(const Expr& address, const Shape& shape, OtherType type = {});
   // The outputs are computed from the last declared to the first.
   Array output(const Shape& shape, const Expr& address = address_of(Operand::out));
   // The packing step defines `written` from input(Operand::weights), and the running step finds it in `read`.
@@ -52,12 +65,13 @@ class KernelBuilder {
     Array written;
     Array read;
   };
-  PackedWeights packed_weights(const Shape& shape);
+  // Each call adds an array, which may be defined from earlier ones.
+  PackedWeights packed_weights(const Shape& shape, OtherType type = {});
 
   // Workspace that is filled once a call.
   Array shared_scratch(const std::string& name, std::vector<Expr> extents);
   // A thread's own workspace, filled at the start of each iteration of `nest`'s loop `var`.
-  Array task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var);
+  Array task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var, OtherType type = {});
 
   // The address of `bytes` of the GPU's workspace.
   Expr device_workspace(const Expr& bytes);
@@ -75,19 +89,20 @@ class KernelBuilder {
  private:
   [[nodiscard]] Halide::Target target() const;
   Expr scalar(const Expr& value);
+  Scalar scalar_member(size_t offset);
 
   Pattern pattern_;
   Isa isa_;
   std::vector<CallArgument> arguments_;
+  Halide::Internal::Scope<Halide::Internal::ConstantInterval> ranges_;  // Of the integers among them.
   std::vector<Expr> fields_;
   Expr threads_;
-  Expr alpha_;
-  Expr beta_;
   Steps run_;
-  std::optional<Func> packed_;
+  Steps pack_;
   Expr packed_bytes_{int64_t{0}};
   Expr shared_bytes_{int64_t{0}};
   Expr bytes_per_thread_{int64_t{0}};
+  double stack_bytes_ = 0;
 };
 
 }  // namespace tilesmith

@@ -14,6 +14,9 @@ template <typename Schedulable>
 void apply(Schedulable& stage, const VarOrRVar& var, Run run) {
   if (run == Run::vectorized) stage.vectorize(var);
   if (run == Run::unrolled) stage.unroll(var);
+  if constexpr (std::is_same_v<Schedulable, Stage>) {
+    if (run == Run::reduced) stage.atomic().vectorize(var);
+  }
   if (run == Run::parallel) stage.parallel(var);
   if (run == Run::gpu_blocks) stage.gpu_blocks(var);
   if (run == Run::gpu_threads) stage.gpu_threads(var);
@@ -57,12 +60,12 @@ std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
   return at;
 }
 
-Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place) {
+Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place, Type type) {
   std::vector<Var> axes;
   axes.reserve(extents.size());
   for (size_t axis = 0; axis < extents.size(); ++axis) axes.emplace_back("axis" + std::to_string(axis));
   Array array{Func(name), place, extents};
-  array.func(joined(axes, place)) = undef<float>();
+  array.func(joined(axes, place)) = undef(type);
   return array;
 }
 
@@ -79,8 +82,8 @@ void fix_storage(Array& array, MemoryType memory) {
 }
 
 Array Nest::scratch(const std::string& name, const std::vector<Expr>& extents, const Var& var,
-                    MemoryType memory) const {
-  Array array = blank_array(name, extents, place_inside(var));
+                    MemoryType memory, Type type) const {
+  Array array = blank_array(name, extents, place_inside(var), type);
   for (const Var& outer : array.place) array.enclosing.emplace(outer.name(), inside(outer));
   // Halide drops a condition that an inner loop's implies, and would then fill the array where it does not
   // hold.

@@ -25,7 +25,8 @@ inline const Var row("row");
 // The outermost loop of every stage on the CPU, which threads share.
 inline const Var task("task");
 
-enum class Run : uint8_t { serial, vectorized, unrolled, parallel, gpu_blocks, gpu_threads };
+// `reduced` folds a vector's lanes into one element.
+enum class Run : uint8_t { serial, vectorized, unrolled, reduced, parallel, gpu_blocks, gpu_threads };
 
 struct Loop {
   Var var;
@@ -72,7 +73,7 @@ struct Array {
 
 // An array whose contents a Nest will define.
 Array blank_array(const std::string& name, const std::vector<Expr>& extents,
-                  const std::vector<Var>& place = {});
+                  const std::vector<Var>& place = {}, Halide::Type type = Halide::Float(32));
 
 // Allocates exactly the array's extents, and once for its whole place.
 void fix_storage(Array& array, Halide::MemoryType memory);
@@ -93,7 +94,7 @@ class Nest {
 
   // An array that is filled at the start of each iteration of the loop `var`.
   [[nodiscard]] Array scratch(const std::string& name, const std::vector<Expr>& extents, const Var& var,
-                              Halide::MemoryType memory) const;
+                              Halide::MemoryType memory, Halide::Type type = Halide::Float(32)) const;
 
   // Defines target(at) = value, over `inner` within the nest's own loops.
   void store(const Loops& inner, const std::vector<Expr>& at, const Expr& value) const;
@@ -102,6 +103,9 @@ class Nest {
   Array target_;
   Loops outer_;
 };
+
+inline Expr zero_like(const Expr& value) { return Halide::Internal::make_zero(value.type()); }
+inline Expr only_if(const Expr& condition, const Expr& value) { return select(condition, value, zero_like(value)); }
 
 std::optional<int> known(const Expr& value);
 inline Expr ceil_div(const Expr& a, const Expr& b) { return Halide::Internal::simplify((a + b - 1) / b); }

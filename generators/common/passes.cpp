@@ -1,5 +1,7 @@
 #include "generators/common/passes.h"
 
+#include "generators/common/nest.h"
+
 namespace tilesmith {
 
 using namespace Halide;
@@ -10,6 +12,8 @@ namespace {
 constexpr const char* prefetch_marker = "tilesmith_prefetch";
 constexpr const char* saving_marker = "tilesmith_saving";
 constexpr const char* shuffle_marker = "tilesmith_shuffle";
+constexpr const char* swap_marker = "tilesmith_swap";
+constexpr const char* alternating_marker = "tilesmith_alternating";
 constexpr const char* sealed_marker = "tilesmith_sealed";
 constexpr const char* zero_marker = "tilesmith_zero";
 
@@ -81,7 +85,22 @@ class LowerMarkers : public IRMutator {
     return Shuffle::make({mutate(call.args[0]), mutate(call.args[1])}, picks);
   }
 
+  static Expr swap_pairs(const Expr& vector) {
+    std::vector<int> picks(vector.type().lanes());
+    for (int i = 0; i < std::ssize(picks); ++i) picks[i] = i ^ 1;
+    return picks.size() == 1 ? vector : Shuffle::make({vector}, picks);
+  }
+
+  static Expr alternate(const Expr& even, const Expr& odd) {
+    const int lanes = even.type().lanes();
+    std::vector<int> picks(lanes);
+    for (int i = 0; i < lanes; ++i) picks[i] = i + i % 2 * lanes;
+    return Shuffle::make({even, odd}, picks);
+  }
+
   Expr visit(const Call* call) override {
+    if (call->name == alternating_marker) return alternate(mutate(call->args[0]), mutate(call->args[1]));
+    if (call->name == swap_marker) return swap_pairs(mutate(call->args[0]));
     if (call->name == zero_marker) return make_zero(call->type);
     if (call->name == sealed_marker) return unseal(*call);
     if (call->name == shuffle_marker) return shuffle(*call);
@@ -233,7 +252,14 @@ Expr saving(const Expr& value, const Expr& element) {
 Expr shuffled(const Expr& first, const Expr& second, const std::vector<int>& picks) {
   std::string letters;
   for (const int pick : picks) letters += static_cast<char>('A' + pick);
-  return Call::make(first.type(), shuffle_marker, {first, second, letters}, Call::PureExtern);
+  // The lane keeps it a vector where both operands turn out to be constants.
+  return Call::make(first.type(), shuffle_marker, {first, second, letters, lane}, Call::PureExtern);
+}
+
+Expr swapped_pairs(const Expr& vector) { return Call::make(vector.type(), swap_marker, {vector}, Call::PureExtern); }
+
+Expr alternating(const Expr& even, const Expr& odd) {
+  return Call::make(even.type(), alternating_marker, {even, odd, lane}, Call::PureExtern);
 }
 
 Expr sealed(const Expr& index) {
@@ -256,7 +282,8 @@ Expr unknown_zero() {
 
 void add_passes(Pipeline& pipeline, const Target& target) {
   pipeline.add_custom_lowering_pass(new LowerMarkers);
-  pipeline.add_custom_lowering_pass(new UnalignOutputLoads(pipeline.outputs()[0].output_buffer().parameter()));
+  for (const Func& output : pipeline.outputs())
+    pipeline.add_custom_lowering_pass(new UnalignOutputLoads(output.output_buffer().parameter()));
   pipeline.add_custom_lowering_pass(new KeepInRegisters);
   pipeline.add_custom_lowering_pass(new DivideNaturally);
   if (!target.has_feature(Target::AVX512))

@@ -19,6 +19,13 @@ Halide::Expr saving(const Halide::Expr& value, const Halide::Expr& element);
 // Picks lanes of two vectors, whose lanes count on from `first` through `second`.
 Halide::Expr shuffled(const Halide::Expr& first, const Halide::Expr& second, const std::vector<int>& picks);
 
+// A vector in which each even lane has changed places with the next.
+Halide::Expr swapped_pairs(const Halide::Expr& vector);
+
+// The even lanes of one, and the odd lanes of the other. Halide would split an expression with `lane % 2` in two
+// halves, which would undo the two functions above.
+Halide::Expr alternating(const Halide::Expr& even, const Halide::Expr& odd);
+
 // An index whose formula over loop variables Halide does not see until the end. Else it would simplify the
 // formula anew at each use in each pass.
 Halide::Expr sealed(const Halide::Expr& index);

@@ -36,7 +36,7 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const auto once_a_tile = [](const Expr& value, const std::vector<Prefetch>& prefetches) {
     return prefetches.empty() ? value : select(row == 0 && vec == 0, prefetching(value, prefetches), value);
   };
-  const Array sums = nest.local("sums", tile.loops, once_a_tile(0.0F, sum.prefetches_at_start));
+  const Array sums = nest.local("sums", tile.loops, once_a_tile(zero_like(sum.term), sum.prefetches_at_start));
   const Expr total = sums({lane, vec, row});
   const Expr so_far = once_a_tile(total, sum.prefetches);
   Loops depth = sum.depth;
@@ -53,34 +53,38 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   } else if (widths.size() > 1) {
     tile.conditions.push_back(first_lane(column) < sum.columns.extent);
   }
-  Expr value = sum.scale * prefetching(total, sum.prefetches_at_end) +
-               select(branch("adding", sum.adds, tile), sum.keep * nest.target()(sum.at), 0.0F);
+  const Expr whole = prefetching(total, sum.prefetches_at_end);
+  Expr value = sum.scale.times(sum.corrected ? sum.corrected(whole) : whole) +
+               only_if(branch("adding", sum.adds, tile), sum.keep.times(nest.target()(sum.at)));
   if (sum.ended) {
     const Expr is_last = branch("is_last", sum.is_last, tile);
     value = select(is_last, sum.ended(value, tile), value);
   }
-  nest.store(tile, sum.at, value);
+  nest.store(tile + sum.copies, sum.at, value);
 }
 
-std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips,
+std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const Expr& strip, const Expr& strips,
                                        int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element) {
-  const int lines = (shape.columns() + cache_line - 1) / cache_line;
+  const int lines = (shape.columns() + line - 1) / line;
   // Strips that share a column take its steps in turn.
   const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
   std::vector<Prefetch> prefetches;
   for (int i = 0; i * fewest < lines; ++i) {
     prefetches.push_back(
-        {element((strip * lines / strips + i) * cache_line, k + strip % turns), k % turns == 0});
+        {element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
   }
   return prefetches;
 }
 
-DepthBlocks::DepthBlocks(KernelBuilder& kernel, const Expr& depth, int largest, int multiple)
-    : depth(kernel.once(depth)),
-      size(kernel.once(min(depth, round_up(ceil_div(depth, ceil_div(depth, largest)), multiple)))),
-      count(kernel.once(ceil_div(depth, size))),
-      capacity(*known(round_up(known(size).value_or(largest), multiple))) {}
+DepthBlocks::DepthBlocks(KernelBuilder& kernel, const Expr& terms, int largest, int multiple)
+    : depth(kernel.once(terms)), size(depth), count(1) {
+  if (kernel.most(depth) > largest) {
+    size = kernel.once(min(depth, round_up(ceil_div(depth, ceil_div(depth, largest)), multiple)));
+    count = kernel.once(ceil_div(depth, size));
+  }
+  capacity = *known(round_up(known(size).value_or(largest), multiple));
+}
 
 Loops DepthBlocks::loops(int unroll) const {
   return {{{substep, unroll, Run::unrolled}, {step, size / unroll}},

@@ -23,8 +23,11 @@ struct TileSum {
   Expr term;
   std::vector<Expr> at;
   Expr adds = Halide::Internal::const_false();  // Where false, the target is not read.
-  Expr scale = 1.0F;
-  Expr keep = 1.0F;
+  Scalar scale;
+  Scalar keep;
+  // If given, this is done to the sum first.
+  std::function<Expr(const Expr& sum)> corrected;
+  Loops copies;  // Of the store.
   // If given, this is done to the value where `is_last`. It may branch the loops of the store.
   std::function<Expr(const Expr& value, Loops& loops)> ended;
   Expr is_last = Halide::Internal::const_true();
@@ -39,9 +42,9 @@ struct TileSum {
 };
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
-// `element`s. These are `strip`'s part at the sum's step `k`. Nothing is missed if there are at least `fewest`
+// `element`s, `line` to a cache line. These are `strip`'s part at the sum's step `k`. Nothing is missed if there are at least `fewest`
 // strips.
-std::vector<Prefetch> panel_prefetches(const TileShape& shape, const Expr& strip, const Expr& strips,
+std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const Expr& strip, const Expr& strips,
                                        int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element);
 
@@ -52,7 +55,10 @@ void store_tile(const Nest& nest, const TileSum& sum);
 
 // A long sum cut into nearly equal blocks, whose sizes are multiples of `multiple`.
 struct DepthBlocks {
-  DepthBlocks(KernelBuilder& kernel, const Expr& depth, int largest, int multiple);
+  DepthBlocks(KernelBuilder& kernel, const Expr& terms, int largest, int multiple);
+
+  // Makes it shorter for the current item.
+  void cut_to(const Expr& terms) { depth = sealed(terms); }
 
   // The loops over one block, and the index that they count within it.
   [[nodiscard]] Loops loops(int unroll) const;

@@ -11,18 +11,22 @@ struct Cell {
   Expr row, column, item;
 };
 
-// out(at(cell)) = ending(the cell's sum + (reads_out ? beta * out(at(cell)) : 0) + bias(cell))
+// out(at(cell)) = ending(alpha * the cell's sum + (reads_out ? beta * out(at(cell)) : 0) + bias(cell))
 struct Result {
   Array out;
   std::function<std::vector<Expr>(const Cell&)> at;
   std::function<Expr(const Cell&)> bias;
   std::optional<Ending> ending;  // Nothing: there is no bias either.
   bool is_transposed = false;    // The output's adjacent elements lie down a column.
-  Expr beta = 0.0F;
+  Scalar alpha;
+  Scalar beta{0.0F};
   Expr reads_out = Halide::Internal::const_false();
+  // If given, a cell's sum goes to several places, and the members above depend on these loops. It takes a
+  // register tile, and nothing staged.
+  std::function<Loops(const Cell&)> copies;
 
-  [[nodiscard]] Expr with_beta(const Expr& sum, const Cell& cell) const {
-    return sum + beta * load_or_zero(reads_out, out(at(cell)));
+  [[nodiscard]] Expr scaled(const Expr& sum, const Cell& cell) const {
+    return alpha.times(sum) + only_if(reads_out, beta.times(load_or_zero(reads_out, out(at(cell)))));
   }
   [[nodiscard]] Expr ended(const Expr& value, const Cell& cell, Loops& loops) const {
     return ending ? (*ending)(value + bias(cell), at(cell), loops) : value;

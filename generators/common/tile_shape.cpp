@@ -20,9 +20,14 @@ double tile_cycles(double rows, double vectors, double depth, double depth_block
 
 }  // namespace
 
-std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth) {
+std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth, bool may_halve) {
   Knob tile{.name = "tile", .is_major = true};
-  const int64_t whole_vectors = (columns + machine.lanes() - 1) / machine.lanes();
+  Knob lanes = lanes_knob(machine, columns);
+  const int half = machine.lanes() / 2;
+  const bool halves = may_halve && machine.halves_vectors && columns > half && (columns - 1) % machine.lanes() < half && columns < 64 * half;
+  if (halves) lanes = {"lanes", {lanes.values[0], std::to_string(half)}, true};
+  const int narrowest = halves ? half : machine.lanes();
+  const int64_t whole_vectors = (columns + narrowest - 1) / narrowest;
   for (int vectors = 1; vectors <= std::min<int64_t>(max_vectors, whole_vectors); ++vectors) {
     // Beside the sums, registers hold one row of the right operand and one element of the left.
     const int fit = (machine.registers() - vectors - 1) / vectors;
@@ -34,14 +39,14 @@ std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t colum
 
   std::vector<int> unrolls;
   for (const int unroll : {1, 2, 3, 4, 9}) {
-    if (depth % unroll == 0 && (unroll % 3 != 0 || depth < 100)) unrolls.push_back(unroll);
+    if (depth % unroll == 0 && (unroll % 3 != 0 || depth < 100 || (unroll == 3 && depth % 2 != 0))) unrolls.push_back(unroll);
   }
-  return {tile, lanes_knob(machine, columns), numeric_knob("unroll", unrolls)};
+  return {tile, lanes, numeric_knob("unroll", unrolls)};
 }
 
 Knob lanes_knob(const Machine& machine, int64_t columns) {
   std::vector<int> lanes{machine.lanes()};
-  while (lanes.back() > 4 && lanes.back() / 2 >= columns) lanes.push_back(lanes.back() / 2);
+  while (lanes.back() * machine.real_bytes > 16 && lanes.back() / 2 >= columns) lanes.push_back(lanes.back() / 2);
   return numeric_knob("lanes", lanes);
 }
 
@@ -68,8 +73,19 @@ double product_cycles(const Schedule& schedule, double rows, double columns, dou
   return std::floor(rows / shape.rows) * strip(shape.rows) + strip(std::fmod(rows, shape.rows));
 }
 
+double arithmetic_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns, double depth,
+                         double depth_blocks) {
+  const TileShape tile = tile_shape(schedule);
+  const double share = 1.0 * paired_rows(schedule) / tile.rows;
+  const double multiplies = 1 - share / 2;
+  const double pipes = machine.has_add_pipes ? std::max(multiplies, share) : multiplies + share;
+  return product_cycles(schedule, rows, columns, depth, depth_blocks) * pipes *
+         (machine.halves_vectors && tile.lanes < machine.lanes() ? 0.51 : 1);
+}
+
 double stall_cycles(const Machine& machine, double elements, double resident) {
-  const double bytes = resident * sizeof(float);
+  const double bytes = resident * machine.real_bytes;
+  elements *= machine.real_bytes / 4.0;
   if (bytes <= 0.75 * machine.l1_bytes) return 0;
   if (bytes <= 0.65 * machine.l2_bytes) return elements * 0.002;  // Prefetching hides nearly all of it.
   return elements * (bytes <= 16 * machine.l2_bytes ? 0.08 : 0.2);

@@ -14,10 +14,15 @@ struct TileShape {
 };
 
 // `tile` (rows x vectors), `lanes` and `unroll`, for a result of this size whose innermost sum has `depth`
-// terms.
-std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth);
+// terms. With `may_halve`, half vectors are tried wherever they would waste less.
+std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth, bool may_halve = false);
 Knob lanes_knob(const Machine& machine, int64_t columns);
 TileShape tile_shape(const Schedule& schedule);
+
+// How many of the tile's rows take paired sums. None without a `paired` knob.
+inline int paired_rows(const Schedule& schedule) {
+  return schedule.find("paired") == nullptr ? 0 : knob_number(schedule, "paired");
+}
 
 // Which axis of the result is shared out among threads first.
 Knob split_knob(const Machine& machine);
@@ -30,7 +35,11 @@ inline bool is_prefetched(std::string_view knob, std::string_view operand) {
 // The arithmetic of a whole product, edge tiles included, whose sums are stored `depth_blocks` times.
 double product_cycles(const Schedule& schedule, double rows, double columns, double depth, double depth_blocks);
 
-// The stall from reading `elements` floats out of the nearest cache that holds `resident` floats.
+// The same, where this machine gains from paired sums or half vectors.
+double arithmetic_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns, double depth,
+                         double depth_blocks);
+
+// The stall from reading `elements` reals out of the nearest cache that holds `resident` reals.
 double stall_cycles(const Machine& machine, double elements, double resident);
 
 inline double blocks_of(double extent, double block) { return __builtin_ceil(extent / block); }

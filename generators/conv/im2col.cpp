@@ -46,7 +46,7 @@ bool fits_workspace(const Key& key) {
       (planes_size(key, key[out_h], key[out_w]) + 16.0 * key[stride_h] * key[stride_w]) * key[batch] * key[c];
   return key[layout] == nhwc || (is_single_pixel(key) && key[stride_h] * key[stride_w] == 1) ||
          copied + 1.0 * key[group_c] * key[size_h] * key[size_w] <=
-             2.0 * static_cast<double>(operands_of(key).x) + (1 << 18);
+             2.0 * static_cast<double>(operands_of(key).x) / sizeof(float) + (1 << 18);
 }
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine, bool has_pixel_rows) {

@@ -167,7 +167,7 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
       (stall_cycles(machine, weights, machine.has_cold_weights ? 1e9 : weights / 2 + held) +
        stall_cycles(machine, weights * (blocks - 1), weights / 2 + held));
   const double overlap = prefetches_weights(schedule) ? 3 : 1.6;
-  const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out);
+  const auto pixels = static_cast<double>(operands_of(key).x + operands_of(key).out) / sizeof(float);
   return key[groups] * (std::pow(std::pow(multiplying, overlap) + std::pow(streaming, overlap), 1 / overlap) +
                         transforms) +
          (fetch == "none"                                  ? 1.5

@@ -11,31 +11,27 @@ std::optional<double> estimate(const Key& key, const Machine& /*machine*/, const
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
-  gpu::BlasCall call{
-      .rows = kernel[m],
-      .columns = kernel[n],
-      .depth = kernel[k],
-      .batch = kernel[batch],
-      .a = {address_of(Operand::x), kernel[lda], kernel[stride_a], kernel[trans] >= trans_field(true, false)},
-      .b = {address_of(Operand::y), kernel[ldb], kernel[stride_b],
-            kernel[trans] % trans_field(true, false) != 0},
-      .alpha = kernel.alpha()};
+  const auto [a, b] = place_matrices(kernel);
+  gpu::BlasCall call{.rows = kernel[m],
+                     .columns = kernel[n],
+                     .depth = kernel[k],
+                     .batch = kernel[batch],
+                     .a = {a.address, a.pitch, a.stride, kernel[trans_a]},
+                     .b = {b.address, b.pitch, b.stride, kernel[trans_b]}};
   if (!may_have_ending(kernel)) {
-    gpu::multiply_with_cublas(kernel, schedule, call, kernel.beta(),
+    gpu::multiply_with_cublas(kernel, schedule, call, kernel.alpha(), kernel.beta(),
                               {address_of(Operand::out), kernel[ldc], kernel[stride_c]});
     return;
   }
   const Result result = define_result(kernel);
   const auto [rows, items] = gpu::Round(kernel, kernel[m], kernel[batch], kernel[n]);
   const Expr first_item = Halide::cast<int64_t>(items.first);
+  const Expr first_row = Halide::cast<int64_t>(rows.first) * select(kernel[trans_a] == int{plain}, a.pitch, 1);
   call.rows = rows.count;
   call.batch = items.count;
-  call.a.address =
-      address_of(Operand::x, first_item * call.a.stride + Halide::cast<int64_t>(rows.first) *
-                                                              select(call.a.is_transposed, 1, call.a.pitch));
-  call.b.address = address_of(Operand::y, first_item * call.b.stride);
-  gpu::multiply_and_end(kernel, schedule, call, result, {rows.first, 0, items.first},
-                        items.most * rows.most * kernel[n]);
+  call.a.address = plus_bytes(a.address, (first_item * a.stride + first_row) * int{sizeof(float)});
+  call.b.address = plus_bytes(b.address, first_item * b.stride * int{sizeof(float)});
+  gpu::multiply_and_end(kernel, schedule, call, result, {rows.first, 0, items.first}, items.most * rows.most * kernel[n]);
 }
 
 }  // namespace
@@ -44,7 +40,7 @@ extern const Algorithm cublas{
     .name = "cublas", .knobs = gpu::cublas_knobs, .estimate = estimate, .generate = generate};
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
                                    .accuracy = Accuracy::tf32,
-                                   .knobs = gpu::cublas_knobs,
+                                   .knobs = [](const Key& key, const Machine& machine) { return key[type_field] == f32 ? gpu::cublas_knobs(key, machine) : std::vector<Knob>(); },
                                    .estimate = estimate,
                                    .generate = generate};
 

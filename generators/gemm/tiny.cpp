@@ -13,7 +13,7 @@ constexpr int largest_side = 128;
 int parts(int extent, int size) { return (extent + size - 1) / size; }
 
 std::vector<Knob> knobs(const Key& key, const Machine& /*machine*/) {
-  if (std::max(key[m], key[n]) > largest_side) return {};
+  if (std::max(key[m], key[n]) > largest_side || key[type_field] != f32) return {};
   std::vector<std::string> tiles;
   for (const int rows : {1, 2, 3, 4, 5, 7, 8}) {
     for (const int columns : {1, 2, 3, 4, 5, 8}) {

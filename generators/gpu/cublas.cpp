@@ -22,15 +22,15 @@ double cublas_cycles(const Schedule& schedule, const ProductSize& size) {
 }
 
 void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
-                          const Expr& beta, const Matrix& c) {
+                          const Scalar& alpha, const Scalar& beta, const Matrix& c) {
   const int choice = knob_number(schedule, "choice");
-  const auto flag = [](const Expr& condition) { return select(condition, 1, 0); };
-  const auto& [rows, columns, depth, batch, a, b, alpha] = call;
+  const auto wide = [](const Expr& part) { return Halide::cast<double>(part.defined() ? part : 0.0F); };
+  const auto& [rows, columns, depth, batch, a, b] = call;
   // The members of a cuda::BlasProduct.
   const Expr description =
       Call::make(Halide::Handle(), Call::make_struct,
-                 {a.address, b.address, c.address, rows, columns, depth, batch, flag(a.is_transposed), a.pitch,
-                  a.stride, flag(b.is_transposed), b.pitch, b.stride, c.pitch, c.stride, alpha, beta, choice,
+                 {a.address, b.address, c.address, rows, columns, depth, batch, Halide::cast<int>(a.operation), a.pitch,
+                  a.stride, Halide::cast<int>(b.operation), b.pitch, b.stride, c.pitch, c.stride, wide(alpha.real), wide(alpha.imaginary), wide(beta.real), wide(beta.imaginary), kernel.pattern().low[type_field], choice,
                   static_cast<int>(schedule.word == "cublas_tf32")},
                  Call::Intrinsic);
   kernel.call_in_rounds(
@@ -42,13 +42,13 @@ void multiply_and_end(KernelBuilder& kernel, const Schedule& schedule, const Bla
                       const Result& result, const Cell& corner, const Expr& most_sums) {
   const Expr area = kernel.once(call.rows * call.columns);
   const Expr address = kernel.device_workspace(Halide::cast<int64_t>(most_sums) * int{sizeof(float)});
-  multiply_with_cublas(kernel, schedule, call, 0.0F, {address, call.columns, area});
+  multiply_with_cublas(kernel, schedule, call, {}, {0.0F}, {address, call.columns, area});
 
   const Cell cell{corner.row + element % area / call.columns, corner.column + element % call.columns,
                   corner.item + element / area};
   Loops branches;
   const Expr value =
-      result.ended(result.with_beta(kernel.input(address, {{most_sums}})({element}), cell), cell, branches);
+      result.ended(result.scaled(kernel.input(address, {{most_sums}})({element}), cell), cell, branches);
   store_elements(result.out, area * call.batch, result.at(cell), value, branches);
 }
 

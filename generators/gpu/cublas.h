@@ -12,7 +12,7 @@ struct Matrix {
   Expr address;
   Expr pitch;
   Expr stride;
-  Expr is_transposed = Halide::Internal::const_false();
+  Expr operation = 0;  // 1 or true to transpose it, and 2 to conjugate it as well.
 };
 
 // The one knob, `choice`: 0 for cuBLAS's own algorithm, or a place in cuBLASLt's ranking.
@@ -22,12 +22,11 @@ double cublas_cycles(const Schedule& schedule, const ProductSize& size);
 struct BlasCall {
   Expr rows, columns, depth, batch;
   Matrix a, b;
-  Expr alpha = 1.0F;
 };
 
 // Makes the call once a round.
 void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
-                          const Expr& beta, const Matrix& c);
+                          const Scalar& alpha, const Scalar& beta, const Matrix& c);
 
 // The same into the workspace, from where a launch ends the sums. The call's first sum is the result's
 // `corner`.

@@ -98,7 +98,7 @@ void generate_tiled_product(const Tiling& tiling, const Product& product) {
   threads.store(product.result,
                 {below(cell.row, product.rows, height), below(cell.column, product.columns, width),
                  below(cell.item, product.batch, tiling.items)},
-                cell, product.alpha * total);
+                cell, total);
 }
 
 }  // namespace tilesmith::gpu

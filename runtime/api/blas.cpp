@@ -1,11 +1,31 @@
+// The BLAS-shaped calls. A context remembers each recent call's binding, so a repeated one is neither checked nor
+// dispatched again.
 #include <algorithm>
 
 #include "runtime/api/context.h"
-#include "runtime/problem/gemm.h"
+#include "runtime/problem/gemm_bin.h"
 
 using namespace tilesmith;
 
 namespace {
+
+using Scalar = std::complex<double>;
+
+// A call's arguments, but for its matrices.
+struct GemmForm {
+  ElementType type;
+  int layout, trans_a, trans_b;
+  int64_t m, n, k;
+  Scalar alpha;
+  int64_t lda, ldb;
+  Scalar beta;
+  int64_t ldc;
+  int64_t batch = 1, stride_a = 0, stride_b = 0, stride_c = 0;
+  int32_t operation = gemm::id;
+
+  [[nodiscard]] bool is_empty() const { return m == 0 || n == 0 || batch == 0; }
+  [[nodiscard]] bool only_scales() const { return alpha == 0.0 || k == 0; }
+};
 
 int32_t checked_size(std::string_view name, int64_t value, int64_t minimum) {
   if (value < minimum) reject("{} is {}, but must be at least {}", name, value, minimum);
@@ -13,66 +33,224 @@ int32_t checked_size(std::string_view name, int64_t value, int64_t minimum) {
   return static_cast<int32_t>(value);
 }
 
-bool is_transposed(std::string_view name, int trans) {
+int letter_of(std::string_view name, int trans) {
   if (trans < TS_NO_TRANS || trans > TS_CONJ_TRANS) reject("{} is {}, which is no ts_transpose", name, trans);
-  return trans != TS_NO_TRANS;
+  return trans - TS_NO_TRANS;
 }
 
-bool is_row_major(int layout) {
-  if (layout != TS_ROW_MAJOR && layout != TS_COL_MAJOR) reject("layout is {}, which is no ts_layout", layout);
-  return layout == TS_ROW_MAJOR;
+// The row-major problem. It is finished unless the call is empty.
+Problem checked_problem(const ts_context& context, const GemmForm& form) {
+  if (form.layout != TS_ROW_MAJOR && form.layout != TS_COL_MAJOR)
+    reject("layout is {}, which is no ts_layout", form.layout);
+  const bool row_major = form.layout == TS_ROW_MAJOR;
+  const int letter_a = letter_of("trans_a", form.trans_a);
+  const int letter_b = letter_of("trans_b", form.trans_b);
+  Problem problem{.key = {form.operation}, .alpha = form.alpha, .beta = form.beta};
+  Key& key = problem.key;
+  key[gemm::m] = checked_size("m", form.m, 0);
+  key[gemm::n] = checked_size("n", form.n, 0);
+  key[gemm::k] = checked_size("k", form.k, 0);
+  const auto pitch = [&](std::string_view name, int64_t value, int letter, int64_t rows, int64_t columns) {
+    return checked_size(name, value, std::max<int64_t>(1, row_major == (letter == gemm::plain) ? columns : rows));
+  };
+  key[gemm::lda] = pitch("lda", form.lda, letter_a, form.m, form.k);
+  key[gemm::ldb] = pitch("ldb", form.ldb, letter_b, form.k, form.n);
+  key[gemm::ldc] = pitch("ldc", form.ldc, gemm::plain, form.m, form.n);
+  key[gemm::batch] = checked_size("batch", form.batch, 0);
+  if (form.batch > 1) {
+    key[gemm::stride_a] = checked_size("stride_a", form.stride_a, 0);
+    key[gemm::stride_b] = checked_size("stride_b", form.stride_b, 0);
+    key[gemm::stride_c] = checked_size("stride_c", form.stride_c, 0);
+  }
+  key[type_field] = form.type;
+  key[device_field] = context.device;
+  key[gemm::trans] = gemm::trans_field(letter_a, letter_b);
+  if (!row_major) {  // Read by rows, column-major C = A B is C' = B' A'.
+    std::swap(key[gemm::m], key[gemm::n]);
+    std::swap(key[gemm::lda], key[gemm::ldb]);
+    std::swap(key[gemm::stride_a], key[gemm::stride_b]);
+    key[gemm::trans] = gemm::trans_field(letter_b, letter_a);
+  }
+  if (!form.is_empty()) operation_of(key).finish(problem);
+  return problem;
+}
+
+// For a call that multiplies, on `threads` threads.
+[[gnu::always_inline]] inline const Binding& binding_of(ts_context& context, const GemmForm& form, int threads) {
+  const auto pair = [](int high, int low) { return int64_t{high} << 32 | static_cast<uint32_t>(low); };
+  const int kind = form.operation << 24 | threads << 8 | context.device << 4 | form.type << 2 | gemm::beta_kind_of(form.beta);
+  const Signature signature{pair(kind, form.layout), pair(form.trans_a, form.trans_b), form.m, form.n, form.k,
+                            form.lda, form.ldb, form.ldc, form.batch, form.stride_a, form.stride_b, form.stride_c};
+  uint64_t hash = 0;
+#pragma GCC unroll 6
+  for (int i = 0; i < 6; ++i) hash = hash * 9 + signature[i];
+  auto& [known, binding] = context.recent[(hash * 0x9E3779B97F4A7C15 >> 57) % context.recent.size()];
+  int64_t differences = 0;
+#pragma GCC unroll 12
+  for (size_t i = 0; i < signature.size(); ++i) differences |= signature[i] ^ known[i];
+  if (differences != 0) [[unlikely]] {
+    binding = context.bind(checked_problem(context, GemmForm(form)), threads);
+    known = signature;
+  }
+  return binding;
+}
+
+[[gnu::always_inline]] inline KernelCall call_of(const GemmForm& form, const void* a, const void* b, void* c) {
+  const bool row_major = form.layout == TS_ROW_MAJOR;
+  return {.x = row_major ? a : b, .y = row_major ? b : a, .out = c, .alpha = form.alpha, .beta = form.beta};
+}
+
+void scale(ts_context& context, GemmForm form, void* c) {
+  const Problem problem = checked_problem(context, form);
+  if (form.is_empty()) return;
+  require(c, "c");
+  context.scale_output(problem, c);
+}
+
+[[gnu::always_inline]] inline ts_status multiply(ts_context* context, const GemmForm& form, const void* a,
+                                                 const void* b, void* c) {
+  return guarded(context, [&] __attribute__((always_inline)) {
+    if (form.is_empty() || form.only_scales()) [[unlikely]] {
+      scale(*context, form, c);
+      return;
+    }
+    const Binding& binding = binding_of(*context, form, context->threads);
+    require(c, "c");
+    require(a, "a");
+    require(b, "b");
+    KernelCall call = call_of(form, a, b, c);
+    context->run(binding, call);
+  });
+}
+
+void require_each(const void* const* matrices, const char* name, int count, Device device) {
+  require(static_cast<const void*>(matrices), name);
+  for (int item = 0; device == on_cpu && item < count; ++item) {
+    if (matrices[item] == nullptr) reject("{}[{}] is NULL", name, item);
+  }
+}
+
+void multiply_each_on_gpu(ts_context& context, const Problem& problem, const KernelCall& arrays, int count) {
+  using namespace gemm;
+  const Key& key = problem.key;
+  context.gpu().cublas().multiply_each(
+      {.a = arrays.x, .b = arrays.y, .c = arrays.out, .m = key[m], .n = key[n], .k = problem.alpha == 0.0 ? 0 : key[k],
+       .batch = count, .trans_a = key[trans_a], .lda = key[lda], .trans_b = key[trans_b], .ldb = key[ldb],
+       .ldc = key[ldc], .alpha = key[k] == 0 ? 0 : problem.alpha, .beta = problem.beta, .type = key[type_field]},
+      context.stream);
+}
+
+// Threads take whole products if there are enough of them, and else share each in turn.
+void multiply_each_on_cpu(ts_context& context, const GemmForm& form, double flops, int count,
+                          const std::function<KernelCall(int)>& call_for) {
+  const double useful = flops * count / 2 / multiply_adds_per_thread;
+  const int threads = static_cast<int>(std::clamp<double>(useful, 1, std::min(context.threads, count)));
+  const bool shares_each = count < 4 * context.threads && flops / 2 >= multiply_adds_per_thread * context.threads;
+  const Binding& binding = binding_of(context, form, shares_each ? context.threads : 1);
+  const auto with_key = [&](int item) {
+    KernelCall call = call_for(item);
+    call.key = &binding.problem.key;
+    return call;
+  };
+  for (int item = 0; shares_each && item < count; ++item) {
+    KernelCall call = call_for(item);
+    context.run(binding, call);
+  }
+  if (!shares_each) {
+    run_kernel_on_each(binding.entry->kernel, count, std::cref(with_key), binding.sizes, threads,
+                       context.reserve_workspace(threads * workspace_bytes(binding.sizes, 1)));
+  }
+}
+
+template <typename Element>
+ts_status multiply_each(ts_context* context, const GemmForm& form, const Element* const* typed_a,
+                        const Element* const* typed_b, Element* const* typed_c, int64_t batch) {
+  const auto* a = reinterpret_cast<const void* const*>(typed_a);
+  const auto* b = reinterpret_cast<const void* const*>(typed_b);
+  const auto* c = reinterpret_cast<void* const*>(typed_c);
+  return guarded(context, [&] {
+    const Problem problem = checked_problem(*context, form);
+    const int count = checked_size("batch", batch, 0);
+    if (form.is_empty() || count == 0) return;
+    require_each(c, "c", count, context->device);
+    if (!form.only_scales()) {
+      require_each(a, "a", count, context->device);
+      require_each(b, "b", count, context->device);
+    }
+    if (context->device == on_cuda) {
+      // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): they stand for the matrices.
+      multiply_each_on_gpu(*context, problem, call_of(form, a, b, const_cast<void**>(c)), count);
+    } else if (form.only_scales()) {
+      for (int item = 0; item < count; ++item) context->scale_output(problem, c[item]);
+    } else {
+      const auto call_for = [&](int item) { return call_of(form, a[item], b[item], c[item]); };
+      multiply_each_on_cpu(*context, form, flops_of(problem.key), count, std::cref(call_for));
+    }
+  });
+}
+
+// A real scalar comes by value, and a complex one by address.
+template <ElementType type>
+Scalar scalar_of(double value) {
+  return value;
+}
+template <ElementType type>
+Scalar scalar_of(const void* address) {
+  using Real = std::conditional_t<type == c64, double, float>;
+  return {static_cast<const Real*>(address)[0], static_cast<const Real*>(address)[1]};
+}
+
+template <typename Passed>
+bool lacks_scalar(ts_context* context, Passed alpha, Passed beta) {
+  if constexpr (std::is_pointer_v<Passed>) {
+    return guarded(context, [&] {
+             require(alpha, "alpha");
+             require(beta, "beta");
+           }) != TS_OK;
+  }
+  return false;
 }
 
 }  // namespace
 
-ts_status ts_sgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m,
-                   int64_t n, int64_t k, float alpha, const float* a, int64_t lda, const float* b, int64_t ldb,
-                   float beta, float* c, int64_t ldc) {
-  return ts_sgemm_strided_batched(context, layout, trans_a, trans_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta,
-                                  c, ldc, 0, 1);
-}
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
+#define GEMM_FORM(type, ...) \
+  GemmForm { type, layout, trans_a, trans_b, m, n, k, scalar_of<type>(alpha), lda, ldb, scalar_of<type>(beta), ldc, __VA_ARGS__ }
 
-ts_status ts_sgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
-                                   ts_transpose trans_b, int64_t m, int64_t n, int64_t k, float alpha,
-                                   const float* a, int64_t lda, int64_t stride_a, const float* b, int64_t ldb,
-                                   int64_t stride_b, float beta, float* c, int64_t ldc, int64_t stride_c,
-                                   int64_t batch) {
-  return guarded(context, [&] {
-    const bool row_major = is_row_major(layout);
-    const bool transposes_a = is_transposed("trans_a", trans_a);
-    const bool transposes_b = is_transposed("trans_b", trans_b);
-    Problem problem{.key = {gemm::id}, .alpha = alpha, .beta = beta};
-    Key& key = problem.key;
-    key[gemm::m] = checked_size("m", m, 0);
-    key[gemm::n] = checked_size("n", n, 0);
-    key[gemm::k] = checked_size("k", k, 0);
-    key[gemm::lda] = checked_size("lda", lda, std::max<int64_t>(1, row_major != transposes_a ? k : m));
-    key[gemm::ldb] = checked_size("ldb", ldb, std::max<int64_t>(1, row_major != transposes_b ? n : k));
-    key[gemm::ldc] = checked_size("ldc", ldc, std::max<int64_t>(1, row_major ? n : m));
-    key[gemm::batch] = checked_size("batch", batch, 0);
-    if (batch > 1) {
-      key[gemm::stride_a] = checked_size("stride_a", stride_a, 0);
-      key[gemm::stride_b] = checked_size("stride_b", stride_b, 0);
-      key[gemm::stride_c] = checked_size("stride_c", stride_c, 0);
-    }
-    key[device_field] = context->device;
-    key[gemm::trans] = gemm::trans_field(transposes_a, transposes_b);
-    if (!row_major) {  // Read by rows, column-major C = A B is C' = B' A'.
-      std::swap(key[gemm::m], key[gemm::n]);
-      std::swap(key[gemm::lda], key[gemm::ldb]);
-      std::swap(key[gemm::stride_a], key[gemm::stride_b]);
-      key[gemm::trans] = gemm::trans_field(transposes_b, transposes_a);
-    }
-    if (m == 0 || n == 0 || batch == 0) return;
-    gemm::operation().finish(problem);
-    require(c, "c");
-    if (alpha == 0 || k == 0) {
-      context->scale_output(problem, c);
-      return;
-    }
-    require(a, "a");
-    require(b, "b");
-    context->run(context->kernel_for(problem).kernel, problem,
-                 {.x = row_major ? a : b, .y = row_major ? b : a, .out = c});
-  });
+#define DEFINE_GEMM(name, type, Passed, Element)                                                                    \
+  ts_status name(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m,      \
+                 int64_t n, int64_t k, Passed alpha, const Element* a, int64_t lda, const Element* b, int64_t ldb,  \
+                 Passed beta, Element* c, int64_t ldc) {                                                            \
+    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                             \
+    return multiply(context, GEMM_FORM(type), a, b, c);                                                             \
+  }                                                                                                                 \
+  ts_status name##_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,                     \
+                                   ts_transpose trans_b, int64_t m, int64_t n, int64_t k, Passed alpha,             \
+                                   const Element* a, int64_t lda, int64_t stride_a, const Element* b, int64_t ldb,  \
+                                   int64_t stride_b, Passed beta, Element* c, int64_t ldc, int64_t stride_c,        \
+                                   int64_t batch) {                                                                 \
+    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                             \
+    return multiply(context, GEMM_FORM(type, batch, stride_a, stride_b, stride_c), a, b, c);                        \
+  }                                                                                                                 \
+  ts_status name##_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,       \
+                           int64_t m, int64_t n, int64_t k, Passed alpha, const Element* const* a, int64_t lda,     \
+                           const Element* const* b, int64_t ldb, Passed beta, Element* const* c, int64_t ldc,       \
+                           int64_t batch) {                                                                         \
+    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                             \
+    return multiply_each(context, GEMM_FORM(type), a, b, c, batch);                                                 \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_GEMM(ts_sgemm, f32, float, float)
+DEFINE_GEMM(ts_dgemm, f64, double, double)
+DEFINE_GEMM(ts_cgemm, c32, const void*, void)
+DEFINE_GEMM(ts_zgemm, c64, const void*, void)
+
+ts_status ts_gemm_bin(ts_context* context, int64_t m, int64_t n, int64_t k, const char* a, int64_t lda,
+                      const float* b, int64_t ldb, float* c, int64_t ldc) {
+  if (context != nullptr && context->device != on_cpu)
+    return context->fail(TS_UNSUPPORTED, "gemm_bin runs only on the CPU");
+  GemmForm form{f32, TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, n, k, 1, lda, ldb, 1, ldc};
+  form.operation = gemm_bin::id;
+  return multiply(context, form, a, b, c);
 }

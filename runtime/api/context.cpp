@@ -4,45 +4,59 @@
 
 #include "runtime/cpu.h"
 #include "runtime/dispatch.h"
-#include "runtime/execute.h"
+#include "runtime/problem/element.h"
 
 using namespace tilesmith;
 
-const KernelEntry& ts_context::kernel_for(const Problem& problem) const {
-  return choose_kernel(library_kernels, problem, is_on_gpu(problem.key) ? Isa::cuda : isa, threads);
+namespace {
+
+template <typename Element>
+void scale_rows(Element* out, const Rows& rows, Element beta) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    for (Element& value : std::span(out + rows.first + row * rows.pitch, rows.length))
+      value = beta == Element{0} ? Element{0} : beta * value;
+  }
 }
 
-void ts_context::run(const Kernel& kernel, const Problem& problem, KernelCall call) {
-  call.key = &problem.key;
-  call.alpha = problem.alpha;
-  call.beta = problem.beta;
-  call.act_values = problem.act_values;
-  call.threads = threads;
-  const KernelSizes sizes = sizes_of(kernel, problem.key, threads);
-  if (is_on_gpu(problem.key)) {
-    gpus[cuda::current_context().id].run(kernel, call, sizes, stream);
-    return;
-  }
-  if (const int64_t needed = workspace_bytes(sizes, threads); needed > workspace.size()) {
+}  // namespace
+
+void tilesmith::reject_null(const char* name) { reject("{} is NULL", name); }
+
+Binding ts_context::bind(const Problem& problem, int thread_count) const {
+  const KernelEntry& entry =
+      choose_kernel(library_kernels, problem, is_on_gpu(problem.key) ? Isa::cuda : isa, thread_count);
+  return {problem, &entry, thread_count, sizes_of(entry.kernel, problem.key, thread_count)};
+}
+
+std::byte* ts_context::reserve_workspace(int64_t bytes) {
+  if (bytes > workspace.size()) {
     workspace = Memory();  // So that the old and the new never exist together.
-    workspace = Memory(needed);
+    workspace = Memory(bytes);
   }
-  run_kernel(kernel, call, sizes, workspace.data());
+  return workspace.data();
+}
+
+void ts_context::prepare_and_run(const Kernel& kernel, const KernelCall& call) {
+  const KernelSizes sizes = sizes_of(kernel, *call.key, threads);
+  if (is_on_gpu(*call.key)) {
+    gpu().run(kernel, call, sizes, stream);
+  } else {
+    run_kernel(kernel, call, sizes, reserve_workspace(workspace_bytes(sizes, threads)));
+  }
 }
 
 void ts_context::scale_output(const Problem& problem, void* out) {
-  if (problem.beta == 1) return;
+  if (problem.beta == 1.0) return;
   const auto scale = [this, &problem, out](const Rows& rows) {
-    const float beta = problem.beta;
-    float* first = static_cast<float*>(out) + rows.first;
-    if (is_on_gpu(problem.key)) {
-      gpus[cuda::current_context().id].cublas().scale(first, rows.count, rows.length, rows.pitch, beta, stream);
+    const Key& key = problem.key;
+    if (is_on_gpu(key)) {
+      gpu().cublas().scale(key[type_field], static_cast<std::byte*>(out) + rows.first * element_bytes(key),
+                           rows.count, rows.length, rows.pitch, problem.beta, stream);
       return;
     }
-    for (int64_t row = 0; row < rows.count; ++row) {
-      for (float& value : std::span(first + row * rows.pitch, rows.length))
-        value = beta == 0 ? 0 : beta * value;
-    }
+    with_element_type(key[type_field], [&]<typename Element>(Element) {
+      scale_rows(static_cast<Element*>(out), rows, narrowed<Element>(problem.beta));
+    });
   };
   // By reference, so that the std::function allocates nothing.
   operation_of(problem.key).visit_output(problem.key, std::cref(scale));

@@ -1,16 +1,14 @@
 #include <algorithm>
 
 #include "runtime/api/context.h"
-#include "runtime/execute.h"
 #include "runtime/problem/text.h"
 
 using namespace tilesmith;
 
 struct ts_plan {
-  Problem problem;
+  Binding binding;
   Operands operands;
-  const KernelEntry* entry = nullptr;
-  int64_t packed_bytes = 0;
+  bool is_ordinary = false;  // On the CPU, and alpha is not 0.
   // Each is in the memory of the problem's device.
   std::shared_ptr<const void> weights;
   std::shared_ptr<const void> bias;
@@ -20,11 +18,11 @@ struct ts_plan {
 
 namespace {
 
-void forbid(const void* pointer, std::string_view name, const Problem& problem) {
+void forbid(const void* pointer, const char* name, const Problem& problem) {
   if (pointer != nullptr) reject("{} must be NULL: '{}' takes none", name, to_text(problem));
 }
 
-void check_operand(const void* pointer, std::string_view name, bool is_taken, const Problem& problem) {
+void check_operand(const void* pointer, const char* name, bool is_taken, const Problem& problem) {
   is_taken ? require(pointer, name) : forbid(pointer, name, problem);
 }
 
@@ -39,11 +37,45 @@ std::shared_ptr<const void> move_to_device(const Key& key, Memory host) {
 }
 
 // Zeros, unless there are `values`.
-std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, int64_t floats) {
-  Memory copy(floats * int64_t{sizeof(float)});
+std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, int64_t bytes) {
+  Memory copy(bytes);
   std::fill_n(copy.data(), copy.size(), std::byte{0});
   if (values != nullptr) std::copy_n(static_cast<const std::byte*>(values), copy.size(), copy.data());
   return move_to_device(key, std::move(copy));
+}
+
+[[gnu::always_inline]] inline void run(ts_context& context, const ts_plan& plan, const ts_args& args) {
+  const Problem& problem = plan.binding.problem;
+  KernelCall call{.x = args.x,
+                  .y = args.y,
+                  .out = args.out,
+                  .weights = plan.weights.get(),
+                  .bias = plan.bias.get(),
+                  .residual = args.residual,
+                  .alpha = problem.alpha,
+                  .beta = problem.beta,
+                  .act_values = problem.act_values};
+  context.run(plan.binding, call);
+}
+
+[[gnu::noinline]] void check_and_run(ts_context& context, const ts_plan& plan, ts_args args) {
+  const Problem& problem = plan.binding.problem;
+  require(args.out, "args.out");
+  check_operand(args.residual, "args.residual", problem.key[residual_field] != no_residual, problem);
+  if (problem.alpha != 0.0) {
+    check_operand(args.x, "args.x", plan.operands.x != 0, problem);
+    check_operand(args.y, "args.y", plan.operands.y != 0, problem);
+  } else if (plan.zeros) {
+    args.x = args.y = plan.zeros.get();
+  } else {
+    context.scale_output(problem, args.out);
+    return;
+  }
+  if (is_on_gpu(problem.key) && (plan.weights || plan.bias || plan.zeros) &&
+      plan.cuda_context != cuda::current_context().id) {
+    reject("the plan's weights are in another CUDA context than the current one");
+  }
+  run(context, plan, args);
 }
 
 }  // namespace
@@ -55,23 +87,22 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
     require(problem, "problem");
     require(static_cast<void*>(plan), "plan");
     auto created = std::make_unique<ts_plan>();
-    Key& key = (created->problem = parse_problem(problem)).key;
+    Problem parsed = parse_problem(problem);
+    Key& key = parsed.key;
     created->operands = operands_of(key);
-    check_operand(weights, "weights", created->operands.weights != 0, created->problem);
-    if (created->operands.bias == 0) forbid(bias, "bias", created->problem);
+    check_operand(weights, "weights", created->operands.weights != 0, parsed);
+    if (created->operands.bias == 0) forbid(bias, "bias", parsed);
 
+    created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0;
     if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
-    if (created->problem.alpha == 0 && has_ending(key)) {
+    if (parsed.alpha == 0.0 && has_ending(key)) {
       key = operation_of(key).without_inputs(key);
       created->zeros = copy_to_device(key, nullptr, std::max(operands_of(key).x, operands_of(key).y));
     }
-    created->entry = &context->kernel_for(created->problem);
-    const Kernel& kernel = created->entry->kernel;
-    created->packed_bytes = sizes_of(kernel, key, context->threads).packed_bytes;
-    Memory packed(created->packed_bytes);
-    pack_weights(kernel, key, weights, packed.data());
+    created->binding = context->bind(parsed, context->threads);
+    Memory packed(created->binding.sizes.packed_bytes);
+    pack_weights(created->binding.entry->kernel, key, weights, packed.data());
     created->weights = move_to_device(key, std::move(packed));
-
     created->bias = copy_to_device(key, bias, created->operands.bias);
     *plan = created.release();
   });
@@ -81,38 +112,25 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
   return guarded(context, [&] {
     require(plan, "plan");
     require(args, "args");
-    require(args->out, "args.out");
-    const Problem& problem = plan->problem;
-    check_operand(args->residual, "args.residual", problem.key[residual_field] != no_residual, problem);
-    const void* zeros = plan->zeros.get();
-    if (problem.alpha != 0) {
-      check_operand(args->x, "args.x", plan->operands.x != 0, problem);
-      check_operand(args->y, "args.y", plan->operands.y != 0, problem);
-    } else if (zeros == nullptr) {
-      context->scale_output(problem, args->out);
-      return;
+    // A tiny product would notice the cost of anything more.
+    const bool has_residual = plan->binding.problem.key[residual_field] != no_residual;
+    if (plan->is_ordinary && args->x != nullptr && args->out != nullptr &&
+        (args->y != nullptr) == (plan->operands.y != 0) && (args->residual != nullptr) == has_residual) [[likely]] {
+      run(*context, *plan, *args);
+    } else {
+      check_and_run(*context, *plan, *args);
     }
-    if (is_on_gpu(problem.key) && (plan->weights || plan->bias || plan->zeros) &&
-        plan->cuda_context != cuda::current_context().id) {
-      reject("the plan's weights are in another CUDA context than the current one");
-    }
-    context->run(plan->entry->kernel, problem,
-                 {.x = zeros == nullptr ? args->x : zeros,
-                  .y = zeros == nullptr ? args->y : zeros,
-                  .out = args->out,
-                  .weights = plan->weights.get(),
-                  .bias = plan->bias.get(),
-                  .residual = args->residual});
   });
 }
 
-const char* ts_plan_kernel(const ts_plan* plan) { return plan == nullptr ? "" : plan->entry->description; }
+const char* ts_plan_kernel(const ts_plan* plan) { return plan == nullptr ? "" : plan->binding.entry->description; }
 
-size_t ts_plan_packed_bytes(const ts_plan* plan) { return plan == nullptr ? 0 : plan->packed_bytes; }
+size_t ts_plan_packed_bytes(const ts_plan* plan) { return plan == nullptr ? 0 : plan->binding.sizes.packed_bytes; }
 
 size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) {
   if (context == nullptr || plan == nullptr) return 0;
-  return workspace_bytes(sizes_of(plan->entry->kernel, plan->problem.key, context->threads), context->threads);
+  const Binding& binding = plan->binding;
+  return workspace_bytes(sizes_of(binding.entry->kernel, binding.problem.key, context->threads), context->threads);
 }
 
 void ts_plan_destroy(ts_plan* plan) { delete plan; }

@@ -13,7 +13,8 @@ using Handle = void*;  // A context, stream, event, module, function or descript
 
 enum : uint8_t { driver_out_of_memory = 2, event_without_timing = 2 };
 enum : uint8_t { blas_alloc_failed = 3, blas_not_supported = 15 };
-enum : uint8_t { real_f32 = 0, default_math = 0, tf32_math = 3, compute_f32 = 68, compute_tf32 = 77 };
+enum : uint8_t { default_math = 0, tf32_math = 3, compute_f32 = 68, compute_f64 = 70, compute_tf32 = 77 };
+inline constexpr std::array data_types{0, 1, 4, 5};  // For each ElementType.
 enum : uint8_t { descriptor_trans_a = 3, descriptor_trans_b = 4, layout_batch = 5, layout_stride = 6 };
 enum : uint8_t { preference_workspace = 1, preference_alignment_a = 5 };  // B's, C's and D's follow A's.
 
@@ -56,17 +57,24 @@ struct Heuristic {
   X(cuModuleUnload, Handle) \
   X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**)
 
+#define TILESMITH_TYPED_BLAS_FUNCTIONS(X, T) \
+  X(cublas##T##gemm_v2, Handle, int, int, int, int, int, const void*, const void*, int, const void*, int, const void*, \
+    void*, int) \
+  X(cublas##T##gemmStridedBatched, Handle, int, int, int, int, int, const void*, const void*, int, long long, \
+    const void*, int, long long, const void*, void*, int, long long, int) \
+  X(cublas##T##gemmBatched, Handle, int, int, int, int, int, const void*, const void*, int, const void*, int, \
+    const void*, void*, int, int) \
+  X(cublas##T##geam, Handle, int, int, int, int, const void*, const void*, int, const void*, const void*, int, void*, int)
+
 #define TILESMITH_BLAS_FUNCTIONS(X) \
   X(cublasCreate_v2, Handle*) \
   X(cublasDestroy_v2, Handle) \
   X(cublasSetStream_v2, Handle, Handle) \
   X(cublasSetMathMode, Handle, int) \
-  X(cublasSgemm_v2, Handle, int, int, int, int, int, const float*, const float*, int, const float*, int, const float*, \
-    float*, int) \
-  X(cublasSgemmStridedBatched, Handle, int, int, int, int, int, const float*, const float*, int, long long, \
-    const float*, int, long long, const float*, float*, int, long long, int) \
-  X(cublasSgeam, Handle, int, int, int, int, const float*, const float*, int, const float*, const float*, int, float*, \
-    int) \
+  TILESMITH_TYPED_BLAS_FUNCTIONS(X, S) \
+  TILESMITH_TYPED_BLAS_FUNCTIONS(X, D) \
+  TILESMITH_TYPED_BLAS_FUNCTIONS(X, C) \
+  TILESMITH_TYPED_BLAS_FUNCTIONS(X, Z) \
   X(cublasLtMatmulDescCreate, Handle*, int, int) \
   X(cublasLtMatmulDescSetAttribute, Handle, int, const void*, size_t) \
   X(cublasLtMatmulDescDestroy, Handle) \

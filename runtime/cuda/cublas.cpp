@@ -3,6 +3,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "runtime/problem/element.h"
+
+// cuBLAS's function of this name for an ElementType.
+#define TYPED(name, type) \
+  (std::array{blas().cublasS##name, blas().cublasD##name, blas().cublasC##name, blas().cublasZ##name}[type])
+
 namespace tilesmith::cuda {
 namespace {
 
@@ -17,17 +23,18 @@ BlasProduct by_columns(BlasProduct p) {
 }
 
 // Of each matrix of the batch, as far as cuBLASLt cares.
-int32_t alignment(const float* matrix, int32_t stride) {
-  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * sizeof(float) | 256U);
+int32_t alignment(int type, const void* matrix, int32_t stride) {
+  const size_t bytes = with_element_type(type, [](auto zero) { return sizeof zero; });
+  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * bytes | 256U);
 }
 
 void set(const auto& setter, const Owned& descriptor, int attribute, auto value) {
   setter(descriptor.get(), attribute, &value, sizeof value);
 }
 
-Owned layout(int rows, int columns, bool is_transposed, int pitch, int32_t batch, int64_t stride) {
+Owned layout(int type, int rows, int columns, bool is_transposed, int pitch, int32_t batch, int64_t stride) {
   if (is_transposed) std::swap(rows, columns);
-  Owned made = make_owned(blas().cublasLtMatrixLayoutCreate, blas().cublasLtMatrixLayoutDestroy, real_f32, rows,
+  Owned made = make_owned(blas().cublasLtMatrixLayoutCreate, blas().cublasLtMatrixLayoutDestroy, data_types[type], rows,
                           columns, pitch);
   set(blas().cublasLtMatrixLayoutSetAttribute, made, layout_batch, batch);
   set(blas().cublasLtMatrixLayoutSetAttribute, made, layout_stride, stride);
@@ -46,19 +53,19 @@ void Cublas::configure(Handle stream, int math_mode) {
 }
 
 const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
-  const std::array alignments{alignment(p.a, p.stride_a), alignment(p.b, p.stride_b),
-                              alignment(p.c, p.stride_c)};
+  const std::array alignments{alignment(p.type, p.a, p.stride_a), alignment(p.type, p.b, p.stride_b),
+                              alignment(p.type, p.c, p.stride_c)};
   const std::array key{p.m,        p.n,           p.k,           p.batch,       p.trans_a,    p.lda,
                        p.stride_a, p.trans_b,     p.ldb,         p.stride_b,    p.ldc,        p.stride_c,
-                       p.choice,   p.allows_tf32, alignments[0], alignments[1], alignments[2]};
+                       p.choice,   p.allows_tf32, alignments[0], alignments[1], alignments[2], p.type};
   if (const auto known = lt_plans_.find(key); known != lt_plans_.end()) return known->second;
 
   const Blas& lt = blas();
   LtPlan plan{make_owned(lt.cublasLtMatmulDescCreate, lt.cublasLtMatmulDescDestroy,
-                         p.allows_tf32 != 0 ? compute_tf32 : compute_f32, real_f32),
-              layout(p.m, p.k, p.trans_a != 0, p.lda, p.batch, p.stride_a),
-              layout(p.k, p.n, p.trans_b != 0, p.ldb, p.batch, p.stride_b),
-              layout(p.m, p.n, false, p.ldc, p.batch, p.stride_c)};
+                         p.allows_tf32 != 0 ? compute_tf32 : (p.type & f64) != 0 ? compute_f64 : compute_f32, data_types[p.type]),
+              layout(p.type, p.m, p.k, p.trans_a != 0, p.lda, p.batch, p.stride_a),
+              layout(p.type, p.k, p.n, p.trans_b != 0, p.ldb, p.batch, p.stride_b),
+              layout(p.type, p.m, p.n, false, p.ldc, p.batch, p.stride_c)};
   set(lt.cublasLtMatmulDescSetAttribute, plan.operation, descriptor_trans_a, p.trans_a);
   set(lt.cublasLtMatmulDescSetAttribute, plan.operation, descriptor_trans_b, p.trans_b);
 
@@ -85,28 +92,36 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
 
 void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream) {
   const BlasProduct p = by_columns(product);
+  const TypedScalar alpha(p.type, p.alpha);
+  const TypedScalar beta(p.type, p.beta);
   if (const LtPlan* plan = p.choice == 0 ? nullptr : &lt_plan(p); plan != nullptr && plan->heuristic) {
-    blas().cublasLtMatmul(handle_.get(), plan->operation.get(), &p.alpha, p.a, plan->a.get(), p.b,
-                          plan->b.get(), &p.beta, p.c, plan->c.get(), p.c, plan->c.get(),
+    blas().cublasLtMatmul(handle_.get(), plan->operation.get(), alpha.address(), p.a, plan->a.get(), p.b,
+                          plan->b.get(), beta.address(), p.c, plan->c.get(), p.c, plan->c.get(),
                           &plan->heuristic->algorithm, workspace, blas_workspace_bytes, stream);
     return;
   }
   configure(stream, p.allows_tf32 != 0 ? tf32_math : default_math);
   if (p.batch == 1) {
-    blas().cublasSgemm_v2(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, &p.alpha, p.a, p.lda, p.b, p.ldb,
-                          &p.beta, p.c, p.ldc);
+    TYPED(gemm_v2, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a, p.lda, p.b, p.ldb,
+                          beta.address(), p.c, p.ldc);
   } else {
-    blas().cublasSgemmStridedBatched(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, &p.alpha, p.a, p.lda,
-                                     p.stride_a, p.b, p.ldb, p.stride_b, &p.beta, p.c, p.ldc, p.stride_c,
+    TYPED(gemmStridedBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a, p.lda,
+                                     p.stride_a, p.b, p.ldb, p.stride_b, beta.address(), p.c, p.ldc, p.stride_c,
                                      p.batch);
   }
 }
 
-void Cublas::scale(float* matrix, int rows, int columns, int pitch, float factor, Handle stream) {
+void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
+  const BlasProduct p = by_columns(product);
+  configure(stream, default_math);
+  TYPED(gemmBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, TypedScalar(p.type, p.alpha).address(), p.a,
+                             p.lda, p.b, p.ldb, TypedScalar(p.type, p.beta).address(), p.c, p.ldc, p.batch);
+}
+
+void Cublas::scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor, Handle stream) {
   configure(stream, math_mode_);
-  const float zero = 0;
-  blas().cublasSgeam(handle_.get(), 0, 0, columns, rows, &factor, matrix, pitch, &zero, matrix, pitch, matrix,
-                     pitch);
+  TYPED(geam, type)(handle_.get(), 0, 0, columns, rows, TypedScalar(type, factor).address(), matrix, pitch,
+                    TypedScalar(type, 0).address(), matrix, pitch, matrix, pitch);
 }
 
 }  // namespace tilesmith::cuda

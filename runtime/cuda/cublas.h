@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <map>
 #include <optional>
 
@@ -10,14 +11,15 @@ namespace tilesmith::cuda {
 // Row-major C = alpha op(A) op(B) + beta C, for `batch` triples. Generated code fills this in, member by
 // member.
 struct BlasProduct {
-  const float* a;
-  const float* b;
-  float* c;
+  const void* a;
+  const void* b;
+  void* c;
   int32_t m, n, k, batch;
   int32_t trans_a, lda, stride_a;
   int32_t trans_b, ldb, stride_b;
   int32_t ldc, stride_c;
-  float alpha, beta;
+  std::complex<double> alpha, beta;
+  int32_t type;
   int32_t choice;  // 0 for cuBLAS's own; from 1, that place in cuBLASLt's ranking of its algorithms.
   int32_t allows_tf32;
 };
@@ -31,8 +33,10 @@ class Cublas {
   Cublas();
 
   void multiply(const BlasProduct& product, void* workspace, Handle stream);
+  // Here a, b and c are arrays of the matrices' addresses.
+  void multiply_each(const BlasProduct& product, Handle stream);
   // Multiplies a row-major matrix by `factor`. Zero clears it without reading it.
-  void scale(float* matrix, int rows, int columns, int pitch, float factor, Handle stream);
+  void scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor, Handle stream);
 
  private:
   struct LtPlan {
@@ -46,7 +50,7 @@ class Cublas {
   Owned handle_;
   Handle stream_ = nullptr;
   int math_mode_ = default_math;
-  std::map<std::array<int32_t, 17>, LtPlan> lt_plans_;  // Only tuned kernels add to them.
+  std::map<std::array<int32_t, 18>, LtPlan> lt_plans_;  // Only tuned kernels add to them.
 };
 
 }  // namespace tilesmith::cuda

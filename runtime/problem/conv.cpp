@@ -28,11 +28,12 @@ Operands operands(const Key& key) {
   const int64_t whole =
       element_count("the output", {key[batch], key[out_channels], key[out_h], key[out_w]}, max_size);
   const int64_t channel_step = key[layout] == nhwc ? 1 : int64_t{key[out_h]} * key[out_w];
-  return {.x = element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
-          .out = whole - (key[out_channels] - key[filters]) * channel_step,
-          .weights = element_count("the filter bank", {key[filters], key[group_c], key[size_h], key[size_w]},
+  constexpr int64_t bytes = sizeof(float);
+  return {.x = bytes * element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
+          .out = bytes * (whole - (key[out_channels] - key[filters]) * channel_step),
+          .weights = bytes * element_count("the filter bank", {key[filters], key[group_c], key[size_h], key[size_w]},
                                    max_size),
-          .bias = key[filters]};
+          .bias = bytes * key[filters]};
 }
 
 void finish(Problem& problem) {
@@ -62,7 +63,7 @@ void finish(Problem& problem) {
 }
 
 double flops(const Key& key) {
-  return 2.0 * static_cast<double>(operands(key).weights) * key[batch] * key[out_h] * key[out_w];
+  return 2.0 * key[filters] * key[group_c] * key[size_h] * key[size_w] * key[batch] * key[out_h] * key[out_w];
 }
 
 }  // namespace

@@ -9,8 +9,8 @@ namespace {
 
 constexpr int64_t max_elements = int64_t{1} << 40;
 
-int32_t columns_of_a(const Key& key) { return transposes_a(key) ? key[m] : key[k]; }
-int32_t columns_of_b(const Key& key) { return transposes_b(key) ? key[k] : key[n]; }
+int32_t letter_a(const Key& key) { return key[trans] / 3; }
+int32_t letter_b(const Key& key) { return key[trans] % 3; }
 int32_t columns_of_c(const Key& key) { return key[n]; }
 
 int32_t dense_stride(const Key& key, int64_t rows, int64_t pitch) {
@@ -21,13 +21,17 @@ int32_t dense_b(const Key& key) { return dense_stride(key, rows_of_b(key), key[l
 int32_t dense_c(const Key& key) { return dense_stride(key, key[m], key[ldc]); }
 
 Operands operands(const Key& key) {
+  const int64_t bytes = element_bytes(key);
   const auto span = [&](std::string_view matrix, int64_t rows, int64_t columns, int64_t pitch, int64_t stride) {
-    return element_count(matrix, {(key[batch] - 1) * stride + (rows - 1) * pitch + columns}, max_elements);
+    return bytes * element_count(matrix, {(key[batch] - 1) * stride + (rows - 1) * pitch + columns}, max_elements);
   };
-  return {.x = span("A", rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]),
-          .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]),
-          .out = span("C", key[m], key[n], key[ldc], key[stride_c]),
-          .bias = std::array{0, key[m], key[n]}[key[bias_axis]]};
+  Operands sizes{.x = span("A", rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]),
+                 .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]),
+                 .out = span("C", key[m], key[n], key[ldc], key[stride_c]),
+                 .bias = bytes * std::array{0, key[m], key[n]}[key[bias_axis]]};
+  if (key[constant] != no_constant) std::swap(sizes.weights, sizes.y);
+  if (key[constant] == constant_a) std::swap(sizes.weights, sizes.x);
+  return sizes;
 }
 
 void check_outputs_are_apart(const Key& key) {
@@ -43,26 +47,48 @@ void check_pitch(std::string_view name, int32_t pitch, int32_t length) {
   if (pitch < length) reject("{}={} is less than the {} elements that it must span", name, pitch, length);
 }
 
+// Kernels count a complex matrix in reals, and pack its B at twice the size.
+void check_limits(const Key& key) {
+  const int32_t stride = std::max({key[stride_a], key[stride_b], key[stride_c]});
+  element_count("a matrix of a batch", {stride}, max_size);
+  if (is_complex(key) && std::max({key[m], key[n], key[k], key[lda], key[ldb], key[ldc], stride}) > max_size / 2)
+    unsupported("a complex problem's sizes and strides may be {} at most", max_size / 2);
+  if (key[constant] == no_constant) return;
+  const bool is_a = key[constant] == constant_a;
+  const int32_t items = key[is_a ? stride_a : stride_b] == 0 ? 1 : key[batch];
+  element_count("the constant matrix", {key[is_a ? m : n], key[k], items}, max_size / reals_per_element(key));
+}
+
+void check_ending(const Key& key) {
+  if (is_complex(key) && key[act_field] != 0) reject("complex numbers have no activation");
+  if (is_on_gpu(key) && key[type_field] != f32 && has_ending(key))
+    unsupported("with device=cuda, only type=f32 takes bias, act or residual");
+}
+
 void finish(Problem& problem) {
   Key& key = problem.key;
-  key[trans] = trans_field(transposes_a(key), transposes_b(key));  // Real numbers are their own conjugates.
-  key[beta_kind] = problem.beta == 0 ? beta_zero : problem.beta == 1 ? beta_one : beta_other;
+  // Real numbers are their own conjugates.
+  if (!is_complex(key)) key[trans] = trans_field(std::min(letter_a(key), 1), std::min(letter_b(key), 1));
+  key[trans_a] = letter_a(key);
+  key[trans_b] = letter_b(key);
+  key[beta_kind] = beta_kind_of(problem.beta);
   check_pitch("lda", key[lda], columns_of_a(key));
   check_pitch("ldb", key[ldb], columns_of_b(key));
   check_pitch("ldc", key[ldc], columns_of_c(key));
   if (key[batch] == 1) key[stride_a] = key[stride_b] = key[stride_c] = 0;
-  element_count("a matrix of a batch", {std::max({key[stride_a], key[stride_b], key[stride_c]})}, max_size);
+  check_limits(key);
   check_outputs_are_apart(key);
   operands(key);
+  check_ending(key);
 }
 
-double flops(const Key& key) { return 2.0 * key[batch] * key[m] * key[n] * key[k]; }
+double flops(const Key& key) { return (is_complex(key) ? 8.0 : 2.0) * key[batch] * key[m] * key[n] * key[k]; }
 
 Key without_inputs(const Key& key) {
   Key small = key;
   small[k] = small[lda] = 1;
   small[ldb] = key[n];
-  small[trans] = small[stride_a] = small[stride_b] = 0;
+  small[trans] = small[trans_a] = small[trans_b] = small[constant] = small[stride_a] = small[stride_b] = 0;
   return small;
 }
 
@@ -88,6 +114,8 @@ const Operation& operation() {
             .field = trans,
             .fallback = always<0>,
             .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
+           type_setting(),
+           {.name = "const", .field = constant, .fallback = always<no_constant>, .words = {"none", "a", "b"}},
            {"lda", lda, columns_of_a},
            {"ldb", ldb, columns_of_b},
            {"ldc", ldc, columns_of_c},
@@ -98,8 +126,9 @@ const Operation& operation() {
            {.name = "bias", .field = bias_axis, .fallback = always<no_bias>, .words = {"none", "m", "n"}},
            act_setting(),
            residual_setting(),
-           device_setting()},
-      .constants = {{"type", "f32"}, {"const", "none"}},
+           device_setting(),
+           {.name = "trans_a", .field = trans_a, .fallback = letter_a, .words = {"n", "t", "c"}, .derived = true},
+           {.name = "trans_b", .field = trans_b, .fallback = letter_b, .words = {"n", "t", "c"}, .derived = true}},
       .has_scalars = true,
       .finish = finish,
       .flops = flops,

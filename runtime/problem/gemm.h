@@ -20,18 +20,31 @@ enum Field : uint8_t {
   stride_b,
   stride_c,
   beta_kind,
-  bias_axis
+  bias_axis,
+  constant,
+  trans_a,  // The two letters of `trans`, for patterns.
+  trans_b
 };
+enum Transpose : uint8_t { plain, transposed, conjugated };
+enum Constant : uint8_t { no_constant, constant_a, constant_b };
 enum BiasAxis : uint8_t { no_bias, along_m, along_n };
 enum BetaKind : uint8_t { beta_zero, beta_one, beta_other };
 
-constexpr int32_t trans_field(bool a, bool b) { return (a ? 3 : 0) + (b ? 1 : 0); }
+template <typename Scalar>
+constexpr BetaKind beta_kind_of(const Scalar& beta) {
+  return beta == Scalar{0} ? beta_zero : beta == Scalar{1} ? beta_one : beta_other;
+}
+
+constexpr int32_t trans_field(int a, int b) { return 3 * a + b; }
 constexpr bool transposes_a(const Key& key) { return key[trans] / 3 != 0; }
 constexpr bool transposes_b(const Key& key) { return key[trans] % 3 != 0; }
 
 // The rows of each matrix as it is stored.
 constexpr int32_t rows_of_a(const Key& key) { return transposes_a(key) ? key[k] : key[m]; }
 constexpr int32_t rows_of_b(const Key& key) { return transposes_b(key) ? key[n] : key[k]; }
+
+constexpr int32_t columns_of_a(const Key& key) { return transposes_a(key) ? key[m] : key[k]; }
+constexpr int32_t columns_of_b(const Key& key) { return transposes_b(key) ? key[k] : key[n]; }
 
 const Operation& operation();
 

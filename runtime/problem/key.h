@@ -9,6 +9,15 @@ namespace tilesmith {
 // names the rest, but for those below.
 using Key = std::array<int32_t, 32>;
 
+// A complex element is two reals, the real part first.
+inline constexpr int type_field = 28;
+enum ElementType : uint8_t { f32, f64, c32, c64 };
+constexpr bool is_double(const Key& key) { return (key[type_field] & f64) != 0; }
+constexpr bool is_complex(const Key& key) { return (key[type_field] & c32) != 0; }
+constexpr int real_bytes(const Key& key) { return is_double(key) ? 8 : 4; }
+constexpr int reals_per_element(const Key& key) { return is_complex(key) ? 2 : 1; }
+constexpr int element_bytes(const Key& key) { return reals_per_element(key) * real_bytes(key); }
+
 // What follows the sums and the bias.
 inline constexpr int act_field = 29;
 enum class Act : uint8_t { none, relu, leaky, clip, silu, hardswish, mish, gelu, gelu_tanh };
@@ -16,7 +25,7 @@ inline constexpr int residual_field = 30;
 enum Residual : uint8_t { no_residual, before_act, after_act };
 
 // The leaky slope, or the clip's low and high.
-using ActValues = std::array<float, 2>;
+using ActValues = std::array<double, 2>;
 
 inline constexpr int device_field = 31;
 enum Device : uint8_t { on_cpu, on_cuda };

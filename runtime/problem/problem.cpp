@@ -3,12 +3,13 @@
 #include "runtime/error.h"
 #include "runtime/problem/conv.h"
 #include "runtime/problem/gemm.h"
+#include "runtime/problem/gemm_bin.h"
 
 namespace tilesmith {
 
 std::span<const Operation* const> operations() {
-  static const std::array all{&gemm::operation(), &conv::operation()};
-  static_assert(gemm::id == 0 && conv::id == 1);
+  static const std::array all{&gemm::operation(), &conv::operation(), &gemm_bin::operation()};
+  static_assert(gemm::id == 0 && conv::id == 1 && gemm_bin::id == 2);
   return all;
 }
 

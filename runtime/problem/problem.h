@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -16,12 +17,13 @@ inline constexpr int32_t max_size = 1 << 30;
 struct Problem {
   Key key{};
   Accuracy accuracy = Accuracy::standard;
-  float alpha = 1;
-  float beta = 0;
+  // These are exact in the problem's type.
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
   ActValues act_values{};
 };
 
-// How many floats each operand spans. Zero means that the operation has no such operand. A residual is laid out
+// How many bytes each operand spans. Zero means that the operation has no such operand. A residual is laid out
 // as the output.
 struct Operands {
   int64_t x = 0;
@@ -50,6 +52,10 @@ int32_t always(const Key& /*key*/) {
 
 inline Setting device_setting() {
   return {.name = "device", .field = device_field, .fallback = always<on_cpu>, .words = {"cpu", "cuda"}};
+}
+
+inline Setting type_setting() {
+  return {.name = "type", .field = type_field, .fallback = always<f32>, .words = {"f32", "f64", "c32", "c64"}};
 }
 
 inline Setting act_setting() {

@@ -18,14 +18,45 @@ int32_t parse_word(std::string_view name, std::string_view text, std::span<const
   return static_cast<int32_t>(word - words.begin());
 }
 
-float parse_scalar(std::string_view name, std::string_view text) {
+template <typename Real>
+std::optional<double> parse_as(std::string_view text) {
   const std::string_view digits = text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
-  float value = 0;
+  Real value = 0;
   const auto [end, failure] = std::from_chars(digits.begin(), digits.end(), value);
-  if (failure != std::errc() || end != digits.end() || !std::isfinite(value)) {
-    reject("{} must be a finite number, not {:?}", name, text);
-  }
+  if (failure != std::errc() || end != digits.end() || !std::isfinite(value)) return std::nullopt;
   return value;
+}
+
+std::optional<double> parse_in_type(const Key& key, std::string_view text) {
+  return is_double(key) ? parse_as<double>(text) : parse_as<float>(text);
+}
+
+double parse_real(const Key& key, std::string_view name, std::string_view text) {
+  const auto value = parse_in_type(key, text);
+  if (!value) reject("{} must be a finite number, not {:?}", name, text);
+  return *value;
+}
+
+// `2`, `-0.5i` or `1e-3+2i`.
+std::complex<double> parse_scalar(const Key& key, std::string_view name, std::string_view text) {
+  if (!is_complex(key)) return parse_real(key, name, text);
+  if (const auto real = parse_in_type(key, text)) return *real;
+  const bool is_imaginary = !text.empty() && std::string_view("ijIJ").find(text.back()) != std::string_view::npos;
+  for (size_t sign = 0; is_imaginary && sign < text.size(); ++sign) {
+    if (sign > 0 && text[sign] != '+' && text[sign] != '-') continue;
+    const auto real = sign == 0 ? 0.0 : parse_in_type(key, text.substr(0, sign));
+    const auto imaginary = parse_in_type(key, text.substr(sign, text.size() - 1 - sign));
+    if (real && imaginary) return {*real, *imaginary};
+  }
+  reject("{} must be a finite number such as 2, 0.5i or 1-2i, not {:?}", name, text);
+}
+
+std::string scalar_text(const Key& key, std::complex<double> value) {
+  const auto digits = [&](double part) {
+    return is_double(key) ? fmt::to_string(part) : fmt::to_string(static_cast<float>(part));
+  };
+  if (value.imag() == 0) return digits(value.real());
+  return fmt::format("{}{}{}i", digits(value.real()), value.imag() > 0 ? "+" : "", digits(value.imag()));
 }
 
 // What follows an activation's name, as in `clip:0:6`.
@@ -43,10 +74,10 @@ ActValues parse_act_values(const Key& key, std::string_view text) {
   ActValues values{};
   for (size_t i = 0; i < names.size(); ++i) {
     text.remove_prefix(text.find(':') + 1);
-    values[i] = parse_scalar(fmt::format("{}'s {}", act, names[i]), text.substr(0, text.find(':')));
+    values[i] = parse_real(key, fmt::format("{}'s {}", act, names[i]), text.substr(0, text.find(':')));
   }
   if (names.size() == 2 && values[0] > values[1])
-    reject("clip's LOW, {}, is above its HIGH, {}", values[0], values[1]);
+    reject("clip's LOW, {}, is above its HIGH, {}", scalar_text(key, values[0]), scalar_text(key, values[1]));
   return values;
 }
 
@@ -138,12 +169,13 @@ Problem parse_problem(Line line) {
       reject("{} needs a value for {}", operation.name, setting.name);
     }
   }
-  if (const auto value = line.take("alpha")) problem.alpha = parse_scalar("alpha", *value);
-  if (const auto value = line.take("beta")) problem.beta = parse_scalar("beta", *value);
+  if (const auto value = line.take("alpha")) problem.alpha = parse_scalar(problem.key, "alpha", *value);
+  if (const auto value = line.take("beta")) problem.beta = parse_scalar(problem.key, "beta", *value);
   if (const auto value = line.take("accuracy")) {
     problem.accuracy = static_cast<Accuracy>(parse_word("accuracy", *value, accuracy_words));
   }
   if (problem.accuracy == Accuracy::tf32 && !is_on_gpu(problem.key)) reject("accuracy=tf32 needs device=cuda");
+  if (problem.accuracy == Accuracy::tf32 && problem.key[type_field] != f32) reject("accuracy=tf32 needs type=f32");
   operation.finish(problem);
   return problem;
 }
@@ -158,10 +190,10 @@ std::string to_text(const Problem& problem) {
       line.set(setting.name, value_text(problem.key, setting));
     }
   }
-  for (const float value : std::span(problem.act_values).first(act_value_names(problem.key).size()))
-    line.set("act", fmt::format("{}:{}", *line.find("act"), value));
-  if (problem.alpha != 1) line.set("alpha", fmt::to_string(problem.alpha));
-  if (problem.beta != 0) line.set("beta", fmt::to_string(problem.beta));
+  for (const double value : std::span(problem.act_values).first(act_value_names(problem.key).size()))
+    line.set("act", fmt::format("{}:{}", *line.find("act"), scalar_text(problem.key, value)));
+  if (problem.alpha != 1.0) line.set("alpha", scalar_text(problem.key, problem.alpha));
+  if (operation.has_scalars && problem.beta != 0.0) line.set("beta", scalar_text(problem.key, problem.beta));
   if (problem.accuracy != Accuracy::standard) line.set("accuracy", std::string(to_text(problem.accuracy)));
   return to_text(line);
 }

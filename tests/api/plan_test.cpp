@@ -31,7 +31,7 @@ using testing::ElementsAre;
 class Layer : public testing::Test {
  protected:
   [[nodiscard]] std::vector<float> run(const Context& with) const {
-    std::vector<float> out(operands_of(problem.key).out);
+    std::vector<float> out(operands_of(problem.key).out / sizeof(float));
     const ts_args args{.x = test.x.data(), .out = out.data()};
     EXPECT_EQ(ts_plan_run(with.get(), plan.get(), &args), TS_OK);
     return out;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 
+#include "runtime/problem/element.h"
 #include "tests/cuda/double.h"
 
 namespace tilesmith::cuda {
@@ -27,9 +28,11 @@ struct Descriptor : Object {
   [[nodiscard]] int64_t operator[](int attribute) const { return attributes.at(attribute).second; }
 };
 struct Operation : Descriptor {
+  int data_type = 0;
   bool allows_tf32 = false;
 };
 struct Layout : Descriptor {
+  int data_type = 0;
   int64_t rows = 0, columns = 0, pitch = 0;
 };
 struct Preference : Descriptor {};
@@ -45,71 +48,113 @@ int set_attribute(Handle handle, int attribute, const void* value, size_t bytes)
 }
 
 // A batch of matrices as they enter a product, after their `operation`.
+template <typename Element>
 struct Matrices {
-  const float* data;
+  const void* data;
   int64_t operation, rows, columns, pitch, stride;
+  bool is_listed = false;  // `data` is an array of their addresses.
 
   [[nodiscard]] bool is_valid() const {
     return operation >= 0 && operation <= 2 && rows >= 0 && columns >= 0 &&
            pitch >= std::max<int64_t>(1, operation == 0 ? rows : columns);
   }
-  [[nodiscard]] float& at(int64_t item, int64_t row, int64_t column) const {
-    return const_cast<float*>(
-        data)[item * stride + (operation == 0 ? column * pitch + row : row * pitch + column)];
+  [[nodiscard]] Element& at(int64_t item, int64_t row, int64_t column) const {
+    const Element* first =
+        is_listed ? static_cast<const Element* const*>(data)[item] : static_cast<const Element*>(data) + item * stride;
+    return const_cast<Element*>(first)[operation == 0 ? column * pitch + row : row * pitch + column];
+  }
+  [[nodiscard]] Element input(int64_t item, int64_t row, int64_t column, bool allows_tf32) const {
+    const Element value = at(item, row, column);
+    if constexpr (std::is_same_v<Element, float>) {
+      return allows_tf32 ? std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x1000) & ~0x1FFFU) : value;
+    }
+    return operation == 2 ? narrowed<Element>(std::conj(std::complex<double>(value))) : value;
   }
   [[nodiscard]] bool is_on_device(int64_t batch) const {
-    return rows * columns * batch == 0 ||
-           is_device_memory(data, (&at(batch - 1, rows - 1, columns - 1) + 1 - data) * sizeof(float));
-  }
-};
-
-struct Gemm {
-  Matrices a, b, c;
-  int64_t batch;
-  float alpha, beta;
-  bool allows_tf32;
-
-  [[nodiscard]] float input(float value) const {
-    return allows_tf32 ? std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x1000) & ~0x1FFFU) : value;
-  }
-
-  // It reads A and B even where alpha is zero, since the documentation does not promise otherwise.
-  void operator()() const {
-    for (int64_t i = 0; i < batch * c.rows * c.columns; ++i) {
-      const int64_t item = i / (c.rows * c.columns);
-      const int64_t row = i % c.rows;
-      const int64_t column = i / c.rows % c.columns;
-      float sum = 0;
-      for (int64_t k = 0; k < a.columns; ++k) sum += input(a.at(item, row, k)) * input(b.at(item, k, column));
-      c.at(item, row, column) = alpha * sum + (beta == 0 ? 0 : beta * c.at(item, row, column));
+    if (rows * columns * batch == 0) return true;
+    if (is_listed && !is_device_memory(data, batch * sizeof(void*))) return false;
+    for (int64_t item = 0; item < batch; ++item) {
+      const Element* first = &at(item, 0, 0);
+      if (!is_device_memory(first, (&at(item, rows - 1, columns - 1) + 1 - first) * sizeof(Element))) return false;
     }
+    return true;
   }
 };
 
-int submit(const Gemm& gemm, Handle stream, const std::string& name) {
-  const auto& [a, b, c, batch, alpha, beta, allows_tf32] = gemm;
+// Not std::complex's own, which mends a NaN where a factor is infinite.
+template <typename Element>
+Element times(Element left, Element right) {
+  if constexpr (std::is_floating_point_v<Element>) {
+    return left * right;
+  } else {
+    return {left.real() * right.real() - left.imag() * right.imag(), left.real() * right.imag() + left.imag() * right.real()};
+  }
+}
+
+// Zero does not read `value`.
+template <typename Element>
+Element scaled(Element scalar, const Element& value) {
+  return scalar == Element{0} ? scalar : std::imag(scalar) == 0 ? std::real(scalar) * value : times(scalar, value);
+}
+
+template <typename Element>
+int submit(const std::array<Matrices<Element>, 3>& matrices, int64_t batch, const void* alpha_address, const void* beta_address,
+           bool allows_tf32, Handle stream, const std::string& name) {
+  const auto [a, b, c] = matrices;
+  if (alpha_address == nullptr || beta_address == nullptr) return invalid_value;
   if (!a.is_valid() || !b.is_valid() || !c.is_valid() || batch < 0) return invalid_value;
   if (a.rows != c.rows || a.columns != b.rows || b.columns != c.columns) return invalid_value;
   if (!a.is_on_device(batch) || !b.is_on_device(batch) || !c.is_on_device(batch)) return execution_failed;
-  return enqueue(stream, name, gemm) ? 0 : execution_failed;
+  // It reads A and B even where alpha is zero, since the documentation does not promise otherwise.
+  const auto work = [=, alpha = *static_cast<const Element*>(alpha_address), beta = *static_cast<const Element*>(beta_address)] {
+    const auto& [left, right, out] = matrices;
+    for (int64_t i = 0; i < batch * out.rows * out.columns; ++i) {
+      const int64_t item = i / (out.rows * out.columns);
+      const int64_t row = i % out.rows;
+      const int64_t column = i / out.rows % out.columns;
+      Element sum = 0;
+      for (int64_t k = 0; k < left.columns; ++k)
+        sum += times(left.input(item, row, k, allows_tf32), right.input(item, k, column, allows_tf32));
+      Element& result = out.at(item, row, column);
+      result = (alpha == Element{0} ? alpha * sum : scaled(alpha, sum)) + scaled(beta, result);
+    }
+  };
+  return enqueue(stream, name, work) ? 0 : execution_failed;
 }
 
-int multiply(Handle handle, const Matrices& a, const Matrices& b, const Matrices& c, int batch,
-             const float* alpha, const float* beta) {
+template <typename Element>
+int multiply(Handle handle, const std::array<Matrices<Element>, 3>& matrices, int batch, const void* alpha, const void* beta) {
   const BlasHandle* blas = find<BlasHandle>(handle);
   if (blas == nullptr) return not_initialized;
-  if (alpha == nullptr || beta == nullptr) return invalid_value;
-  return submit({a, b, c, batch, *alpha, *beta, blas->allows_tf32}, blas->stream, "cublas");
+  return submit(matrices, batch, alpha, beta, blas->allows_tf32, blas->stream, "cublas");
 }
 
-Matrices matrices_of(const void* data, const Layout& layout, int64_t operation) {
-  return {static_cast<const float*>(data),
-          operation,
-          operation == 0 ? layout.rows : layout.columns,
-          operation == 0 ? layout.columns : layout.rows,
-          layout.pitch,
-          layout[layout_stride]};
+template <typename Element>
+int add(Handle handle, const std::array<Matrices<Element>, 3>& matrices, const void* alpha, const void* beta) {
+  const BlasHandle* blas = find<BlasHandle>(handle);
+  if (blas == nullptr) return not_initialized;
+  for (const Matrices<Element>& one : matrices) {
+    if (!one.is_valid() || (one.data == matrices[2].data && (one.operation != 0 || one.pitch != matrices[2].pitch)))
+      return invalid_value;
+  }
+  if (!matrices[2].is_on_device(1)) return execution_failed;
+  const auto work = [=, x = *static_cast<const Element*>(alpha), y = *static_cast<const Element*>(beta)] {
+    const auto& [left, right, out] = matrices;
+    for (int64_t column = 0; column < out.columns; ++column) {
+      for (int64_t row = 0; row < out.rows; ++row)
+        out.at(0, row, column) = scaled(x, left.at(0, row, column)) + scaled(y, right.at(0, row, column));
+    }
+  };
+  return enqueue(blas->stream, "cublas", work) ? 0 : execution_failed;
 }
+
+template <typename Element>
+Matrices<Element> matrices_of(const void* data, const Layout& layout, int64_t operation) {
+  return {data, operation, operation == 0 ? layout.rows : layout.columns, operation == 0 ? layout.columns : layout.rows,
+          layout.pitch, layout[layout_stride]};
+}
+
+int element_type(int data_type) { return static_cast<int>(std::ranges::find(data_types, data_type) - data_types.begin()); }
 
 }  // namespace
 
@@ -136,49 +181,41 @@ int cublasSetMathMode(Handle handle, int mode) {
   return 0;
 }
 
-// NOLINTBEGIN(readability-non-const-parameter): Matrices serves outputs too.
-int cublasSgemm_v2(Handle handle, int trans_a, int trans_b, int m, int n, int k, const float* alpha,
-                   const float* a, int lda, const float* b, int ldb, const float* beta, float* c, int ldc) {
-  DOUBLE_ENTER();
-  return multiply(handle, {a, trans_a, m, k, lda}, {b, trans_b, k, n, ldb}, {c, 0, m, n, ldc}, 1, alpha, beta);
-}
+#define DEFINE_TYPED(T, Element)                                                                                      \
+  int cublas##T##gemm_v2(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,             \
+                         const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {        \
+    DOUBLE_ENTER();                                                                                                   \
+    return multiply<Element>(handle, {{{a, trans_a, m, k, lda}, {b, trans_b, k, n, ldb}, {c, 0, m, n, ldc}}}, 1, alpha, beta); \
+  }                                                                                                                   \
+  int cublas##T##gemmStridedBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,  \
+                                    const void* a, int lda, long long stride_a, const void* b, int ldb,               \
+                                    long long stride_b, const void* beta, void* c, int ldc, long long stride_c, int batch) { \
+    DOUBLE_ENTER();                                                                                                   \
+    return multiply<Element>(handle, {{{a, trans_a, m, k, lda, stride_a}, {b, trans_b, k, n, ldb, stride_b}, {c, 0, m, n, ldc, stride_c}}}, batch, alpha, beta); \
+  }                                                                                                                   \
+  int cublas##T##gemmBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,         \
+                             const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc, int batch) { \
+    DOUBLE_ENTER();                                                                                                   \
+    return multiply<Element>(handle, {{{a, trans_a, m, k, lda, 0, true}, {b, trans_b, k, n, ldb, 0, true}, {c, 0, m, n, ldc, 0, true}}}, batch, alpha, beta); \
+  }                                                                                                                   \
+  int cublas##T##geam(Handle handle, int trans_a, int trans_b, int m, int n, const void* alpha, const void* a,        \
+                      int lda, const void* beta, const void* b, int ldb, void* c, int ldc) {                          \
+    DOUBLE_ENTER();                                                                                                   \
+    return add<Element>(handle, {{{a, trans_a, m, n, lda}, {b, trans_b, m, n, ldb}, {c, 0, m, n, ldc}}}, alpha, beta); \
+  }
 
-int cublasSgemmStridedBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k, const float* alpha,
-                              const float* a, int lda, long long stride_a, const float* b, int ldb,
-                              long long stride_b, const float* beta, float* c, int ldc, long long stride_c,
-                              int batch) {
-  DOUBLE_ENTER();
-  return multiply(handle, {a, trans_a, m, k, lda, stride_a}, {b, trans_b, k, n, ldb, stride_b},
-                  {c, 0, m, n, ldc, stride_c}, batch, alpha, beta);
-}
-
-int cublasSgeam(Handle handle, int trans_a, int trans_b, int m, int n, const float* alpha, const float* a,
-                int lda, const float* beta, const float* b, int ldb, float* c, int ldc) {
-  DOUBLE_ENTER();
-  const BlasHandle* blas = find<BlasHandle>(handle);
-  if (blas == nullptr) return not_initialized;
-  const Matrices left{a, trans_a, m, n, lda};
-  const Matrices right{b, trans_b, m, n, ldb};
-  const Matrices out{c, 0, m, n, ldc};
-  if (!left.is_valid() || !right.is_valid() || !out.is_valid()) return invalid_value;
-  if ((a == c && (trans_a != 0 || lda != ldc)) || (b == c && (trans_b != 0 || ldb != ldc)))
-    return invalid_value;
-  if (!out.is_on_device(1)) return execution_failed;
-  const auto add = [=, x = *alpha, y = *beta] {
-    for (int64_t i = 0; i < int64_t{m} * n; ++i) {
-      out.at(0, i % m, i / m) =
-          (x == 0 ? 0 : x * left.at(0, i % m, i / m)) + (y == 0 ? 0 : y * right.at(0, i % m, i / m));
-    }
-  };
-  return enqueue(blas->stream, "cublas", add) ? 0 : execution_failed;
-}
-
-// NOLINTEND(readability-non-const-parameter)
+DEFINE_TYPED(S, float)
+DEFINE_TYPED(D, double)
+DEFINE_TYPED(C, std::complex<float>)
+DEFINE_TYPED(Z, std::complex<double>)
 
 int cublasLtMatmulDescCreate(Handle* handle, int compute, int scale) {
   DOUBLE_ENTER();
-  if ((compute != compute_f32 && compute != compute_tf32) || scale != real_f32) return invalid_value;
+  const int type = element_type(scale);
+  if (type > c64 || ((type & f64) != 0 ? compute != compute_f64 : compute != compute_f32 && compute != compute_tf32))
+    return invalid_value;
   auto* operation = new Operation;
+  operation->data_type = scale;
   operation->allows_tf32 = compute == compute_tf32;
   operation->attributes = {{descriptor_trans_a, {4, 0}}, {descriptor_trans_b, {4, 0}}};
   *handle = operation;
@@ -187,8 +224,9 @@ int cublasLtMatmulDescCreate(Handle* handle, int compute, int scale) {
 
 int cublasLtMatrixLayoutCreate(Handle* handle, int type, uint64_t rows, uint64_t columns, int64_t pitch) {
   DOUBLE_ENTER();
-  if (type != real_f32) return invalid_value;
+  if (element_type(type) > c64) return invalid_value;
   auto* layout = new Layout;
+  layout->data_type = type;
   std::tie(layout->rows, layout->columns, layout->pitch) = std::tuple(rows, columns, pitch);
   layout->attributes = {{layout_batch, {4, 1}}, {layout_stride, {8, 0}}};
   *handle = layout;
@@ -253,21 +291,21 @@ int cublasLtMatmul(Handle handle, Handle operation, const void* alpha, const voi
     return invalid_value;
 
   const int64_t batch = (*layouts[0])[layout_batch];
-  const std::array matrices{matrices_of(a, *layouts[0], (*how)[descriptor_trans_a]),
-                            matrices_of(b, *layouts[1], (*how)[descriptor_trans_b]),
-                            matrices_of(c, *layouts[2], 0)};
   const auto* chosen = static_cast<const uint64_t*>(algorithm);
-  for (size_t i = 0; i < 4; ++i) {
-    const size_t matrix = std::min<size_t>(i, 2);
-    if ((*layouts[matrix])[layout_batch] != batch) return invalid_value;
-    if (reinterpret_cast<uintptr_t>(&matrices[matrix].at(batch > 1 ? 1 : 0, 0, 0)) % chosen[1 + i] != 0 ||
-        reinterpret_cast<uintptr_t>(matrices[matrix].data) % chosen[1 + i] != 0)
-      return blas_not_supported;
-  }
-  enqueue(stream, "lt" + std::to_string(chosen[0]), [=] { std::memset(workspace, 0xFF, lt_workspace); });
-  return submit({matrices[0], matrices[1], matrices[2], batch, *static_cast<const float*>(alpha),
-                 *static_cast<const float*>(beta), how->allows_tf32},
-                stream, "");
+  return with_element_type(element_type(how->data_type), [&]<typename Element>(Element) -> int {
+    const std::array matrices{matrices_of<Element>(a, *layouts[0], (*how)[descriptor_trans_a]),
+                              matrices_of<Element>(b, *layouts[1], (*how)[descriptor_trans_b]),
+                              matrices_of<Element>(c, *layouts[2], 0)};
+    for (size_t i = 0; i < 4; ++i) {
+      const size_t matrix = std::min<size_t>(i, 2);
+      if ((*layouts[matrix])[layout_batch] != batch || layouts[matrix]->data_type != how->data_type) return invalid_value;
+      if (reinterpret_cast<uintptr_t>(&matrices[matrix].at(batch > 1 ? 1 : 0, 0, 0)) % chosen[1 + i] != 0 ||
+          reinterpret_cast<uintptr_t>(matrices[matrix].data) % chosen[1 + i] != 0)
+        return blas_not_supported;
+    }
+    enqueue(stream, "lt" + std::to_string(chosen[0]), [=] { std::memset(workspace, 0xFF, lt_workspace); });
+    return submit(matrices, batch, alpha, beta, how->allows_tf32, stream, "");
+  });
 }
 
 }  // namespace tilesmith::cuda

@@ -12,8 +12,7 @@ int64_t measuring_bytes(const Key& key) {
   // Four verified cases and a timed one, and the packed weights of all the finalists.
   const Operands sizes = operands_of(key);
   return (int64_t{256} << 20) +
-         int64_t{sizeof(float)} *
-             (6 * (sizes.x + sizes.y) + (key[residual_field] == no_residual ? 10 : 15) * sizes.out +
+         (6 * (sizes.x + sizes.y) + (key[residual_field] == no_residual ? 10 : 15) * sizes.out +
               48 * sizes.weights);
 }
 

@@ -13,7 +13,7 @@ std::optional<double> Space::cycles(const Schedule& schedule) const {
   const auto estimate = algorithm_->estimate(key, machine_, schedule);
   if (!estimate || algorithm_->likely_error == nullptr) return estimate;
   // The guess is rough, so a schedule near the limit is only put off.
-  const double risk = algorithm_->likely_error(key, schedule) / promised_error(problem_.accuracy);
+  const double risk = algorithm_->likely_error(key, schedule) / promised_error(problem_);
   return risk > 0.85 ? std::nullopt : std::optional(*estimate * (1 + std::max(risk - 0.7, 0.0) / 2));
 }
 

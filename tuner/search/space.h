@@ -24,8 +24,10 @@ class Space {
       : algorithm_(&algorithm),
         problem_(problem),
         machine_(machine),
-        most_growth_(most_growth),
-        knobs_(algorithm.knobs(problem.key, machine)) {}
+        most_growth_(most_growth) {
+    machine_.real_bytes = real_bytes(problem.key);
+    knobs_ = algorithm.knobs(problem.key, machine_);
+  }
 
   [[nodiscard]] const Algorithm& algorithm() const { return *algorithm_; }
   [[nodiscard]] const std::vector<Knob>& knobs() const { return knobs_; }

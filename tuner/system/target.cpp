@@ -36,6 +36,10 @@ Machine host_machine(const Target& target) {
     machine.l1_bytes = static_cast<double>(bytes);
   if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)
     machine.l2_bytes = static_cast<double>(bytes);
+#ifdef __x86_64__
+  machine.has_add_pipes = __builtin_cpu_is("amd");
+  machine.halves_vectors = target.isa == Isa::avx512 && __builtin_cpu_is("amdfam19h");
+#endif
   return machine;
 }
 

@@ -11,7 +11,7 @@ namespace {
 using namespace conv;
 
 // The inputs under one output pixel, group by group in the order of a filter's weights.
-void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<float> terms) {
+void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<double> terms) {
   const int64_t area = int64_t{key[h]} * key[w];
   const int64_t channel_step = key[layout] == nhwc ? 1 : area;
   const int64_t pixel_step = key[layout] == nhwc ? key[c] : 1;
@@ -37,7 +37,7 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   TestCase test{.x = drawer.buffer(sizes.x),
                 .weights = drawer.buffer(sizes.weights),
                 .bias = drawer.buffer(sizes.bias),
-                .residual = drawer.residual_buffer(key),
+                .residual = drawer.residual_buffer(),
                 .initial_out = drawer.buffer(sizes.out)};
 
   std::vector<float> channel_scales(key[c]);
@@ -47,7 +47,7 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   for (int channel = 0; drawer.draw() == Draw::non_negative && channel < key[c]; ++channel)
     channel_scales[channel] = channel % key[group_c] == 0 ? 0x1p10F : std::min(channel_scales[channel], 0x1p4F);
   const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];
-  for (int64_t i = 0; i < sizes.x; ++i) test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
+  for (int64_t i = 0; i < std::ssize(test.x.values()); ++i) test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
 
   const int64_t pixels = int64_t{key[out_h]} * key[out_w];
   const int64_t filter_step = key[layout] == nhwc ? 1 : pixels;
@@ -55,7 +55,7 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
     return key[layout] == nhwc ? pixel * key[out_channels]
                                : pixel / pixels * pixels * key[out_channels] + pixel % pixels;
   };
-  const int64_t depth = sizes.weights / key[filters];
+  const int64_t depth = std::ssize(test.weights.values()) / key[filters];
   for (int64_t filter = 0; filter < key[filters]; ++filter) {
     const float scale = drawer.scale();
     const float* group_scales = &channel_scales[filter / key[group_filters] * key[group_c]];
@@ -72,8 +72,8 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
       test.residual.data()[pixel_offset(pixel) + filter * filter_step] = typical_sum * drawer.weight();
   }
   if (drawer.draw() == Draw::non_finite) {
-    test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::quiet_NaN();
-    test.x.data()[drawer.below(sizes.x)] = std::numeric_limits<float>::infinity();
+    test.x.data()[drawer.below(test.x.values().size())] = std::numeric_limits<float>::quiet_NaN();
+    test.x.data()[drawer.below(test.x.values().size())] = std::numeric_limits<float>::infinity();
   }
 
   const PlainProduct product{
@@ -83,7 +83,7 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
       .depth = depth,
       .groups = key[groups],
       .left = [=, x = test.x](int64_t pixel,
-                              std::span<float> terms) { gather_patch(key, x.data(), pixel, terms); },
+                              std::span<double> terms) { gather_patch(key, x.data(), pixel, terms); },
       .right = [=, weights = test.weights](int64_t, int64_t k,
                                            int64_t filter) { return weights.data()[filter * depth + k]; },
       .row_offset = pixel_offset,
@@ -92,7 +92,7 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
       .ending = PlainEnding(problem),
       .residual = test.residual,
       .has_scale_per_column = true,
-      .promised_error = promised_error(problem.accuracy)};
+      .promised_error = promised_error(problem)};
   test.make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); };
   return test;
 }

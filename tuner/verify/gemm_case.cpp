@@ -9,96 +9,170 @@ namespace tilesmith {
 namespace {
 
 using namespace gemm;
+using Complex = std::complex<double>;
 
-// `rows` counts the stored rows of one item. What lies between rows stays NaN.
+// `rows` counts the stored rows of one item, and the other sizes count reals. What lies between rows stays NaN.
+template <typename Real>
 struct Matrix {
-  GuardedBuffer buffer;
-  int64_t items, rows, columns, pitch, stride;
+  Matrix(const Key& key, const Drawer& drawer, int rows, int columns, int pitch, int stride)
+      : parts(reals_per_element(key)), items(key[batch]), rows(rows), columns(columns * parts),
+        pitch(key[pitch] * parts), stride(key[stride] * parts),
+        buffer(drawer.buffer((offset(items * rows - 1) + this->columns) * sizeof(Real))) {}
 
-  // Both take rows of all items together.
+  // These take rows of all items together.
   [[nodiscard]] int64_t offset(int64_t row) const { return row / rows * stride + row % rows * pitch; }
-  [[nodiscard]] float& at(int64_t row, int64_t column) const { return buffer.data()[offset(row) + column]; }
+  [[nodiscard]] Real& at(int64_t row, int64_t column) const { return buffer.data<Real>()[offset(row) + column]; }
+  [[nodiscard]] Complex element(int64_t item, int64_t row, int64_t column, int letter = plain) const {
+    if (letter != plain) std::swap(row, column);
+    const Real* first = buffer.data<Real>() + item * stride + row * pitch + column * parts;
+    return {first[0], parts == 1 ? 0 : letter == conjugated ? -first[1] : first[1]};
+  }
   void fill(const auto& value) const {
     for (int64_t row = 0; row < items * rows; ++row) std::generate_n(&at(row, 0), columns, value);
   }
-  void plant(Drawer& drawer, float value) const {
-    at(drawer.below(items * rows), drawer.below(columns)) = value;
-  }
+  void plant(Drawer& drawer, Real value) const { at(drawer.below(items * rows), drawer.below(columns)) = value; }
+
+  int64_t parts, items, rows, columns, pitch, stride;
+  GuardedBuffer buffer;
 };
+
+// A real scalar leaves an infinite part to itself.
+Complex times(Complex scalar, Complex value) { return scalar.imag() == 0 ? scalar.real() * value : scalar * value; }
+double part_of(Complex value, int64_t part) { return part == 0 ? value.real() : value.imag(); }
+
+// A kernel serves every alpha, and every beta of its kind. Each alpha's product with an input is exact.
+std::pair<Complex, Complex> scalars_for(const Problem& problem, Draw draw) {
+  const std::array<Complex, 4> alphas{1, {0, -2}, {-2, 1}, -2};
+  const bool is_real = !is_complex(problem.key) || draw == Draw::non_finite;
+  const Complex alpha = is_real && draw != Draw::signed_values ? -2 : alphas[static_cast<size_t>(draw)];
+  return {alpha, problem.key[beta_kind] != beta_other ? problem.beta : Complex(-0.5, is_real ? 0 : 0.5)};
+}
+
+template <typename Real>
+void fill_right(const Matrix<Real>& b, Drawer& drawer, int64_t depth, float scale) {
+  // Long sums of integers stay below 2^24 when most of their terms are zero.
+  const size_t sparsity = is_exact(drawer.draw()) ? depth * b.parts * b.parts / (1 << 18) + 1 : 1;
+  b.fill([&] { return sparsity == 1 || drawer.below(sparsity) == 0 ? drawer.refined<Real>(scale * drawer.input()) : 0; });
+  if (drawer.draw() == Draw::non_finite) b.plant(drawer, std::numeric_limits<Real>::infinity());
+}
+
+void hand_over_inputs(const Key& key, TestCase& test) {
+  if (key[constant] != no_constant) std::swap(test.weights, test.y);
+  if (key[constant] == constant_a) std::swap(test.weights, test.x);
+}
+
+// The reference sees a complex number as two columns of the result and two terms of a sum, with alpha in B.
+template <typename Real>
+TestCase typed_test_case(const Problem& problem, Drawer& drawer) {
+  const Key key = problem.key;
+  const Matrix<Real> a(key, drawer, rows_of_a(key), columns_of_a(key), lda, stride_a);
+  const Matrix<Real> b(key, drawer, rows_of_b(key), columns_of_b(key), ldb, stride_b);
+  const Matrix<Real> c(key, drawer, key[m], key[n], ldc, stride_c);
+  const int64_t parts = c.parts;
+  const int shift = is_complex(key) ? 1 : 0;
+
+  const std::pair scalars = scalars_for(problem, drawer.draw());
+  const Complex alpha = scalars.first;
+  const Complex beta = scalars.second;
+  const float scale_a = drawer.scale();
+  const float scale_b = drawer.scale();
+  a.fill([&] { return drawer.refined<Real>(scale_a * drawer.input()); });
+  fill_right(b, drawer, key[k], scale_b);
+  const auto addend = [&] { return drawer.refined<Real>(scale_a * scale_b * drawer.weight()); };
+  if (beta != 0.0) c.fill(addend);
+  const GuardedBuffer bias = drawer.buffer(operands_of(key).bias);
+  std::ranges::generate(bias.values<Real>(), addend);
+  Matrix<Real> residual = c;
+  residual.buffer = drawer.residual_buffer();
+  if (key[residual_field] != no_residual) residual.fill(addend);
+  if (drawer.draw() == Draw::non_finite) {
+    a.plant(drawer, std::numeric_limits<Real>::quiet_NaN());
+    a.plant(drawer, -std::numeric_limits<Real>::infinity());
+  }
+
+  const auto kept = [=](int64_t row, int64_t column) {
+    return beta == 0.0 ? 0 : times(beta, c.element(row / key[m], row % key[m], column >> shift));
+  };
+  const auto bias_at = [=](int64_t row, int64_t column) {
+    if (key[bias_axis] == no_bias) return Real{0};
+    return bias.data<Real>()[key[bias_axis] == along_m ? row % key[m] * parts + (column & shift) : column];
+  };
+  const PlainProduct product{
+      .is_double = is_double(key),
+      .rows = c.items * c.rows,
+      .rows_per_item = key[m],
+      .columns = c.columns,
+      .depth = key[k] * parts,
+      .left =
+          [=](int64_t row, std::span<double> terms) {
+            const auto [item, own] = std::div(row, int64_t{key[m]});
+            for (int64_t i = 0; i < std::ssize(terms); ++i)
+              terms[i] = part_of(a.element(item, own, i >> shift, key[trans_a]), i & shift);
+          },
+      .right =
+          [=](int64_t item, int64_t i, int64_t column) {
+            const Complex value = times(alpha, b.element(item, i >> shift, column >> shift, key[trans_b]));
+            return part_of((i & shift) == 0 ? value : Complex(-value.imag(), value.real()), column & shift);
+          },
+      .row_offset = [=](int64_t row) { return c.offset(row); },
+      .addend = [=](int64_t row, int64_t column) { return part_of(kept(row, column), column & shift) + bias_at(row, column); },
+      .addend_size =
+          [=](int64_t row, int64_t column) {
+            const Complex value = kept(row, column);
+            return std::abs(value.real()) + std::abs(value.imag()) + std::abs(bias_at(row, column));
+          },
+      .ending = PlainEnding(problem),
+      .residual = residual.buffer,
+      .promised_error = problem.accuracy < Accuracy::fast ? 0 : promised_error(problem)};
+  TestCase test{.x = a.buffer,
+                .y = b.buffer,
+                .bias = bias,
+                .residual = residual.buffer,
+                .initial_out = c.buffer,
+                .alpha = alpha,
+                .beta = beta,
+                .make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); }};
+  hand_over_inputs(key, test);
+  return test;
+}
 
 }  // namespace
 
 TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
+  return is_double(problem.key) ? typed_test_case<double>(problem, drawer) : typed_test_case<float>(problem, drawer);
+}
+
+TestCase gemm_bin_test_case(const Problem& problem, Drawer& drawer) {
   const Key key = problem.key;
-  const Operands sizes = operands_of(key);
-  const int64_t items = key[batch];
-  const Matrix a{drawer.buffer(sizes.x), items, rows_of_a(key), transposes_a(key) ? key[m] : key[k], key[lda],
-                 key[stride_a]};
-  const Matrix b{drawer.buffer(sizes.y), items, rows_of_b(key), transposes_b(key) ? key[k] : key[n], key[ldb],
-                 key[stride_b]};
-  const Matrix c{drawer.buffer(sizes.out), items, key[m], key[n], key[ldc], key[stride_c]};
+  const Matrix<int8_t> a(key, drawer, key[m], key[k], lda, stride_a);
+  const Matrix<float> b(key, drawer, key[k], key[n], ldb, stride_b);
+  const Matrix<float> c(key, drawer, key[m], key[n], ldc, stride_c);
+  a.fill([&] { return std::array<int8_t, 8>{0, 0, 0, 0, 1, -1, 2, -128}[drawer.below(8)]; });
+  const float scale = drawer.scale();
+  fill_right(b, drawer, key[k], scale);
+  c.fill([&] { return scale * drawer.weight(); });
+  if (drawer.draw() == Draw::non_finite) b.plant(drawer, std::numeric_limits<float>::quiet_NaN());
 
-  // A kernel serves every alpha, and every beta of its kind.
-  const float alpha = drawer.draw() == Draw::signed_values ? 1 : -2;
-  const float beta = key[beta_kind] == beta_other ? -0.5F : problem.beta;
-  const float scale_a = drawer.scale();
-  const float scale_b = drawer.scale();
-  a.fill([&] { return scale_a * drawer.input(); });
-  // Long sums of integers stay below 2^24 when most of their terms are zero.
-  const size_t sparsity = is_exact(drawer.draw()) ? key[k] / (1 << 18) + 1 : 1;
-  b.fill([&] { return sparsity == 1 || drawer.below(sparsity) == 0 ? scale_b * drawer.input() : 0; });
-  const auto addend = [&] { return scale_a * scale_b * drawer.weight(); };
-  if (beta != 0) c.fill(addend);
-  const GuardedBuffer bias = drawer.buffer(sizes.bias);
-  std::ranges::generate(bias.values(), addend);
-  Matrix residual = c;
-  residual.buffer = drawer.residual_buffer(key);
-  if (key[residual_field] != no_residual) residual.fill(addend);
-  if (drawer.draw() == Draw::non_finite) {
-    a.plant(drawer, std::numeric_limits<float>::quiet_NaN());
-    a.plant(drawer, -std::numeric_limits<float>::infinity());
-    b.plant(drawer, std::numeric_limits<float>::infinity());
-  }
-
-  const auto kept = [=](int64_t row, int64_t column) {
-    return beta == 0 ? 0.0 : double{beta} * c.at(row, column);
-  };
-  const auto bias_at = [=](int64_t row, int64_t column) {
-    return key[bias_axis] == no_bias ? 0 : bias.data()[key[bias_axis] == along_m ? row % key[m] : column];
-  };
   const PlainProduct product{
-      .rows = items * c.rows,
+      .rows = key[m],
       .rows_per_item = key[m],
       .columns = key[n],
       .depth = key[k],
       .left =
-          [=](int64_t row, std::span<float> terms) {
-            const float* first = transposes_a(key) ? &a.at(row / key[m] * key[k], row % key[m]) : &a.at(row, 0);
-            for (int64_t i = 0; i < key[k]; ++i) terms[i] = first[transposes_a(key) ? i * a.pitch : i];
+          [=](int64_t row, std::span<double> terms) {
+            std::ranges::transform(std::span(&a.at(row, 0), key[k]), terms.begin(),
+                                   [](int8_t byte) { return byte == 0 ? -1 : 1; });
           },
-      .right =
-          [=](int64_t item, int64_t i, int64_t column) {
-            return b.buffer
-                .data()[item * b.stride + (transposes_b(key) ? column * b.pitch + i : i * b.pitch + column)];
-          },
+      .right = [=](int64_t, int64_t i, int64_t column) { return b.at(i, column); },
       .row_offset = [=](int64_t row) { return c.offset(row); },
-      .alpha = alpha,
-      .addend = [=](int64_t row, int64_t column) { return kept(row, column) + bias_at(row, column); },
-      .addend_size =
-          [=](int64_t row, int64_t column) {
-            return std::abs(kept(row, column)) + std::abs(bias_at(row, column));
-          },
-      .ending = PlainEnding(problem),
-      .residual = residual.buffer,
-      .promised_error = problem.accuracy < Accuracy::fast ? 0 : promised_error(problem.accuracy)};
-  return {.x = a.buffer,
-          .y = b.buffer,
-          .bias = bias,
-          .residual = residual.buffer,
-          .initial_out = c.buffer,
-          .alpha = alpha,
-          .beta = beta,
-          .make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); }};
+      .addend = [=](int64_t row, int64_t column) { return c.at(row, column); }};
+  TestCase test{.x = a.buffer,
+                .y = b.buffer,
+                .initial_out = c.buffer,
+                .beta = 1,
+                .make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); }};
+  hand_over_inputs(key, test);
+  return test;
 }
 
 }  // namespace tilesmith

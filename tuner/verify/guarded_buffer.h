@@ -10,23 +10,30 @@ namespace tilesmith {
 // Memory that touches an unmapped page at one end, so that a stray access there faults.
 class GuardedBuffer {
  public:
-  // `unaligned` leaves one float between the page and the start.
-  enum class Edge : uint8_t { start, end, unaligned };
-
   GuardedBuffer() = default;
-  // Its floats start as NaN. Throws std::bad_alloc.
-  GuardedBuffer(int64_t floats, Edge edge);
+  // These throw std::bad_alloc. The values start as NaN, whether they are read as floats or doubles.
+  static GuardedBuffer after_guard(int64_t bytes, int gap = 0) { return GuardedBuffer(bytes, gap, false); }
+  static GuardedBuffer before_guard(int64_t bytes) { return GuardedBuffer(bytes, 0, true); }
 
-  [[nodiscard]] std::span<float> values() const { return values_; }
-  [[nodiscard]] float* data() const { return values_.data(); }
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  template <typename Value = float>
+  [[nodiscard]] Value* data() const {
+    return reinterpret_cast<Value*>(bytes_.data());
+  }
+  template <typename Value = float>
+  [[nodiscard]] std::span<Value> values() const {
+    return {data<Value>(), bytes_.size() / sizeof(Value)};
+  }
   // All that lies between the guards.
   [[nodiscard]] std::span<std::byte> pages() const { return pages_; }
   void make_read_only() const;
 
  private:
+  explicit GuardedBuffer(size_t bytes, size_t gap, bool is_at_end);
+
   std::shared_ptr<std::byte> mapping_;
   std::span<std::byte> pages_;
-  std::span<float> values_;
+  std::span<std::byte> bytes_;
 };
 
 }  // namespace tilesmith

@@ -7,7 +7,7 @@ namespace {
 
 std::array<std::span<std::byte>, 2> margins_of(const GuardedBuffer& buffer) {
   const std::span<std::byte> pages = buffer.pages();
-  const std::span<std::byte> values = std::as_writable_bytes(buffer.values());
+  const std::span<std::byte> values = buffer.bytes();
   return {{{pages.data(), values.data()}, {values.data() + values.size(), pages.data() + pages.size()}}};
 }
 
@@ -18,22 +18,22 @@ Placed::Placed(const Key& key, GuardedBuffer host) : host_(std::move(host)) {
   send();
 }
 
-float* Placed::data() const {
+void* Placed::data() const {
   if (!device_) return host_.data();
-  return static_cast<float*>(device_.get()) + (host_.data() - reinterpret_cast<float*>(host_.pages().data()));
+  return static_cast<std::byte*>(device_.get()) + (host_.bytes().data() - host_.pages().data());
 }
 
 void Placed::send() const {
   if (device_) cuda::upload(device_.get(), host_.pages().data(), std::ssize(host_.pages()));
 }
 
-void Placed::reset(std::span<const float> values) const {
+void Placed::reset(std::span<const std::byte> values) const {
   for (const std::span<std::byte> beside : margins_of(host_)) std::ranges::fill(beside, std::byte{0});
-  std::ranges::copy(values, host_.data());
+  std::ranges::copy(values, host_.bytes().data());
   send();
 }
 
-std::span<const float> Placed::fetch() const {
+std::span<const std::byte> Placed::fetch() const {
   const std::span<std::byte> pages = host_.pages();
   if (device_) {
     cuda::driver().cuCtxSynchronize();
@@ -43,7 +43,7 @@ std::span<const float> Placed::fetch() const {
     if (std::ranges::count(beside, std::byte{0}) != std::ssize(beside))
       throw WrongResult("it wrote beside the output");
   }
-  return host_.values();
+  return host_.bytes();
 }
 
 PlacedCase::PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer& output)

@@ -11,13 +11,13 @@ class Placed {
  public:
   Placed(const Key& key, GuardedBuffer host);
 
-  [[nodiscard]] float* data() const;
+  [[nodiscard]] void* data() const;
   // Copies the host's values to the device again.
   void send() const;
   // Gives it these values, and clears what lies beside them.
-  void reset(std::span<const float> values) const;
+  void reset(std::span<const std::byte> values) const;
   // Waits for the device, and gives its values. Throws WrongResult if something was written beside them.
-  [[nodiscard]] std::span<const float> fetch() const;
+  [[nodiscard]] std::span<const std::byte> fetch() const;
   [[nodiscard]] const GuardedBuffer& host() const { return host_; }
 
  private:
@@ -32,7 +32,7 @@ struct PlacedCase {
   [[nodiscard]] KernelCall call(const Key& key, int threads) const;
 
   Placed x, y, bias, out, residual;
-  float alpha, beta;
+  std::complex<double> alpha, beta;
   ActValues act_values;
 };
 

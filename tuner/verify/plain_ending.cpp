@@ -34,9 +34,11 @@ double PlainEnding::activate(double x) const {
 }
 
 PlainEnding::Ended PlainEnding::operator()(double sum, double residual) const {
+  // In f64, this function rounds as often as a kernel.
+  const double unit = is_double_ ? 0x1p-52 : 0x1p-24;
   // Adding the residual rounds once.
   const auto rounding = [&](double total) {
-    return residual == 0 || !std::isfinite(total) ? 0 : 0x1p-24 * std::abs(total);
+    return residual == 0 || !std::isfinite(total) ? 0 : unit * std::abs(total);
   };
   if (is_linear()) return {sum + residual, rounding(sum + residual)};
   const double x = adds_after_ ? sum : sum + residual;
@@ -44,13 +46,13 @@ PlainEnding::Ended PlainEnding::operator()(double sum, double residual) const {
   const double value = adds_after_ ? activated + residual : activated;
   if (!std::isfinite(value)) return {value, 0};
   double slack = adds_after_ ? rounding(value) : steepness() * rounding(x);
-  if (act_ == Act::leaky) slack += 0x1p-24 * std::abs(activated);
-  if (act_ > Act::clip) slack += 0x1p-20 * std::min(std::abs(x), std::abs(activated) + 10) + 1e-30;
+  if (act_ == Act::leaky) slack += unit * std::abs(activated);
+  if (act_ > Act::clip) slack += 16 * unit * std::min(std::abs(x), std::abs(activated) + 10) + (is_double_ ? 1e-300 : 1e-30);
   return {value, slack};
 }
 
 double PlainEnding::steepness() const {
-  if (act_ == Act::leaky) return std::max(1.0F, std::abs(values_[0]));
+  if (act_ == Act::leaky) return std::max(1.0, std::abs(values_[0]));
   return act_ == Act::hardswish ? 1.5 : act_ > Act::clip ? 1.13 : 1;
 }
 

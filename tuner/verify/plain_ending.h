@@ -11,11 +11,12 @@ class PlainEnding {
   explicit PlainEnding(const Problem& problem)
       : act_(static_cast<Act>(problem.key[act_field])),
         values_(problem.act_values),
-        adds_after_(problem.key[residual_field] == after_act) {}
+        adds_after_(problem.key[residual_field] == after_act),
+        is_double_(is_double(problem.key)) {}
 
   struct Ended {
     double value;
-    double slack;  // What a right f32 evaluation may add to the error.
+    double slack;  // What a right evaluation in the problem's type may add to the error.
   };
   [[nodiscard]] Ended operator()(double sum, double residual) const;
 
@@ -29,6 +30,7 @@ class PlainEnding {
   Act act_ = Act::none;
   ActValues values_{};
   bool adds_after_ = false;
+  bool is_double_ = false;
 };
 
 }  // namespace tilesmith

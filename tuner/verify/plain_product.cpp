@@ -14,6 +14,8 @@ constexpr double margin = 0.8;
 
 double square(double value) { return value * value; }
 
+// The result has Reals, and the reference is summed in Wides.
+template <typename Real, typename Wide>
 class ProductCheck {
  public:
   ProductCheck(PlainProduct product, Draw draw)
@@ -30,7 +32,8 @@ class ProductCheck {
     }
   }
 
-  double operator()(std::span<const float> out, bool is_ordinary) const {
+  double operator()(std::span<const std::byte> bytes, bool is_ordinary) const {
+    const std::span out(reinterpret_cast<const Real*>(bytes.data()), bytes.size() / sizeof(Real));
     check_gaps(out);
     double error = 0;
     for (const Piece& piece : pieces_) error = std::max(error, check_piece(out, piece, is_ordinary));
@@ -45,6 +48,9 @@ class ProductCheck {
   }
 
  private:
+  static constexpr double unit = std::numeric_limits<Real>::epsilon() / 2;
+  static constexpr int slowness = sizeof(Wide) > sizeof(double) ? 8 : 1;
+
   // Columns of one row whose sums are known.
   struct Piece {
     int64_t row, first, end;
@@ -63,15 +69,15 @@ class ProductCheck {
   }
 
   [[nodiscard]] double residual_at(int64_t row_offset, int64_t column) const {
-    return product_.residual.values().empty()
+    return product_.residual.bytes().empty()
                ? 0
-               : product_.residual.data()[row_offset + column * product_.column_stride];
+               : product_.residual.template data<Real>()[row_offset + column * product_.column_stride];
   }
 
   void choose_rows() {
     // An exact projection misses nothing, so exact draws need few rows.
     const int64_t affordable =
-        std::min<int64_t>((is_exact_ ? 50'000'000 : 500'000'000) / product_.depth, 4'000'000) /
+        std::min<int64_t>((is_exact_ ? 50'000'000 : 500'000'000) / slowness / product_.depth, 4'000'000) /
         product_.columns;
     const double share = static_cast<double>(affordable) / static_cast<double>(product_.rows);
     std::minstd_rand random(1);
@@ -92,7 +98,7 @@ class ProductCheck {
 
   bool is_finite_row(int64_t row) {
     product_.left(row, terms_);
-    return std::ranges::all_of(terms_, [](float term) { return std::isfinite(term); });
+    return std::ranges::all_of(terms_, [](double term) { return std::isfinite(term); });
   }
 
   // Those that are new.
@@ -102,7 +108,7 @@ class ProductCheck {
     magnitudes_.resize(sums_.size());
     // Columns whose right operand stays in cache for all the rows. A row of several groups is long to gather.
     const int64_t band = product_.groups == 1 ? 256 : product_.columns;
-    std::vector<float> right(product_.depth * band);
+    std::vector<Real> right(product_.depth * band);
     for (int64_t first = 0; first < product_.columns; first += band) {
       const int64_t width = std::min(band, product_.columns - first);
       int64_t loaded = -1;
@@ -110,7 +116,7 @@ class ProductCheck {
         if (piece.end <= first || piece.first >= first + width) continue;
         if (const int64_t item = piece.row / product_.rows_per_item; std::exchange(loaded, item) != item) {
           for (int64_t k = 0; k < product_.depth; ++k) {
-            for (int64_t c = 0; c < width; ++c) right[k * width + c] = product_.right(item, k, first + c);
+            for (int64_t c = 0; c < width; ++c) right[k * width + c] = static_cast<Real>(product_.right(item, k, first + c));
           }
         }
         product_.left(piece.row, terms_);
@@ -124,14 +130,13 @@ class ProductCheck {
     }
   }
 
-  void add_terms(const float* terms, const float* right, int64_t pitch, size_t start, int64_t count) {
-    double* sums = &sums_[start];
-    float* magnitudes = &magnitudes_[start];
+  void add_terms(const double* terms, const Real* right, int64_t pitch, size_t start, int64_t count) {
+    Wide* sums = &sums_[start];
+    Real* magnitudes = &magnitudes_[start];
     for (int64_t k = 0; k < product_.depth; ++k) {
-      const float term = terms[k];
-      const float* factors = &right[k * pitch];
-      for (int64_t c = 0; c < count; ++c) sums[c] += double{term} * factors[c];
-
+      const auto term = static_cast<Real>(terms[k]);
+      const Real* factors = &right[k * pitch];
+      for (int64_t c = 0; c < count; ++c) sums[c] += Wide{term} * factors[c];
       for (int64_t c = 0; c < count; ++c) magnitudes[c] += std::abs(term * factors[c]);
     }
   }
@@ -144,10 +149,10 @@ class ProductCheck {
     scales_.assign(groups, 0);
     for (size_t i = 0; i < sums_.size(); ++i) {
       const double typical = count < 64 ? square(magnitudes_[i]) / static_cast<double>(product_.depth) : 0;
-      scales_[i % groups] += std::max(square(sums_[i]), typical) / static_cast<double>(count);
+      scales_[i % groups] += std::max(square(static_cast<double>(sums_[i])), typical) / static_cast<double>(count);
     }
     for (double& scale : scales_)
-      scale = std::abs(product_.alpha) * std::max(std::sqrt(scale), is_exact_ ? 1 : 1e-30);
+      scale = std::max(std::sqrt(scale), is_exact_ ? 1 : 1e-30);
     scales_.resize(product_.columns, scales_[0]);
   }
 
@@ -158,58 +163,58 @@ class ProductCheck {
       directions_.push_back(is_exact_ ? sign * static_cast<double>(1 + random() % 1000) : sign / scales_[c]);
       projected_variance_ += square(directions_.back() * scales_[c]);
     }
-    std::vector<double> projected(terms_.size());
+    std::vector<Wide> projected(terms_.size());
     for (int64_t row = 0; row < product_.rows; ++row) {
       if (row % product_.rows_per_item == 0) {
         std::ranges::fill(projected, 0);
         for (int64_t c = 0; c < product_.columns; ++c) {
-          double* group = &projected[first_term_of(c)];
+          Wide* group = &projected[first_term_of(c)];
           for (int64_t k = 0; k < product_.depth; ++k)
-            group[k] += directions_[c] * product_.right(row / product_.rows_per_item, k, c);
+            group[k] += Wide{directions_[c]} * product_.right(row / product_.rows_per_item, k, c);
         }
       }
       product_.left(row, terms_);
       const int64_t offset = product_.row_offset(row);
       projections_.push_back(
-          product_.alpha * std::transform_reduce(terms_.begin(), terms_.end(), projected.begin(), 0.0) +
+          std::transform_reduce(terms_.begin(), terms_.end(), projected.begin(), Wide{0}) +
           project([&](int64_t c) { return product_.addend(row, c) + residual_at(offset, c); }));
     }
   }
 
-  [[nodiscard]] double project(const auto& element) const {
-    double sum = 0;
-    for (int64_t c = 0; c < product_.columns; ++c) sum += directions_[c] * element(c);
+  [[nodiscard]] Wide project(const auto& element) const {
+    Wide sum = 0;
+    for (int64_t c = 0; c < product_.columns; ++c) sum += Wide{directions_[c]} * element(c);
     return sum;
   }
 
-  void check_gaps(std::span<const float> out) const {
+  void check_gaps(std::span<const Real> out) const {
     if (product_.rows * product_.columns == std::ssize(out)) return;
-    int64_t strays = std::ranges::count_if(out, [](float value) { return !std::isnan(value); });
+    int64_t strays = std::ranges::count_if(out, [](Real value) { return !std::isnan(value); });
     for (int64_t row = 0; row < product_.rows; ++row) {
-      const float* results = &out[product_.row_offset(row)];
+      const Real* results = &out[product_.row_offset(row)];
       for (int64_t c = 0; c < product_.columns; ++c)
         strays -= std::isnan(results[c * product_.column_stride]) ? 0 : 1;
     }
     if (strays != 0) throw WrongResult("a gap between the output's rows was written");
   }
 
-  [[nodiscard]] double check_piece(std::span<const float> out, const Piece& piece, bool is_ordinary) const {
+  [[nodiscard]] double check_piece(std::span<const Real> out, const Piece& piece, bool is_ordinary) const {
     const int64_t row = piece.row;
     const int64_t offset = product_.row_offset(row);
-    const double rounding = static_cast<double>(product_.depth + 4) * 0x1p-24;
+    const double rounding = static_cast<double>(product_.depth + 4) * unit;
     const double steepness = product_.ending.steepness();
     double error = 0;
     for (int64_t c = piece.first; c < piece.end; ++c) {
       const size_t i = piece.start + c - piece.first;
       const double addend = product_.addend(row, c);
       const double residual = residual_at(offset, c);
-      const auto [expected, slack] = product_.ending(product_.alpha * sums_[i] + addend, residual);
+      const auto [expected, slack] = product_.ending(static_cast<double>(sums_[i] + addend), residual);
       const double actual = out[offset + c * product_.column_stride];
       if (actual == expected || (std::isnan(actual) && std::isnan(expected))) continue;
       const double difference = (std::abs(actual - expected) - slack) / steepness;
       if (difference <= 0) continue;
       const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);
-      const double bound = rounding * (std::abs(product_.alpha) * magnitudes_[i] + added + std::abs(residual));
+      const double bound = rounding * (magnitudes_[i] + added + std::abs(residual));
       if (must_be_exact(is_ordinary) || !std::isfinite(difference) || (is_ordinary && difference > bound)) {
         throw WrongResult(fmt::format("row {}, column {} is {}, not {}", row, c, actual, expected));
       }
@@ -218,34 +223,37 @@ class ProductCheck {
     return error;
   }
 
-  void check_projection(std::span<const float> out, int64_t row, bool is_ordinary) const {
-    const float* results = &out[product_.row_offset(row)];
-    const double actual = project([&](int64_t c) { return results[c * product_.column_stride]; });
+  void check_projection(std::span<const Real> out, int64_t row, bool is_ordinary) const {
+    const Real* results = &out[product_.row_offset(row)];
+    const Wide actual = project([&](int64_t c) { return results[c * product_.column_stride]; });
     if (!std::isfinite(actual) && !std::isfinite(projections_[row])) return;
     // Random signs make the elements' errors add like noise.
     const double each =
-        std::max(product_.promised_error, std::sqrt(static_cast<double>(product_.depth)) * 0x1p-20);
+        std::max(product_.promised_error, std::sqrt(static_cast<double>(product_.depth)) * 16 * unit);
     const double tolerance = must_be_exact(is_ordinary) ? 0 : 2 * each * std::sqrt(projected_variance_);
     if (std::isnan(actual) || std::abs(actual - projections_[row]) > tolerance ||
         std::isnan(projections_[row])) {
-      throw WrongResult(fmt::format("a projection of row {} is {}, not {}", row, actual, projections_[row]));
+      throw WrongResult(fmt::format("a projection of row {} is {}, not {}", row, static_cast<double>(actual), static_cast<double>(projections_[row])));
     }
   }
 
   PlainProduct product_;
   bool is_exact_;
-  std::vector<float> terms_;
+  std::vector<double> terms_;
   std::vector<Piece> pieces_;
-  std::vector<double> sums_;       // Piece by piece.
-  std::vector<float> magnitudes_;  // The same sums, of absolute values.
+  std::vector<Wide> sums_;       // Piece by piece.
+  std::vector<Real> magnitudes_;  // The same sums, of absolute values.
   std::vector<double> scales_;     // For each column.
   std::vector<double> directions_;
   double projected_variance_ = 0;    // If each element erred by its scale.
-  std::vector<double> projections_;  // For every row.
+  std::vector<Wide> projections_;  // For every row.
 };
 
 }  // namespace
 
-Check make_product_check(const PlainProduct& product, Draw draw) { return ProductCheck(product, draw); }
+Check make_product_check(const PlainProduct& product, Draw draw) {
+  if (product.is_double) return ProductCheck<double, long double>(product, draw);
+  return ProductCheck<float, double>(product, draw);
+}
 
 }  // namespace tilesmith

@@ -1,4 +1,4 @@
-// The double-precision reference for any operation that is a matrix of sums.
+// The higher-precision reference for any operation that is a matrix of sums.
 #pragma once
 
 #include "tuner/verify/plain_ending.h"
@@ -7,18 +7,18 @@
 namespace tilesmith {
 
 // out[row_offset(r) + c * column_stride] is the ending of
-// alpha * (left(r) . right(r / rows_per_item)[:, c]) + addend(r, c)
+// left(r) . right(r / rows_per_item)[:, c] + addend(r, c)
 struct PlainProduct {
+  bool is_double = false;  // The output and the residual. Else they are floats.
   int64_t rows = 0;  // Of all items together.
   int64_t rows_per_item = 0;
   int64_t columns = 0;
   int64_t depth = 0;
   int64_t groups = 1;  // Each takes an equal run of the columns, and has its own `depth` of a row's terms.
-  std::function<void(int64_t row, std::span<float> terms)> left;
-  std::function<float(int64_t item, int64_t term, int64_t column)> right;
+  std::function<void(int64_t row, std::span<double> terms)> left;
+  std::function<double(int64_t item, int64_t term, int64_t column)> right;
   std::function<int64_t(int64_t row)> row_offset;
   int64_t column_stride = 1;
-  double alpha = 1;
   std::function<double(int64_t row, int64_t column)> addend;
   // The sum of the magnitudes of the addend's parts, if it has several.
   std::function<double(int64_t row, int64_t column)> addend_size;
@@ -29,7 +29,7 @@ struct PlainProduct {
   double promised_error = 0;  // Zero: only the elementwise bound of ordinary sums is promised.
 };
 
-// Up to 1 GFLOP, the check knows every element. Past that, it knows the edge rows and a sample of the others,
+// Up to 1 GFLOP, or an eighth of that for doubles, the check knows every element. Past that, it knows the edge rows and a sample of the others,
 // and a random projection of every row; or under an activation, a few elements of every row. What lies between
 // the results must stay NaN.
 Check make_product_check(const PlainProduct& product, Draw draw);

@@ -26,19 +26,19 @@ inline constexpr std::array all_draws{Draw::signed_values, Draw::non_negative, D
 constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
 
 // The largest error that a kernel of this level may have, where it does not compute ordinary sums.
-constexpr double promised_error(Accuracy accuracy) {
-  return std::array{0.0, 5e-5, 5e-4, 1e-2}[static_cast<size_t>(accuracy)];
+constexpr double promised_error(const Problem& problem) {
+  return std::array{0.0, 5e-5, is_double(problem.key) ? 1e-12 : 5e-4, 1e-2}[static_cast<size_t>(problem.accuracy)];
 }
 
 // Takes a result, and whether ordinary sums made it. Returns its error, or throws WrongResult.
-using Check = std::function<double(std::span<const float> out, bool is_ordinary)>;
+using Check = std::function<double(std::span<const std::byte> out, bool is_ordinary)>;
 
 struct TestCase {
   GuardedBuffer x, y, weights, bias, residual;
   bool is_in_place = false;   // The output starts as the residual, and is passed for it.
   GuardedBuffer initial_out;  // NaN wherever the kernel must not read.
-  float alpha = 1;
-  float beta = 0;
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
   ActValues act_values{};
   // Computes the reference, which timing does without.
   std::function<Check()> make_check;
@@ -46,22 +46,28 @@ struct TestCase {
 
 class Drawer {
  public:
-  explicit Drawer(Draw draw) : draw_(draw), random_(static_cast<uint32_t>(draw) + 1) {}
+  Drawer(const Key& key, Draw draw) : key_(key), draw_(draw), random_(static_cast<uint32_t>(draw) + 1) {}
 
   [[nodiscard]] Draw draw() const { return draw_; }
   // Between them, the draws put their operands against each end of the guard, and off every vector's alignment.
-  [[nodiscard]] GuardedBuffer buffer(int64_t floats) const;
+  [[nodiscard]] GuardedBuffer buffer(int64_t bytes) const;
   [[nodiscard]] bool is_in_place() const { return draw_ == Draw::non_negative || draw_ == Draw::integers; }
   // Its gaps are NaN only if it is the output. Elsewhere, they would hide a stray write that adds them.
-  [[nodiscard]] GuardedBuffer residual_buffer(const Key& key) const;
+  [[nodiscard]] GuardedBuffer residual_buffer() const;
   float scale();
   float weight() { return is_exact(draw_) ? static_cast<float>(random_() % 5) - 2 : 2 * uniform() - 1; }
   float input() { return draw_ == Draw::non_negative ? uniform() : weight(); }
+  // The same, with every bit of a Real in use.
+  template <typename Real>
+  Real refined(float value) {
+    return sizeof(Real) == sizeof(float) || is_exact(draw_) ? value : static_cast<Real>(value * (1 + uniform() * 0x1p-28));
+  }
   size_t below(size_t count) { return random_() % count; }
 
  private:
   float uniform() { return static_cast<float>(random_() >> 7) * 0x1p-24F; }
 
+  Key key_;
   Draw draw_;
   std::minstd_rand random_;
 };
@@ -69,6 +75,7 @@ class Drawer {
 TestCase make_test_case(Problem problem, Draw draw);
 
 TestCase gemm_test_case(const Problem& problem, Drawer& drawer);
+TestCase gemm_bin_test_case(const Problem& problem, Drawer& drawer);
 TestCase conv_test_case(const Problem& problem, Drawer& drawer);
 
 }  // namespace tilesmith

@@ -11,7 +11,7 @@ Verifier::Verifier(const Problem& problem) : problem_(problem) {
   for (const Draw draw : all_draws) {
     TestCase test = make_test_case(problem, draw);
     Check check = test.make_check();
-    PlacedCase placed(problem.key, test, Drawer(draw).buffer(operands_of(problem.key).out));
+    PlacedCase placed(problem.key, test, Drawer(problem.key, draw).buffer(operands_of(problem.key).out));
     cases_.push_back({draw, std::move(test), std::move(check), std::move(placed)});
   }
 }
@@ -19,23 +19,20 @@ Verifier::Verifier(const Problem& problem) : problem_(problem) {
 double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
   const Key& key = problem_.key;
   const KernelSizes sizes = sizes_of(kernel, key, threads);
-  const auto guarded = [](int64_t bytes) {
-    return GuardedBuffer(bytes / int64_t{sizeof(float)}, GuardedBuffer::Edge::end);
-  };
-  const Placed packed(key, guarded(sizes.packed_bytes));
-  const GuardedBuffer workspace = guarded(is_on_gpu(key) ? 0 : workspace_bytes(sizes, threads));
+  const Placed packed(key, GuardedBuffer::before_guard(sizes.packed_bytes));
+  const GuardedBuffer workspace = GuardedBuffer::before_guard(is_on_gpu(key) ? 0 : workspace_bytes(sizes, threads));
   double error = 0;
   for (const auto& [draw, test, check, placed] : cases_) {
     if (draw == Draw::non_finite && !is_ordinary) continue;
     pack_weights(kernel, key, test.weights.data(), packed.host().data());
     packed.send();
-    placed.out.reset(test.initial_out.values());
+    placed.out.reset(test.initial_out.bytes());
     KernelCall call = placed.call(key, threads);
     call.weights = packed.data();
     if (is_on_gpu(key)) {
       gpu_.run(kernel, call, sizes, nullptr);
     } else {
-      run_kernel(kernel, call, sizes, reinterpret_cast<std::byte*>(workspace.data()));
+      run_kernel(kernel, call, sizes, workspace.bytes().data());
     }
     error = std::max(error, check(placed.out.fetch(), is_ordinary));
   }

@@ -1,0 +1,83 @@
+#include "generators/common/product_prefetch.h"
+
+namespace tilesmith {
+namespace {
+
+int line_of(const Blocking& blocks) { return 64 / blocks.kernel.real().bytes(); }
+
+// A strip's tiles share out `count` runs of memory. This gives the current tile's.
+std::vector<Expr> own_runs(const Blocking& blocks, int count) {
+  const int panels = known(blocks.grid.columns.most).value_or(blocks.block_panels);
+  const int each = (count + panels - 1) / panels;
+  std::vector<Expr> runs(each);
+  for (int i = 0; i < each; ++i) runs[i] = min(panel * each + i, count - 1);
+  return runs;
+}
+
+void prefetch_left(const Blocking& blocks, const Expr& k, std::vector<Prefetch>& prefetches) {
+  const Factor& left = blocks.product.left;
+  const int rows = blocks.tile.rows;
+  const bool is_along_depth = left.grain == Grain::along_depth;
+  const int strips_ahead = left.is_packed ? blocks.block_strips : is_along_depth ? 1 : 2;
+  const Expr first = blocks.first_row() + strips_ahead * rows;
+  // Along the depth, several steps share a cache line of each row.
+  const Expr starts_line = k % (is_along_depth ? line_of(blocks) : 1) == 0;
+  const int runs = is_along_depth ? rows : 1;
+  if (left.sources == 1 && !(left.is_packed && blocks.has_panels_inside && known(blocks.grid.columns.most))) {
+    for (int y = 0; y < runs; ++y)
+      prefetches.push_back({left.stored(blocks.site(first + y, k), 0), starts_line && panel == 0});
+    return;
+  }
+  for (const Expr& run : own_runs(blocks, runs * left.sources)) {
+    prefetches.push_back({left.stored(blocks.site(first + run % runs, k), run / runs),
+                          is_along_depth ? DepthBlocks::substep == 0 : starts_line});
+  }
+}
+
+void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>& prefetches) {
+  const Factor& right = blocks.product.right;
+  const TileShape& tile = blocks.tile;
+  const TaskGrid& grid = blocks.grid;
+  const DepthBlocks& depth = blocks.depth;
+  const Expr stays_in_block = right.is_packed ? Halide::Internal::const_false() : panel + 1 < grid.columns.count;
+  const Expr has_more_depth = DepthBlocks::block + 1 < depth.count;
+  const Expr has_more_rounds = blocks.product.rounds > 1 ? product_round + 1 < blocks.product.rounds : Halide::Internal::const_false();
+  const Expr same_panel = right.is_packed ? blocks.first_column() : blocks.first_block_column();
+  const Expr x = select(stays_in_block, blocks.first_column() + tile.columns(), has_more_depth || has_more_rounds, same_panel,
+                        same_panel + grid.columns.count * tile.columns());
+  const Expr ahead = select(stays_in_block, 0, has_more_depth, depth.size, -depth.first());
+  // The task's strips take the sources in turn.
+  const Expr own_strip = row_block * blocks.block_strips + strip;
+  const Expr turn = own_strip / right.sources;
+  const Expr turns = ceil_div(grid.rows.count, right.sources);
+  const auto element = [&](const Expr& column, const Expr& term) {
+    Site site = blocks.site(x + column, term + ahead);
+    site.round = select(has_more_depth, product_round, has_more_rounds, product_round + 1, 0);
+    return right.stored(site, own_strip % right.sources);
+  };
+  const int line = line_of(blocks);
+  if (right.grain == Grain::along_depth) {
+    prefetches.push_back({element(turn * tile.columns() / turns + k % line, k)});
+    return;
+  }
+  const int most_strips = known(ceil_div(blocks.product.rows, tile.rows * right.sources)).value_or(std::max(blocks.block_strips, 8));
+  std::ranges::copy(right.is_packed ? panel_prefetches(tile, line, turn, turns, most_strips, k, element)
+                                    : panel_prefetches(tile, line, strip, min(blocks.block_strips, blocks.strips_left()),
+                                                       std::min(blocks.block_strips, most_strips), k, element),
+                    std::back_inserter(prefetches));
+}
+
+}  // namespace
+
+void add_prefetches(const Blocking& blocks, std::string_view knob, TileSum& sum) {
+  const Expr k = DepthBlocks::index(blocks.unroll);
+  if (is_prefetched(knob, "left") && blocks.product.left.is_stored) prefetch_left(blocks, k, sum.prefetches);
+  if (is_prefetched(knob, "right") && blocks.product.right.is_stored) prefetch_right(blocks, k, sum.prefetches);
+  if (is_prefetched(knob, "out")) {
+    const Offset offset = blocks.offset();
+    sum.prefetches_at_end.push_back(
+        {first_lane(blocks.nest().target()(blocks.destination.at({offset.row + blocks.tile.rows, offset.column})))});
+  }
+}
+
+}  // namespace tilesmith

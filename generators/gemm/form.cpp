@@ -1,0 +1,100 @@
+#include "generators/gemm/form.h"
+
+#include <numeric>
+
+#include "generators/common/tile_shape.h"
+
+namespace tilesmith::gemm {
+namespace {
+
+Form::Side side_of(const Key& key, const Schedule& schedule, const Matrix& matrix) {
+  const std::string& pack = knob_text(schedule, "pack");
+  const bool is_constant = key[constant] == matrix.name;
+  return {matrix, is_constant, !is_constant && lies_along_depth(key, matrix),
+          pack == "both" || pack == (matrix.name == constant_a ? "a" : "b"), 1.0 * reals_per_element(key) * key[matrix.pitch]};
+}
+
+// The widths of the constant's panels. A strip that is packed again is read along the depth.
+std::pair<int, int> panel_widths(const Form& form, const Schedule& schedule) {
+  const TileShape tile = tile_shape(schedule);
+  std::pair widths(form.left.is_packed ? 1 : tile.rows, tile.columns());
+  if (form.is_swapped) std::swap(widths.first, widths.second);
+  return widths;
+}
+
+void swap_sides(const KernelBuilder& kernel, Product& product) {
+  std::swap(product.rows, product.columns);
+  std::swap(product.left, product.right);
+  Result& result = product.result;
+  const auto turned = [](const Cell& cell) { return Cell{cell.column, cell.row, cell.item}; };
+  result.at = [=, at = result.at](const Cell& cell) { return at(turned(cell)); };
+  if (result.bias) result.bias = [=, bias = result.bias](const Cell& cell) { return bias(turned(cell)); };
+  result.is_transposed = known(kernel[ldc]) != 1;
+}
+
+}  // namespace
+
+Form::Form(const Key& key, const Schedule& schedule)
+    : is_swapped(knob_text(schedule, "swap") == "yes"),
+      size(size_of(key)),
+      left(side_of(key, schedule, is_swapped ? matrix_b : matrix_a)),
+      right(side_of(key, schedule, is_swapped ? matrix_a : matrix_b)) {
+  if (is_swapped) std::swap(size.rows, size.columns);
+}
+
+PackingCycles Form::packing(const Machine& machine) const {
+  const double copy = 1.5 / machine.lanes();
+  return {left.is_packed ? copy : 0, right.is_packed ? (right.is_along_depth ? 3 : 1) * copy : 0};
+}
+
+double Form::extra_cycles(const Machine& machine, const Schedule& schedule) const {
+  const TileShape tile = tile_shape(schedule);
+  double cycles = is_swapped ? size.batch * size.rows * size.columns * 6 / machine.lanes() : 0;
+  // Read in place, an operand takes a new cache line for each term, and long rows put those in few sets.
+  const double steps = size.batch * blocks_of(size.rows, tile.rows) * blocks_of(size.columns, tile.columns()) * size.depth;
+  if (!left.is_along_depth && !left.is_packed && !left.is_constant)
+    cycles += 10 * stall_cycles(machine, steps * 64 / machine.real_bytes, size.depth * left.pitch);
+  if (!right.is_packed && !right.is_constant) {
+    const auto pitch_bytes = static_cast<int64_t>(right.pitch) * machine.real_bytes;
+    const int scattering = std::gcd(pitch_bytes, int64_t{4096}) >= 2048 ? 8 : 1;
+    const double kc = std::min<double>(size.depth, knob_number(schedule, "kc"));
+    const double reused = knob_text(schedule, "order") == "strips_inside"
+                              ? tile.columns()
+                              : std::min(size.columns, 4.0 * knob_number(schedule, "nc"));
+    cycles += steps * (size.depth * right.pitch * machine.real_bytes > machine.l2_bytes ? 0.4 : 0.1) +
+              stall_cycles(machine, steps * tile.columns(), kc * reused * scattering);
+  }
+  return cycles;
+}
+
+Knob swap_knob(const Key& key, const Machine& machine) {
+  const double saved = padding_growth(key[n], machine.lanes()) / padding_growth(key[m], machine.lanes());
+  const bool may_gain = saved > 1.02 || (transposes_a(key) && transposes_b(key)) || key[constant] == constant_a;
+  if (is_complex(key) || !may_gain) return {"swap", {"no"}};
+  return {"swap", {"no", "yes"}, true};
+}
+
+std::optional<double> blocked_cycles(const Key& key, const Machine& machine, const Schedule& schedule) {
+  const Form form(key, schedule);
+  if (!form.is_legal()) return std::nullopt;
+  return blocked_product_cycles(machine, schedule, form.size, form.packing(machine)) + form.extra_cycles(machine, schedule);
+}
+
+double blocked_weight_growth(const Key& key, const Schedule& schedule) {
+  const auto [of_a, of_b] = panel_widths(Form(key, schedule), schedule);
+  const ProductSize size = size_of(key);
+  if (key[constant] == constant_b) return reals_per_element(key) * padding_growth(size.columns, of_b);
+  return key[constant] == constant_a ? padding_growth(size.rows, of_a) : 1;
+}
+
+Product blocked_product(KernelBuilder& kernel, const Schedule& schedule) {
+  const Form form(kernel.pattern().low, schedule);
+  const auto [of_a, of_b] = panel_widths(form, schedule);
+  Product product = define_product(kernel, {of_a}, {of_b});
+  if (form.is_swapped) swap_sides(kernel, product);
+  product.left.is_packed = form.left.is_packed;
+  product.right.is_packed = form.right.is_packed;
+  return product;
+}
+
+}  // namespace tilesmith::gemm

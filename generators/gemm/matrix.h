@@ -1,0 +1,43 @@
+// gemm's A and B as the factors of a real product.
+//
+// A complex product is a real one of twice the columns and twice the depth. A and C are read as they lie, and
+// each b of B becomes two rows, b and i b. So the register tile does the same work on the same bytes.
+#pragma once
+
+#include "generators/common/product.h"
+#include "runtime/problem/gemm.h"
+
+namespace tilesmith::gemm {
+
+// The fields of the key that describe a matrix.
+struct Matrix {
+  Constant name;
+  Field extent;  // Across the depth.
+  Field letter, pitch, stride;
+};
+inline constexpr Matrix matrix_a{constant_a, m, trans_a, lda, stride_a};
+inline constexpr Matrix matrix_b{constant_b, n, trans_b, ldb, stride_b};
+
+constexpr bool lies_along_depth(const Key& key, const Matrix& matrix) {
+  return (key[matrix.letter] == plain) == (matrix.name == constant_a);
+}
+
+// Where a call finds a matrix. Its strides count elements.
+struct Placement {
+  Expr address, pitch, stride;
+};
+
+// A constant matrix is copied without its gaps, so that one generic kernel serves `const=` of any value.
+std::array<Placement, 2> place_matrices(KernelBuilder& kernel);
+
+// How an algorithm reads a matrix.
+struct Reading {
+  // If the pattern makes it the constant, it is packed in panels this wide. One lays it along the depth, and zero
+  // leaves it as it lies.
+  int width = 0;
+  bool gathers = false;  // The lanes may run against its grain.
+};
+
+std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b);
+
+}  // namespace tilesmith::gemm

@@ -1,0 +1,49 @@
+#include "generators/gemm_bin/definition.h"
+
+#include "generators/common/fold.h"
+
+namespace tilesmith::gemm_bin {
+namespace {
+
+bool is_constant(const KernelBuilder& kernel) { return kernel.fixed(constant) == gemm::constant_a; }
+
+}  // namespace
+
+Signs::Signs(KernelBuilder& kernel, int bits)
+    : bits_(bits),
+      depth_(kernel[k]),
+      bytes_(kernel.input(address_of(is_constant(kernel) ? Operand::weights : Operand::x),
+                          {{kernel[k]}, {kernel[m], kernel[lda]}}, Halide::UInt(8))) {
+  if (!is_constant(kernel)) return;
+  const Var index("index");
+  const Var line("line");
+  const auto [written, read] = kernel.packed_weights({{ceil_div(kernel[k], bits)}, {kernel[m]}}, Halide::UInt(32));
+  const Nest nest(written, {{{index, ceil_div(kernel[k], bits)}, {line, kernel[m]}}});
+  nest.store({}, {index, line}, word(nest, line, index));
+  packed_ = read;
+}
+
+Expr Signs::is_plus(const Expr& row, const Expr& term, const Expr& valid) const {
+  return load_or_zero(valid, bytes_({term, row})) != 0;
+}
+
+Expr Signs::word(const Nest& nest, const Expr& row, const Expr& index) const {
+  const Expr term = index * bits_ + lane;
+  const Expr bit = Halide::Internal::make_one(Halide::UInt(32)) << Halide::cast<uint32_t>(lane);
+  return folded_lanes(nest, 32, only_if(is_plus(row, term, term < depth_), bit), Fold::sum);
+}
+
+Product define_product(KernelBuilder& kernel) {
+  const Array b = kernel.input(is_constant(kernel) ? Operand::x : Operand::y, {{kernel[n]}, {kernel[k], kernel[ldb]}});
+  return {.rows = kernel[m],
+          .columns = kernel[n],
+          .depth = kernel[k],
+          .batch = 1,
+          .right = {.read = [=](const Site& site) { return load_or_zero(site.valid, b({site.index, site.depth})); }},
+          .result = {.out = kernel.output({{kernel[n]}, {kernel[m], kernel[ldc]}}),
+                     .at = [](const Cell& cell) { return std::vector{cell.column, cell.row}; },
+                     .beta = {},
+                     .reads_out = Halide::Internal::const_true()}};
+}
+
+}  // namespace tilesmith::gemm_bin

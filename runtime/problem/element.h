@@ -1,0 +1,43 @@
+// The C++ types of a problem's elements.
+#pragma once
+
+#include <complex>
+
+#include "runtime/problem/key.h"
+
+namespace tilesmith {
+
+// Calls `visit` with a zero of that type.
+template <typename Visitor>
+decltype(auto) with_element_type(int type, const Visitor& visit) {
+  if (type == f64) return visit(double{});
+  if (type == c32) return visit(std::complex<float>{});
+  if (type == c64) return visit(std::complex<double>{});
+  return visit(float{});
+}
+
+template <typename Element>
+Element narrowed(std::complex<double> scalar) {
+  if constexpr (std::is_floating_point_v<Element>) {
+    return static_cast<Element>(scalar.real());
+  } else {
+    return static_cast<Element>(scalar);
+  }
+}
+
+// A scalar in the bytes of its type, as a BLAS takes it.
+class TypedScalar {
+ public:
+  TypedScalar(int type, std::complex<double> value)
+      : is_double_((type & f64) != 0), single_(value), double_(value) {}
+  [[nodiscard]] const void* address() const {
+    return is_double_ ? static_cast<const void*>(&double_) : &single_;
+  }
+
+ private:
+  bool is_double_;
+  std::complex<float> single_;
+  alignas(16) std::complex<double> double_;
+};
+
+}  // namespace tilesmith

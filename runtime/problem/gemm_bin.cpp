@@ -1,0 +1,41 @@
+#include "runtime/problem/gemm_bin.h"
+
+namespace tilesmith::gemm_bin {
+namespace {
+
+using namespace gemm;
+
+int32_t columns_of_c(const Key& key) { return key[n]; }
+
+void finish(Problem& problem) {
+  problem.key[batch] = 1;
+  problem.beta = 1;
+  gemm::operation().finish(problem);
+}
+
+Operands operands(const Key& key) {
+  Operands sizes = gemm::operation().operands(key);
+  (key[constant] == constant_a ? sizes.weights : sizes.x) /= element_bytes(key);
+  return sizes;
+}
+
+}  // namespace
+
+const Operation& operation() {
+  static const Operation binary{
+      .name = "gemm_bin",
+      .settings = {{"m", m},
+                   {"n", n},
+                   {"k", k},
+                   {.name = "const", .field = constant, .fallback = always<no_constant>, .words = {"none", "a"}},
+                   {"lda", lda, columns_of_a},
+                   {"ldb", ldb, columns_of_b},
+                   {"ldc", ldc, columns_of_c}},
+      .constants = {{"type", "f32"}, {"device", "cpu"}},
+      .finish = finish,
+      .flops = gemm::operation().flops,
+      .operands = operands};
+  return binary;
+}
+
+}  // namespace tilesmith::gemm_bin
