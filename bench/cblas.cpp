@@ -12,16 +12,16 @@ constexpr const char* mkl_file = TILESMITH_PEERS "/lib/libmkl_rt.so";
 
 template <typename Element>
 Contestant looping_gemm(const Job& job, const char* library) {
-  using Passed = decltype(passed(Element{}));
+  using Passed = decltype(as_blas_scalar(Element{}));
   const Key& key = job.problem.key;
   auto* multiply = load_function<void(int, int, int, int, int, int, Passed, const void*, int, const void*, int, Passed, void*, int)>(
       library, gemm_name("cblas_", key).c_str());
   return {[&job, &key, multiply, matrices = Matrices(job), alpha = narrowed<Element>(job.problem.alpha),
            beta = narrowed<Element>(job.problem.beta)] {
     for (int64_t item = 0; item < key[batch]; ++item) {
-      multiply(TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b], key[m], key[n], key[k], passed(alpha),
+      multiply(TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b], key[m], key[n], key[k], as_blas_scalar(alpha),
                static_cast<const Element*>(matrices.a) + item * key[stride_a], key[lda],
-               static_cast<const Element*>(matrices.b) + item * key[stride_b], key[ldb], passed(beta),
+               static_cast<const Element*>(matrices.b) + item * key[stride_b], key[ldb], as_blas_scalar(beta),
                static_cast<Element*>(job.out) + item * key[stride_c], key[ldc]);
     }
   }};

@@ -29,13 +29,13 @@ class Session {
 template <typename Element>
 Contestant blas_call(const std::string& library, const Session& session, const Job& job) {
   using namespace gemm;
-  using Passed = decltype(passed(Element{}));
+  using Passed = decltype(as_blas_scalar(Element{}));
   const Key& key = job.problem.key;
   auto* multiply = load_function<ts_status(ts_context*, int, int, int, int64_t, int64_t, int64_t, Passed, const void*, int64_t,
                                            const void*, int64_t, Passed, void*, int64_t)>(library, gemm_name("ts_", key).c_str());
   return {[=, &job, &key, matrices = Matrices(job), alpha = narrowed<Element>(job.problem.alpha), beta = narrowed<Element>(job.problem.beta)] {
     session.check(multiply(session.context(), TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b], key[m], key[n], key[k],
-                           passed(alpha), matrices.a, key[lda], matrices.b, key[ldb], passed(beta), job.out, key[ldc]));
+                           as_blas_scalar(alpha), matrices.a, key[lda], matrices.b, key[ldb], as_blas_scalar(beta), job.out, key[ldc]));
   }};
 }
 

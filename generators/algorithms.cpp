@@ -10,7 +10,7 @@ namespace gemm_bin {
 extern const Algorithm packed, tables;
 }
 namespace conv {
-extern const Algorithm im2col, im2row, direct, depthwise, winograd, cublas, cublas_tf32, implicit, gpu_direct,
+extern const Algorithm im2col, im2row, im2col_fast, direct, depthwise, winograd, winograd_paired, cublas, cublas_tf32, implicit, gpu_direct,
     gpu_depthwise;
 }
 
@@ -19,7 +19,7 @@ std::span<const Algorithm* const> algorithms_for(const Key& key) {
   // In the order of operations().
   static const std::vector<List> on_cpu{
       {&gemm::packed, &gemm::unrolled, &gemm::streaming, &gemm::dot, &gemm::split, &gemm::paired, &gemm::strassen},
-      {&conv::im2col, &conv::im2row, &conv::direct, &conv::depthwise, &conv::winograd},
+      {&conv::im2col, &conv::im2row, &conv::im2col_fast, &conv::direct, &conv::depthwise, &conv::winograd, &conv::winograd_paired},
 {&gemm_bin::packed, &gemm_bin::tables},
   };
   static const std::vector<List> on_gpu{

@@ -14,7 +14,7 @@ void multiply_plainly(const Blocking& blocks, bool may_pack_in_passing, TileSum&
   const Expr x = blocks.first_column() + column_in(tile);
   const Expr left = product.left.is_packed ? pack_left(blocks, product.left)(strip, row, k)
                                            : product.left.read(blocks.site(blocks.first_row() + row, k));
-  const Expr in_place = product.right.read(blocks.site(x, k, below(x, product.columns, tile.lanes), tile.lanes));
+  const Expr in_place = product.right.read(blocks.site(x, k, vec < tile_width - 1 || below(x, product.columns, tile.lanes), tile.lanes));
   // The first strip reads the right operand in place, and leaves the packed copy for the others. It doubles the
   // inner loops, of which a generic kernel has too many already.
   const bool packs_in_passing = may_pack_in_passing && product.right.is_packed && product.right.sources == 1 &&
@@ -83,10 +83,11 @@ void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, c
   TileSum sum{.shape = blocks.tile,
               .rows = {blocks.first_row(), product.rows},
               .columns = {blocks.first_column(), product.columns},
-              .depth = blocks.depth.loops(blocks.unroll)};
+              .depth = blocks.depth.loops(blocks.unroll),
+ .is_short = known(product.depth).value_or(INT32_MAX) <= 128};
   const std::string& prefetch = knob_text(schedule, "prefetch");
-  if (const int paired = paired_rows(schedule); paired > 0) {
-    multiply_in_pairs(blocks, paired, sum);
+  if (paired_rows(schedule) > 0) {
+    multiply_in_pairs(blocks, schedule, sum);
   } else {
     multiply_plainly(blocks, is_prefetched(prefetch, "right"), sum);
   }

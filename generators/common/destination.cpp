@@ -5,6 +5,9 @@
 namespace tilesmith {
 namespace {
 
+// So few rows of a transposed result go out faster one element at a time than in squares.
+constexpr int most_scattered_rows = 4;
+
 const Var flushed_line("flushed_line");
 const Var flushed_square("flushed_square");  // Across the columns.
 const Var flushed_run("flushed_run");
@@ -41,7 +44,8 @@ Destination::Destination(KernelBuilder& kernel, const Result& result, bool is_st
       is_staged_(is_staged),
       lanes_(lanes),
       block_(block),
-      blocks_(result.out, flushing_loops(block, lanes, result.is_transposed) + blocks),
+      is_turned_(result.is_transposed && kernel.most(block.rows.most) > most_scattered_rows),
+      blocks_(result.out, flushing_loops(block, lanes, is_turned_) + blocks),
       nest_(is_staged ? Nest(staging_area(kernel, block, lanes, blocks_, blocks.loops.front().var), within)
                       : Nest(result.out, within + blocks)) {}
 
@@ -54,8 +58,15 @@ std::vector<Expr> Destination::at(const Offset& offset) const {
   return is_staged_ ? std::vector{offset.column, offset.row, offset.line} : result_.at(cell(offset));
 }
 
+// A masked read of the output would wait for the last store. But a run-time ending has enough copies of the loops.
+Expr Destination::finished(const Expr& sum, const Offset& offset, Loops& loops) const {
+  Result result = result_;
+  if (!result.ending || result.ending->is_fixed()) result.reads_out = branch("reads_out", result.reads_out, loops);
+  return result.ended(result.scaled(sum, cell(offset)), cell(offset), loops);
+}
+
 void Destination::store(Loops inner, const Offset& offset, const Expr& sum) const {
-  const Expr value = is_staged_ ? sum : result_.ended(result_.scaled(sum, cell(offset)), cell(offset), inner);
+  const Expr value = is_staged_ ? sum : finished(sum, offset, inner);
   nest_.store(inner, at(offset), value);
   if (is_staged_) flush();
 }
@@ -83,12 +94,13 @@ void Destination::store_tile(TileSum sum, const Offset& offset, const Expr& part
 // Each run of the output is written from start to end.
 void Destination::flush() const {
   const Array& staged = nest_.target();
-  const Expr along = flushed_vector * lanes_ + lane;
+  const int lanes = result_.is_transposed && !is_turned_ ? 1 : lanes_;
+  const Expr along = flushed_vector * lanes + lane;
   Offset offset{flushed_run, along, flushed_line};
   Share runs = block_.rows;
   Share length = block_.columns;
   Expr sum = staged(at(offset));
-  if (result_.is_transposed) {
+  if (is_turned_) {
     const Expr first_column = flushed_square * lanes_;
     offset = {along, first_column + flushed_run, flushed_line};
     runs = {0, block_.columns.count - first_column, lanes_};
@@ -102,11 +114,11 @@ void Destination::flush() const {
         transposed(squares, lanes_, staged({first_column + lane, square * lanes_ + row, flushed_line})));
     sum = turned({along, flushed_run});
   }
-  Loops loops{{{lane, lanes_, Run::vectorized},
-               {flushed_vector, ceil_div(length.most, lanes_)},
+  Loops loops{{{lane, lanes, Run::vectorized},
+               {flushed_vector, ceil_div(length.most, lanes)},
                {flushed_run, runs.most}},
-              {flushed_run < runs.count, first_lane(along) < length.count, below(along, length.count, lanes_)}};
-  const Expr value = result_.ended(result_.scaled(sum, cell(offset)), cell(offset), loops);
+              {flushed_run < runs.count, first_lane(along) < length.count, below(along, length.count, lanes)}};
+  const Expr value = finished(sum, offset, loops);
   blocks_.store(loops, result_.at(cell(offset)), value);
 }
 

@@ -43,6 +43,7 @@ class Destination {
 
  private:
   [[nodiscard]] Cell cell(const Offset& offset) const;
+  [[nodiscard]] Expr finished(const Expr& sum, const Offset& offset, Loops& loops) const;
   void flush() const;
 
   KernelBuilder& kernel_;
@@ -50,6 +51,7 @@ class Destination {
   bool is_staged_;
   int lanes_;
   ResultBlock block_;
+  bool is_turned_;
   Nest blocks_;
   Nest nest_;
 };

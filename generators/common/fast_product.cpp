@@ -23,12 +23,11 @@ std::vector<Knob> fast_product_knobs(const Machine& machine, const ProductSize& 
   if (levels.empty()) return {};
   std::vector<Knob> knobs = blocked_product_knobs(machine, size);
   for (Knob& knob : knobs) {
-    if (knob.name == "unroll") knob = numeric_knob("unroll", {4, 2});
     if (knob.name == "mc") knob.values.insert(knob.values.begin(), "12");
     if (knob.name == "order") knob.is_major = false;
     if (knob.name == "prefetch") knob.values = {"all", "both", "right", "none"};
   }
-  knobs.push_back(paired_knob(levels.back() > 0));
+  add_paired_knobs(machine, levels.back() > 0, knobs);
   knobs.push_back(numeric_knob("levels", levels));
   knobs.back().is_major = true;
   return knobs;

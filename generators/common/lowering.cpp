@@ -41,7 +41,7 @@ Stmt bind(const CallArgument& argument, const Stmt& body) {
     const std::string name = parameter.name() + ".buffer";
     return stmt_uses_var(body, name) ? LetStmt::make(name, describe_buffer(argument), body) : body;
   }
-  return LetStmt::make(parameter.name(), argument.value, body);
+  return LetStmt::make(parameter.name(), dividing_naturally(argument.value), body);
 }
 
 // Halide's GPU runtime owns buffers, a context and a stream. Ours are the caller's, so only the launches

@@ -35,7 +35,8 @@ class Side {
     if (factor.grain == Grain::along_depth) {
       const Expr value = factor.read(blocks.site_along(first + member, step * lanes_along + lane, lanes_along));
       const Nest nest = members(values);
-      nest.store({{each}}, {member, which}, both(fold_along(nest, lanes_along, abs(value), Fold::largest)));
+      const Expr largest = folded(nest, {{lane, lanes_along, Run::vectorized}}, steps(lanes_along), abs(value), Fold::largest);
+      nest.store({{each}}, {member, which}, both(folded_lanes(nest, lanes_along, largest, Fold::largest)));
     } else {
       // A vector that is wholly past the edge reads the group's first.
       const Expr offset = only_if(below(first + first_lane(index()), extent, width), vec * across.lanes);
@@ -62,7 +63,7 @@ class Side {
       const Expr k = step * lanes + lane;
       const Expr terms = only_if(known(blocks.depth.depth % lanes) == 0 ? Halide::Internal::const_true() : k < blocks.depth.here(), packed(0, member, k));
       const Nest nest = members(values);
-      nest.store({}, {member, 0}, fold_along(nest, lanes, terms * swapped_pairs(terms), Fold::sum) * 0.5F);
+      nest.store({}, {member, 0}, excess_along(nest, lanes, steps(lanes), terms));
     } else {
       const Nest nest = groups(values);
       const Expr pair = packed(group, column_in(across), 2 * step) * packed(group, column_in(across), 2 * step + 1);
@@ -90,19 +91,29 @@ class Side {
   [[nodiscard]] Loops steps(int terms) const {
     return {{{step, ceil_div(blocks.depth.size, terms)}}, {step * terms < blocks.depth.here()}};
   }
-  [[nodiscard]] Expr fold_along(const Nest& nest, int lanes, const Expr& term, Fold fold) const {
-    return folded_lanes(nest, lanes, folded(nest, {{lane, lanes, Run::vectorized}}, steps(lanes), term, fold), fold);
-  }
 };
+
+// The left operand is read twice, so a formula that takes long is evaluated once beforehand.
+Factor quick_left(const Blocking& blocks) {
+  Factor left = blocks.product.left;
+  if (left.is_stored && left.sources == 1) return left;
+  left.read = [&blocks, copy = pack_left(blocks, left), is_along = left.grain == Grain::along_depth](const Site& site) {
+    const Expr y = site.index - blocks.first_block_row();
+    const Expr k = site.depth - blocks.depth.first();
+    return is_along ? copy(0, y, k) : copy(first_lane(y) / blocks.tile.rows, lane, k);
+  };
+  return left;
+}
 
 }  // namespace
 
-void multiply_in_pairs(const Blocking& blocks, int rows, TileSum& sum) {
+void multiply_in_pairs(const Blocking& blocks, const Schedule& schedule, TileSum& sum) {
   const Product& product = blocks.product;
   const TileShape& tile = blocks.tile;
   const Side left = Side::left(blocks);
-  const Array row_magnitudes = left.magnitudes(product.left, product.left.lanes);
-  const PackedBlock strips = pack_left(blocks, left.divided(product.left, row_magnitudes));
+  const Factor rows = quick_left(blocks);
+  const Array row_magnitudes = left.magnitudes(rows, rows.lanes);
+  const PackedBlock strips = pack_left(blocks, left.divided(rows, row_magnitudes));
   const Expr y = strip * tile.rows + row;
 
   const Side right = Side::right(blocks);
@@ -110,7 +121,7 @@ void multiply_in_pairs(const Blocking& blocks, int rows, TileSum& sum) {
   const PackedBlock panels = pack_right(blocks, right.divided(product.right, column_magnitudes));
   const Expr x = blocks.offset().column;
 
-  pair_up(sum, rows, blocks.unroll,
+  pair_up(blocks.kernel, schedule, sum,
           {[&](const Expr& k) { return strips(strip, row, k); }, row_magnitudes({y, 0}),
            left.excess(strips, product.left.grain == Grain::along_depth)({y, 0})},
           {[&](const Expr& k) { return panels(panel, column_in(tile), k); }, column_magnitudes({x, 0}),

@@ -4,8 +4,8 @@
 
 namespace tilesmith {
 
-// Packs both operands of a blocked product for paired sums, and has the tile's first `rows` rows take them. Each
+// Packs both operands of a blocked product for paired sums. Each
 // depth block has its own magnitudes.
-void multiply_in_pairs(const Blocking& blocks, int rows, TileSum& sum);
+void multiply_in_pairs(const Blocking& blocks, const Schedule& schedule, TileSum& sum);
 
 }  // namespace tilesmith

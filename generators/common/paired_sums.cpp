@@ -1,5 +1,7 @@
 #include "generators/common/paired_sums.h"
 
+#include "generators/common/fold.h"
+
 namespace tilesmith {
 
 using namespace Halide;
@@ -12,6 +14,9 @@ Expr power_bits(Type real, int exponent) {
   return Internal::make_const(Int(real.bits()), int64_t{exponent + (is_single ? 127 : 1023)} << (is_single ? 23 : 52));
 }
 
+// Where vectors take two turns, a broadcast takes an adder's, unless it is the operand of an addition.
+bool loads_for_each(const Schedule& schedule) { return knob_text(schedule, "broadcast") == "each"; }
+
 Expr held_bits(const Expr& value) {
   const Type real = value.type();
   const int reach = real == Float(32) ? 126 : 1022;
@@ -20,36 +25,48 @@ Expr held_bits(const Expr& value) {
 
 }  // namespace
 
-Expr magnitude_of(const Expr& largest) { return only_if(largest != 0, reinterpret(largest.type(), held_bits(largest))); }
+Expr magnitude_of(const Expr& size) { return only_if(size != 0, reinterpret(size.type(), held_bits(size))); }
 
 Expr inverse_of(const Expr& magnitude) {
   const Expr one = power_bits(magnitude.type(), 0);
   return reinterpret(magnitude.type(), one + one - held_bits(magnitude));
 }
 
-void pair_up(TileSum& sum, int rows, int unroll, const PairedOperand& left, const PairedOperand& right) {
-  const Expr k = DepthBlocks::index(unroll);
+Expr excess_along(const Nest& nest, int lanes, const Loops& steps, const Expr& terms) {
+  const Expr twice = folded(nest, {{lane, lanes, Run::vectorized}}, steps, terms * swapped_pairs(terms), Fold::sum);
+  return folded_lanes(nest, lanes, twice, Fold::sum) * 0.5F;
+}
+
+void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, const PairedOperand& left, const PairedOperand& right) {
+  const int rows = paired_rows(schedule);
+  const Expr k = DepthBlocks::index(knob_number(schedule, "unroll"));
   const Expr other = k + 1 - DepthBlocks::substep % 2 * 2;
+  // LLVM folds a load into its only user. It cannot see that these addresses are the same.
+  const Expr apart = loads_for_each(schedule) ? vec * kernel.once(kernel.member(Int(32), offsetof(KernelCall, threads)) >> 30) : 0;
+  const auto a = [&](const Expr& term) { return left.term(term + apart); };
   // The identity is symmetric in its two terms, so half of the rows take their turn at each.
-  const Expr pair = only_if((row + DepthBlocks::substep) % 2 == 0, (left.term(k) + right.term(other)) * (left.term(other) + right.term(k)));
-  sum.term = select(row < rows, pair, left.term(k) * right.term(k));
+  const Expr pair = only_if((row + DepthBlocks::substep) % 2 == 0, (a(k) + right.term(other)) * (a(other) + right.term(k)));
+  sum.term = select(row < rows, pair, a(k) * right.term(k));
   sum.corrected = [=](const Expr& total) {
     return (total - only_if(row < rows, left.excess + right.excess)) * (left.magnitude * right.magnitude);
   };
 }
 
-Knob paired_knob(bool allows_none) {
-  Knob knob = numeric_knob("paired", {4, 1, 2, 3, 5, 6, 7, 8});
-  if (allows_none) knob.values.emplace_back("0");
-  return knob;
+void add_paired_knobs(const Machine& machine, bool allows_none, std::vector<Knob>& knobs) {
+  *std::ranges::find(knobs, "unroll", &Knob::name) = numeric_knob("unroll", {4, 2});
+  knobs.push_back(numeric_knob("paired", {4, 1, 2, 3, 5, 6, 7, 8, 9}));
+  if (allows_none) knobs.back().values.emplace_back("0");
+  knobs.push_back({"broadcast", {"once"}});
+  if (machine.isa == Isa::avx512) knobs.back().values.insert(knobs.back().values.begin() + (machine.halves_vectors ? 0 : 1), "each");
 }
 
-// Beside the sums, registers hold two rows of the right operand, two elements of the left, and two factors.
+// Beside the sums, registers hold two rows of the right operand, two factors, and perhaps two elements of the left.
 bool can_pair(const Machine& machine, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
   const int rows = paired_rows(schedule);
-  return rows == 0 || (knob_number(schedule, "unroll") % 2 == 0 && (tile.rows + 2) * tile.vectors + 4 <= machine.registers() &&
-                       3 * rows <= 2 * tile.rows + 1 && 3 * rows >= tile.rows);
+  if (rows == 0) return !loads_for_each(schedule);
+  return (tile.rows + 2) * tile.vectors + (loads_for_each(schedule) ? 2 : 4) <= machine.registers() &&
+         3 * rows <= 2 * tile.rows + 1 && 2 * rows >= tile.rows;
 }
 
 }  // namespace tilesmith

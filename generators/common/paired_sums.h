@@ -11,10 +11,13 @@
 
 namespace tilesmith {
 
-// A row's magnitude, from the largest absolute value in it. Zero for a row of zeros.
-Expr magnitude_of(const Expr& largest);
+// A row's magnitude, from the size of its values. Zero for a row of zeros.
+Expr magnitude_of(const Expr& size);
 // Exact, and finite.
 Expr inverse_of(const Expr& magnitude);
+
+// In each iteration of `nest`: the excess of a row, of which `terms` is a vector. It is zero past the row's end.
+Expr excess_along(const Nest& nest, int lanes, const Loops& steps, const Expr& terms);
 
 // One of the register tile's operands, already divided.
 struct PairedOperand {
@@ -23,11 +26,11 @@ struct PairedOperand {
   Expr excess;
 };
 
-// Gives the tile its term and its correction. Its first `rows` rows take paired sums. `unroll` is even.
-void pair_up(TileSum& sum, int rows, int unroll, const PairedOperand& left, const PairedOperand& right);
+// Gives the tile its term and its correction. Its first `paired` rows take paired sums.
+void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, const PairedOperand& left, const PairedOperand& right);
 
-// The values of the `paired` knob.
-Knob paired_knob(bool allows_none);
+// Adds `paired` and `broadcast` to a register tile's knobs, and makes `unroll` even.
+void add_paired_knobs(const Machine& machine, bool allows_none, std::vector<Knob>& knobs);
 // Whether the schedule's tile, `paired` and `unroll` go together on this machine.
 bool can_pair(const Machine& machine, const Schedule& schedule);
 

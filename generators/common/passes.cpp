@@ -190,6 +190,22 @@ class DivideNaturally : public IRMutator {
   Expr visit(const Mod* node) override { return lower(node, mod_round_to_zero); }
 };
 
+// LLVM turns a load under a constant mask into a load and a slow vexpand.
+class HideConstantMasks : public IRMutator {
+  using IRMutator::visit;
+  template <typename Node>
+  Expr hide(const Node* node) {
+    if (node->a.type().element_of() != Int(32) || node->a.type().is_scalar() || !is_const(node->a) || !is_const(node->b))
+      return IRMutator::visit(node);
+    return Node::make(node->a, node->b + Broadcast::make(run_time_zero(), node->type.lanes()));
+  }
+  Expr visit(const LT* node) override { return hide(node); }
+  Expr visit(const LE* node) override { return hide(node); }
+
+  // The sign of an address.
+  static Expr run_time_zero() { return cast<int32_t>(reinterpret<int64_t>(Variable::make(Handle(), "__user_context")) >> 63); }
+};
+
 // A mask is nearly free only in AVX-512. AMD's AVX2 stores take dozens of cycles with one, and without masks in
 // hardware LLVM tests each lane. Most vectors are whole, so test for that first.
 class PreferWholeVectors : public IRMutator {
@@ -280,14 +296,19 @@ Expr unknown_zero() {
   return Call::make(Int(32), zero_marker, {pointer}, Call::PureIntrinsic) * 64;
 }
 
+Expr dividing_naturally(const Expr& value) { return DivideNaturally().mutate(value); }
+
 void add_passes(Pipeline& pipeline, const Target& target) {
   pipeline.add_custom_lowering_pass(new LowerMarkers);
   for (const Func& output : pipeline.outputs())
     pipeline.add_custom_lowering_pass(new UnalignOutputLoads(output.output_buffer().parameter()));
   pipeline.add_custom_lowering_pass(new KeepInRegisters);
   pipeline.add_custom_lowering_pass(new DivideNaturally);
-  if (!target.has_feature(Target::AVX512))
+  if (target.has_feature(Target::AVX512)) {
+    pipeline.add_custom_lowering_pass(new HideConstantMasks);
+  } else {
     pipeline.add_custom_lowering_pass(new PreferWholeVectors(target.has_feature(Target::AVX)));
+  }
 }
 
 }  // namespace tilesmith

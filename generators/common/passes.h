@@ -33,6 +33,9 @@ Halide::Expr sealed(const Halide::Expr& index);
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();
 
+// For what is computed before the pipeline.
+Halide::Expr dividing_naturally(const Halide::Expr& value);
+
 void add_passes(Halide::Pipeline& pipeline, const Halide::Target& target);
 
 }  // namespace tilesmith

@@ -45,6 +45,18 @@ struct Product {
   int rounds = 1;
 };
 
+// The transposed product, with the same result.
+inline Product swapped(Product product, bool is_result_transposed) {
+  std::swap(product.rows, product.columns);
+  std::swap(product.left, product.right);
+  Result& result = product.result;
+  const auto turned = [](const Cell& cell) { return Cell{cell.column, cell.row, cell.item}; };
+  result.at = [=, at = result.at](const Cell& cell) { return at(turned(cell)); };
+  if (result.bias) result.bias = [=, bias = result.bias](const Cell& cell) { return bias(turned(cell)); };
+  result.is_transposed = is_result_transposed;
+  return product;
+}
+
 struct ProductSize {
   double rows, columns, depth;
   double batch = 1;

@@ -67,13 +67,27 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
                     std::back_inserter(prefetches));
 }
 
+// Too many lines to ask for at once, so the tiles of a strip fetch the next strip's bit by bit.
+void prefetch_copies(const Blocking& blocks, const Loop& copies, const Expr& k, std::vector<Prefetch>& prefetches) {
+  const int rows = blocks.tile.rows;
+  const Expr pace = blocks.kernel.once(ceil_div(blocks.grid.columns.most * blocks.tile.columns() * blocks.unroll, blocks.depth.size));
+  for (const Expr& run : own_runs(blocks, rows * known(copies.extent).value())) {
+    const Expr y = (row_block * blocks.block_strips + strip + 1) * rows + run % rows;
+    const Expr element = blocks.product.result.out_address.value()(blocks.destination.at({y, k / blocks.unroll * pace}));
+    prefetches.push_back({Halide::Internal::substitute(copies.var.name(), run / rows, element), DepthBlocks::substep == 0});
+  }
+}
+
 }  // namespace
 
 void add_prefetches(const Blocking& blocks, std::string_view knob, TileSum& sum) {
   const Expr k = DepthBlocks::index(blocks.unroll);
   if (is_prefetched(knob, "left") && blocks.product.left.is_stored) prefetch_left(blocks, k, sum.prefetches);
   if (is_prefetched(knob, "right") && blocks.product.right.is_stored) prefetch_right(blocks, k, sum.prefetches);
-  if (is_prefetched(knob, "out")) {
+  if (!is_prefetched(knob, "out")) return;
+  if (const Result& result = blocks.product.result; result.copies && result.out_address) {
+    prefetch_copies(blocks, result.copies({0, 0, 0}).loops[0], k, sum.prefetches);
+  } else {
     const Offset offset = blocks.offset();
     sum.prefetches_at_end.push_back(
         {first_lane(blocks.nest().target()(blocks.destination.at({offset.row + blocks.tile.rows, offset.column})))});

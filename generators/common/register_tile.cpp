@@ -27,34 +27,46 @@ std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
 
 }  // namespace
 
-void store_tile(const Nest& nest, const TileSum& sum) {
+Array sum_tile(const Nest& nest, const TileSum& sum) {
   const TileShape& shape = sum.shape;
   const std::vector<Case> heights = variants(sum.rows, shape.rows, 1);
   const std::vector<Case> widths = variants(sum.columns, shape.vectors, shape.lanes);
-  Loops tile{tile_loops(heights[0].value, widths[0].value, shape.lanes)};
+  const std::vector<Loop> loops = tile_loops(heights[0].value, widths[0].value, shape.lanes);
 
   const auto once_a_tile = [](const Expr& value, const std::vector<Prefetch>& prefetches) {
     return prefetches.empty() ? value : select(row == 0 && vec == 0, prefetching(value, prefetches), value);
   };
-  const Array sums = nest.local("sums", tile.loops, once_a_tile(zero_like(sum.term), sum.prefetches_at_start));
-  const Expr total = sums({lane, vec, row});
-  const Expr so_far = once_a_tile(total, sum.prefetches);
+  Array sums = nest.local("sums", loops, once_a_tile(zero_like(sum.term), sum.prefetches_at_start));
+  const auto add = [&](Loops depth, const Expr& so_far, const Expr& term) {
+    const Expr width = branch("width", widths, depth);
+    const std::vector<Expr> within{vec < width, row < branch("height", heights, depth)};
+    Nest(sums, depth).store({loops, within}, {lane, vec, row}, so_far + Internal::substitute(tile_width.name(), width, term));
+  };
   Loops depth = sum.depth;
   const Expr term = sum.special_term.defined()
                         ? select(branch("is_special", sum.is_special, depth), sum.special_term, sum.term)
                         : sum.term;
-  const std::vector<Expr> within{vec < branch("width", widths, depth), row < branch("height", heights, depth)};
-  Nest(sums, depth).store({tile.loops, within}, {lane, vec, row}, so_far + term);
+  add(depth, once_a_tile(sums({lane, vec, row}), sum.prefetches), term);
+  if (sum.last_term.defined()) add({{}, {sum.has_last_term}}, sums({lane, vec, row}), sum.last_term);
+  return sums;
+}
 
-  if (heights.size() > 1) tile.conditions.push_back(sum.rows.first + row < sum.rows.extent);
-  const Expr column = sum.columns.first + column_in(shape);
-  if (known(sum.columns.extent % shape.lanes) != 0) {
-    tile.conditions.push_back(column < sum.columns.extent);
-  } else if (widths.size() > 1) {
-    tile.conditions.push_back(first_lane(column) < sum.columns.extent);
-  }
+void store_tile(const Nest& nest, const TileSum& sum) {
+  const TileShape& shape = sum.shape;
+  const std::vector<Case> heights = variants(sum.rows, shape.rows, 1);
+  const std::vector<Case> widths = variants(sum.columns, shape.vectors, shape.lanes);
+  const Expr total = sum_tile(nest, sum)({lane, vec, row});
+  Loops tile{tile_loops(heights[0].value, widths[0].value, shape.lanes)};
+  if (heights.size() > 1) tile.conditions.push_back(row == 0 || sum.rows.first + row < sum.rows.extent);
+  // Each width has its own store, in which only the last vector can need a mask.
+  const Expr width = branch("stored_width", widths, tile);
+  tile.conditions.push_back(vec < width);
+  if (known(sum.columns.extent % shape.lanes) != 0)
+    tile.conditions.push_back(vec < width - 1 || sum.columns.first + column_in(shape) < sum.columns.extent);
   const Expr whole = prefetching(total, sum.prefetches_at_end);
-  Expr value = sum.scale.times(sum.corrected ? sum.corrected(whole) : whole) +
+  const Expr corrected = sum.corrected ? sum.corrected(whole) : whole;
+  const Expr is_plain = sum.is_short && !sum.scale.imaginary.defined() ? sum.scale.real == 1 : Internal::const_false();
+  Expr value = select(branch("is_plain", is_plain, tile), corrected, sum.scale.times(corrected)) +
                only_if(branch("adding", sum.adds, tile), sum.keep.times(nest.target()(sum.at)));
   if (sum.ended) {
     const Expr is_last = branch("is_last", sum.is_last, tile);

@@ -25,6 +25,7 @@ struct TileSum {
   Expr adds = Halide::Internal::const_false();  // Where false, the target is not read.
   Scalar scale;
   Scalar keep;
+  bool is_short = false;  // So few terms that a `scale` of one deserves a store of its own.
   // If given, this is done to the sum first.
   std::function<Expr(const Expr& sum)> corrected;
   Loops copies;  // Of the store.
@@ -39,6 +40,9 @@ struct TileSum {
   // If given, `special_term` stands for `term` where `is_special` holds.
   Expr is_special = Halide::Internal::const_false();
   Expr special_term;
+  // If given, it is added after the loops, where `has_last_term`.
+  Expr last_term;
+  Expr has_last_term;
 };
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
@@ -48,9 +52,14 @@ std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const E
                                        int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element);
 
+// In a term: how many vectors the tile has here. Only the last can pass the edge.
+inline const Var tile_width("tile_width");
+
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }
 
-// Computes one tile in each iteration of `nest`.
+// Computes one tile in each iteration of `nest`. Its sums are at (lane, vec, row), and zero past the edges.
+Array sum_tile(const Nest& nest, const TileSum& sum);
+// And stores it.
 void store_tile(const Nest& nest, const TileSum& sum);
 
 // A long sum cut into nearly equal blocks, whose sizes are multiples of `multiple`.

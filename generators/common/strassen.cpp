@@ -30,16 +30,18 @@ struct Block {
     Expr present = 1;
     Expr first = 1;
     Expr negative = 0;
+    // An absent block lies where a present one does, so that prefetching it costs nothing.
+    const auto place = [&](int index, int quadrant) { return std::abs(quadrant == 0 ? table[index / 2][0] : quadrant) - 1; };
     for (int level = 0, period = 1; level < levels; ++level, period *= 7) {
       const Expr entry = round / period % 7 * 2 + which / (1 << level) % 2;
-      down += bit_of(table, entry, [](int, int quadrant) { return std::abs(quadrant) > 2; }) * (1 << level);
-      across += bit_of(table, entry, [](int, int quadrant) { return quadrant % 2 == 0; }) * (1 << level);
+      down += bit_of(table, entry, [&](int index, int quadrant) { return place(index, quadrant) / 2 == 1; }) * (1 << level);
+      across += bit_of(table, entry, [&](int index, int quadrant) { return place(index, quadrant) % 2 == 1; }) * (1 << level);
       present = present & bit_of(table, entry, [](int, int quadrant) { return quadrant != 0; });
       negative = negative ^ bit_of(table, entry, [](int, int quadrant) { return quadrant < 0; });
       first = first & bit_of(table, entry, is_earliest);
     }
-    down = sealed(down * present);
-    across = sealed(across * present);
+    down = sealed(down);
+    across = sealed(across);
     is_present = sealed(present) == 1;
     is_first = sealed(first) == 1;
     sign = Halide::cast<float>(sealed(1 - 2 * negative));
@@ -101,6 +103,7 @@ Result shared_out(const Result& result, int levels, const Axis& rows, const Axis
     return Cell{cell.row + block.down * rows.size, cell.column + block.across * columns.size, cell.item};
   };
   return {.out = result.out,
+.out_address = result.out_address,
           .at = [=](const Cell& cell) { return result.at(moved(cell)); },
           .alpha = result.alpha.scaled(block.sign),
           .beta = result.beta.or_one_if(!block.is_first),

@@ -13,9 +13,11 @@ Share share(KernelBuilder& kernel, const Expr& units, const Expr& parts, const E
           kernel.once(ceil_div(units, parts))};
 }
 
-std::pair<Expr, Expr> count_parts(const GridAxis& first, const GridAxis& second, const Expr& threads) {
-  const Expr parts = min(first.units, round_up(ceil_div(first.units, first.most_per_task), threads));
-  return {parts, min(second.units, max(ceil_div(second.units, second.most_per_task), threads / parts))};
+std::pair<Expr, Expr> count_parts(KernelBuilder& kernel, const GridAxis& first, const GridAxis& second, const Expr& threads) {
+  const auto fewest = [&](const GridAxis& axis) { return kernel.once(ceil_div(kernel.once(axis.units), axis.most_per_task)); };
+  if (known(threads) == 1) return {fewest(first), fewest(second)};
+  const Expr parts = kernel.once(min(first.units, round_up(fewest(first), threads)));
+  return {parts, min(second.units, max(fewest(second), threads / parts))};
 }
 
 }  // namespace
@@ -29,9 +31,9 @@ TaskGrid::TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAx
                    const Expr& has_more_rows) {
   const std::string& split = knob_text(schedule, "split");
   const Expr by_rows = split == "longer" ? has_more_rows : Halide::Internal::make_bool(split == "rows");
-  const Expr threads_per_item = kernel.once(ceil_div(threads, batch));
-  const auto rows_first = count_parts(row_axis, column_axis, threads_per_item);
-  const auto columns_first = count_parts(column_axis, row_axis, threads_per_item);
+  const Expr threads_per_item = known(threads) == 1 ? threads : kernel.once(ceil_div(threads, batch));
+  const auto rows_first = count_parts(kernel, row_axis, column_axis, threads_per_item);
+  const auto columns_first = count_parts(kernel, column_axis, row_axis, threads_per_item);
   const Expr row_parts = kernel.once(select(by_rows, rows_first.first, columns_first.second));
   const Expr column_parts = kernel.once(select(by_rows, rows_first.second, columns_first.first));
 

@@ -141,7 +141,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 }  // namespace
 
 extern const Algorithm direct{.name = "direct",
-                              .version = 2,
+                              .version = 3,
                               .knobs = knobs,
                               .estimate = estimate,
                               .generate = generate,

@@ -3,10 +3,12 @@
 // can read in place.
 #include <bit>
 
-#include "generators/common/blocked_product.h"
+#include "generators/common/fast_product.h"
+#include "generators/common/paired_sums.h"
 #include "generators/common/task_grid.h"
 #include "generators/common/tile_shape.h"
 #include "generators/conv/definition.h"
+#include "generators/conv/magnitudes.h"
 #include "generators/conv/planes.h"
 
 namespace tilesmith::conv {
@@ -31,7 +33,7 @@ double run_growth(const Key& key) {
 
 // With pixels down the rows, the register tile's vectors hold filters.
 bool takes_pixel_rows(const Key& key, const Schedule& schedule) {
-  return key[layout] == nhwc || schedule.word == "im2row";
+  return key[layout] == nhwc || schedule.word != "im2col";
 }
 
 ProductSize padded_size_of(const Key& key, bool has_pixel_rows) {
@@ -57,14 +59,16 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine, bool has_pixel_r
   return knobs;
 }
 
+double gathering_cycles(const Key& key, const Machine& machine, const Schedule& schedule) {
+  if (key[layout] == nhwc) return 3.0 / std::min(chunk_for(run_length(key)), machine.lanes());
+  if (takes_pixel_rows(key, schedule)) return 3.0 / tile_shape(schedule).rows;
+  return 2.0 / machine.lanes() + (is_single_pixel(key) ? 0 : 1.0 / key[out_w]);
+}
+
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
   const bool has_pixel_rows = takes_pixel_rows(key, schedule);
   const ProductSize size = padded_size_of(key, has_pixel_rows);
-  const double gathering = key[layout] == nhwc ? 3.0 / std::min(chunk_for(run_length(key)), machine.lanes())
-                           : has_pixel_rows
-                               ? 3.0 / tile_shape(schedule).rows
-                               : 2.0 / machine.lanes() + (is_single_pixel(key) ? 0 : 1.0 / key[out_w]);
-  const double packing = is_packed(schedule) ? gathering : 0;
+  const double packing = is_packed(schedule) ? gathering_cycles(key, machine, schedule) : 0;
   double cycles = blocked_product_cycles(
       machine, schedule, size, has_pixel_rows ? PackingCycles{packing, 0} : PackingCycles{0, packing});
   if (key[layout] == nhwc) return cycles;
@@ -171,11 +175,47 @@ Product nchw_product(KernelBuilder& kernel, const Layer& layer, const Schedule& 
                         patches);
 }
 
+Product product_of(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
+  return layer.is_nhwc() ? nhwc_product(kernel, layer, schedule) : nchw_product(kernel, layer, schedule);
+}
+
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
-  generate_blocked_product(
-      kernel, schedule,
-      layer.is_nhwc() ? nhwc_product(kernel, layer, schedule) : nchw_product(kernel, layer, schedule));
+  generate_blocked_product(kernel, schedule, product_of(kernel, layer, schedule));
+}
+
+// Strassen's sums gather in the workspace, where they must take no more than the output.
+std::vector<Knob> fast_knobs(const Key& key, const Machine& machine) {
+  if (!fits_workspace(key)) return {};
+  return fast_product_knobs(machine, padded_size_of(key, true),
+                            key[group_filters] % cache_line == 0 ? std::vector{0, 1, 2} : std::vector{0});
+}
+
+std::optional<double> fast_estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
+  const ProductSize size = padded_size_of(key, true);
+  const auto cycles = fast_product_cycles(machine, schedule, size, {gathering_cycles(key, machine, schedule), 1.5 / machine.lanes()});
+  if (!cycles) return std::nullopt;
+  const int passes = (key[layout] == nchw ? 4 : 0) + (knob_number(schedule, "levels") > 0 ? 4 : 0);
+  return *cycles + size.batch * size.rows * size.columns * passes / machine.lanes();
+}
+
+double fast_weight_growth(const Key& key, const Schedule& schedule) {
+  return weight_growth(key, schedule) + (knob_number(schedule, "levels") > 0 ? filter_magnitudes_growth(key) : 0);
+}
+
+void generate_fast(KernelBuilder& kernel, const Schedule& schedule) {
+  const Layer layer(kernel);
+  Product product = product_of(kernel, layer, completed(schedule, "pack=patches"));
+  if (knob_number(schedule, "levels") > 0) {  // It adds filters to each other, and each has its own promise.
+    const auto magnitude = [&layer, all = filter_magnitudes(kernel, layer).read](const Expr& filter, const Expr& item) {
+      return all({filter, layer.group_of(item)});
+    };
+    Factor& bank = product.right;
+    bank.source = [read = bank.read](const Site& site, const Expr&) { return read(site); };
+    bank.read = [=, read = bank.read](const Site& site) { return read(site) * inverse_of(magnitude(site.index, site.item)); };
+    product.result.factor = [=](const Cell& cell) { return magnitude(cell.column, cell.item); };
+  }
+  generate_fast_product(kernel, schedule, product);
 }
 
 }  // namespace
@@ -183,14 +223,14 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 // Its vectors hold the output's adjacent elements.
 extern const Algorithm im2col{
     .name = "im2col",
-    .version = 2,
+    .version = 3,
     .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, key[layout] == nhwc); },
     .estimate = estimate,
     .generate = generate,
     .weight_growth = weight_growth};
 
 // For NCHW images with too few pixels to fill vectors: these hold filters, and the sums are transposed.
-extern const Algorithm im2row{.name = "im2row",
+extern const Algorithm im2row{.name = "im2row", .version = 2,
                               .knobs =
                                   [](const Key& key, const Machine& machine) {
                                     return key[layout] == nchw ? knobs(key, machine, true)
@@ -199,5 +239,13 @@ extern const Algorithm im2row{.name = "im2row",
                               .estimate = estimate,
                               .generate = generate,
                               .weight_growth = weight_growth};
+
+// With paired sums, Strassen's algorithm or both. Its vectors hold filters.
+extern const Algorithm im2col_fast{.name = "im2col_fast",
+                                   .accuracy = Accuracy::fast,
+                                   .knobs = fast_knobs,
+                                   .estimate = fast_estimate,
+                                   .generate = generate_fast,
+                                   .weight_growth = fast_weight_growth};
 
 }  // namespace tilesmith::conv

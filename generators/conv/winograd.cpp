@@ -6,6 +6,7 @@
 //
 // Each transform goes down a tile's columns into the first-level cache, and then across its rows.
 #include "generators/common/destination.h"
+#include "generators/conv/magnitudes.h"
 #include "generators/conv/winograd_inputs.h"
 #include "generators/conv/winograd_weights.h"
 
@@ -30,7 +31,9 @@ class WinogradGenerator {
         span_panels_(panels_in_span(schedule)),
         panels_{tiles_.grid.columns.first + span * span_panels_,
                 sealed(min(span_panels_, tiles_.grid.columns.count - span * span_panels_)), span_panels_},
-        filters_(elements_of(panels_, tile_.columns(), kernel[group_filters])) {}
+        filters_(elements_of(panels_, tile_.columns(), kernel[group_filters])) {
+    if (paired_rows(schedule) > 0) divisors_ = image_magnitudes(kernel, layer_);
+  }
 
   void generate() {
     const Result result = layer_.result();
@@ -53,7 +56,7 @@ class WinogradGenerator {
                   {panels_.count > 0}});
     const Nest& nest = destination.nest();
     const Array half =
-        transform_products_down(nest, multiply(nest, transform_inputs(kernel_, layer_, tiles_, nest)));
+        transform_products_down(nest, multiply(nest, transform_inputs(kernel_, layer_, tiles_, nest, divisors_)));
 
     const Var tile_column("tile_column");
     const Expr x = tiles_.across.output_of(tiles_.place.x, tile_column);
@@ -81,7 +84,7 @@ class WinogradGenerator {
 
   // A phase with a tap fewer is zero at infinity. Its blocks of channels are skipped there.
   [[nodiscard]] Expr has_weights() const {
-    if (known(kernel_[group_c] % depth_.size) != 0) return Halide::Internal::const_true();
+    if (divisors_ || known(kernel_[group_c] % depth_.size) != 0) return Halide::Internal::const_true();
     const Expr phase = depth_.first() / kernel_[group_c];
     const auto is_live = [](const WinogradAxis& axis, const Expr& point, const Expr& own) {
       const int full_phases = axis.size - (axis.taps - 1) * axis.stride;
@@ -123,17 +126,26 @@ class WinogradGenerator {
                                       per_chunk * strips, per_chunk * known(tiles.extent).value_or(2));
     }
     const Expr tile = strip * tile_.rows + row;
-    store_tile(nest,
-               {.shape = tile_,
+    const auto input = [&](const Expr& k) { return inputs({depth_.first() + k, tile, point_x, point_y}); };
+    PairedOperand filters = weights.operand(nest, depth_, panels_.first + panel);
+    const Expr k = DepthBlocks::index(unroll_);
+    TileSum sum{.shape = tile_,
                 .rows = {tiles_.block.first + strip * tile_.rows, tiles_.all},
                 .columns = {first_filter(), round_up(kernel_[group_filters], tile_.lanes)},
                 .depth = depth_.loops(unroll_),
-                .term = inputs({depth_.first() + DepthBlocks::index(unroll_), tile, point_x, point_y}) *
-                        weights.operand(nest, depth_, panels_.first + panel),
+                .term = input(k) * filters.term(k),
                 .at = {panel * tile_.columns() + column_in(tile_), point_y * across_.points() + point_x, tile},
                 .adds = known(depth_.count) == 1 ? Halide::Internal::const_false() : DepthBlocks::block > 0,
                 .prefetches = prefetches,
-                .prefetches_at_start = next_pixels()});
+                .prefetches_at_start = next_pixels()};
+    if (divisors_) {
+      const Array corrections = input_corrections(kernel_, tiles_, outer, inputs, *divisors_);
+      const Expr is_first = DepthBlocks::block == 0;
+      filters.excess = only_if(is_first, filters.excess);
+      pair_up(kernel_, schedule_, sum,
+              {input, corrections({tile, point_x, point_y, 0}), only_if(is_first, corrections({tile, point_x, point_y, 1}))}, filters);
+    }
+    store_tile(nest, sum);
     return products;
   }
 
@@ -207,19 +219,30 @@ class WinogradGenerator {
   int span_panels_;
   Share panels_;  // Both are the current span's.
   Share filters_;
+  std::optional<Array> divisors_;  // Of the images, for paired sums.
 };
+
+void generate(KernelBuilder& kernel, const Schedule& schedule) { WinogradGenerator(kernel, schedule).generate(); }
 
 }  // namespace
 
 extern const Algorithm winograd{
     .name = "winograd",
-    .version = 2,
+    .version = 3,
     .accuracy = Accuracy::standard,
     .knobs = winograd_knobs,
     .estimate = winograd_cycles,
-    .generate = [](KernelBuilder& kernel,
-                   const Schedule& schedule) { WinogradGenerator(kernel, schedule).generate(); },
+    .generate = generate,
     .weight_growth = winograd_weight_growth,
     .likely_error = winograd_error};
+
+// Its products take paired sums.
+extern const Algorithm winograd_paired{.name = "winograd_paired",
+                                       .accuracy = Accuracy::fast,
+                                       .knobs = paired_winograd_knobs,
+                                       .estimate = winograd_cycles,
+                                       .generate = generate,
+                                       .weight_growth = winograd_weight_growth,
+                                       .likely_error = winograd_error};
 
 }  // namespace tilesmith::conv

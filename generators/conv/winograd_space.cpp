@@ -5,7 +5,8 @@
 #include <cmath>
 #include <map>
 
-#include "generators/common/tile_shape.h"
+#include "generators/common/paired_sums.h"
+#include "generators/conv/magnitudes.h"
 #include "generators/conv/window.h"
 #include "generators/conv/winograd_transform.h"
 
@@ -107,7 +108,19 @@ std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine) {
   return knobs;
 }
 
+// An image has one magnitude, which would not suit every group.
+std::vector<Knob> paired_winograd_knobs(const Key& key, const Machine& machine) {
+  std::vector<Knob> knobs = winograd_knobs(key, machine);
+  if (knobs.empty() || key[groups] > 1 || key[c] % 2 != 0) return {};
+  add_paired_knobs(machine, false, knobs);
+  std::erase(std::ranges::find(knobs, "weights", &Knob::name)->values, "half");
+  if (key[c] % 4 != 0) std::erase(std::ranges::find(knobs, "unroll", &Knob::name)->values, "4");
+  return knobs;
+}
+
 std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule) {
+  const bool is_paired = paired_rows(schedule) > 0;
+  if (is_paired && !can_pair(machine, schedule)) return std::nullopt;
   const TileShape tile = tile_shape(schedule);
   const Tiling tiling(key, schedule);
   const auto& [down, across, points, tiles, depth] = tiling;
@@ -141,10 +154,11 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
   const std::string& fetch = knob_text(schedule, "fetch");
   const double chunk = depth * tile.columns() * (expands_weights(schedule) ? across.points / depth_blocks : 1);
   double multiplying =
-      points * product_cycles(schedule, tiles, bank, depth, depth_blocks) +
+      points * arithmetic_cycles(machine, schedule, tiles, bank, depth, depth_blocks) +
       stall_cycles(machine, points * depth * bank * strips, chunk) +
       0.25 * stall_cycles(machine, points * tiles * depth * (blocks_of(bank, span) + 3), held) +
       stall_cycles(machine, points * tiles * bank, 1.5 * points * block_tiles * span);
+  if (is_paired) multiplying += points * (tiles * (4 + depth / machine.lanes()) + out_vectors * depth_blocks);
   // The loop's own instructions, and its prefetches. Unrolled far, a tile that fills the registers spills.
   const double steps = points * strips * panels * depth;
   multiplying +=
@@ -178,8 +192,10 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
 
 double winograd_weight_growth(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
-  return panel_growth(key, tile_shape(schedule).columns()) * tiling.down.phases * tiling.across.phases *
-         tiling.down.points * weights_per_point_row(tiling, schedule) / (key[size_h] * key[size_w]);
+  const bool is_paired = paired_rows(schedule) > 0;
+  const double per_filter = (tiling.depth + (is_paired ? 2 : 0)) * tiling.down.points * weights_per_point_row(tiling, schedule);
+  return panel_growth(key, tile_shape(schedule).columns()) * per_filter / key[group_c] / (key[size_h] * key[size_w]) +
+         (is_paired ? filter_magnitudes_growth(key) : 0);
 }
 
 // Where the first channel outweighs the rest, each addition rounds at the whole sum's size. The transforms
@@ -187,7 +203,7 @@ double winograd_weight_growth(const Key& key, const Schedule& schedule) {
 double winograd_error(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
   const double blocks = blocks_of(tiling.depth, knob_number(schedule, "kc"));
-  return 2.1e-7 * amplification(tiling.down) * amplification(tiling.across) *
+  return (paired_rows(schedule) > 0 ? 3 : 1) * 2.1e-7 * amplification(tiling.down) * amplification(tiling.across) *
          std::sqrt(tiling.depth / blocks + blocks + 7);
 }
 

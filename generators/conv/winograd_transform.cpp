@@ -86,14 +86,26 @@ double WinogradTransform::tap_factor(int point, int tap) const {
   return factor;
 }
 
+std::pair<double, double> WinogradTransform::variances_at(int point) const {
+  double of_input = 0;
+  for (const double factor : polynomial(finite_, point)) of_input += factor * factor;
+  double of_filter = 0;
+  for (int tap = 0; tap < taps_; ++tap) of_filter += std::pow(tap_factor(point, tap), 2);
+  return {of_input, of_filter};
+}
+
+Expr WinogradTransform::imbalance(const Expr& point) const {
+  return pick(point, collect(points(), [&](int own) {
+                const auto [of_input, of_filter] = variances_at(own);
+                return static_cast<float>(std::exp2(std::round(std::log2(of_input / of_filter) / 2)));
+              }));
+}
+
 double WinogradTransform::amplification() const {
   if (outputs_ == 1) return 1;
   std::vector<double> variances(outputs_);
   for (int point = 0; point < points(); ++point) {
-    double of_input = 0;
-    for (const double factor : polynomial(finite_, point)) of_input += factor * factor;
-    double of_filter = 0;
-    for (int tap = 0; tap < taps_; ++tap) of_filter += std::pow(tap_factor(point, tap), 2);
+    const auto [of_input, of_filter] = variances_at(point);
     for (int power = 0; power < outputs_; ++power) {
       const double of_output = point < points() - 1    ? std::pow(finite_[point], 2 * power)
                                : power == outputs_ - 1 ? 1

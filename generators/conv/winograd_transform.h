@@ -20,6 +20,9 @@ class WinogradTransform {
   // How many times the error of one product the worst output has, for random inputs.
   [[nodiscard]] double amplification() const;
 
+  // For random values: the size of the inputs' transform at a point, over that of the taps'.
+  [[nodiscard]] Expr imbalance(const Expr& point) const;
+
   // Each gives the one of its results that `index` picks, from values along the axis.
   using Line = std::function<Expr(int)>;
   // From points() inputs to their values at the points.
@@ -30,6 +33,8 @@ class WinogradTransform {
   [[nodiscard]] Expr to_outputs(const Expr& index, const Line& product) const;
 
  private:
+  // The variances at a point, of the transforms of inputs and taps of variance one.
+  [[nodiscard]] std::pair<double, double> variances_at(int point) const;
   [[nodiscard]] double tap_factor(int point, int tap) const;
 
   int outputs_;

@@ -1,7 +1,7 @@
 // The filters' transforms: packed once, and streamed to the multiplications.
 #pragma once
 
-#include "generators/common/register_tile.h"
+#include "generators/common/paired_sums.h"
 #include "generators/conv/winograd_tiles.h"
 
 namespace tilesmith::conv {
@@ -12,7 +12,9 @@ class WinogradWeights {
                   const WinogradTiles& tiles);
 
   // The register tile's operand at the point (point_x, point_y), in the loops of `nest`, which has `depth`'s.
-  [[nodiscard]] Expr operand(const Nest& nest, const DepthBlocks& depth, const Expr& own_panel) const;
+  // Only its term is defined unless the schedule has paired sums. Then the weights are packed at the size of the
+  // transform of an image of magnitude one, and their excess is that of the whole depth.
+  [[nodiscard]] PairedOperand operand(const Nest& nest, const DepthBlocks& depth, const Expr& own_panel) const;
 
   // The weights of one point and panel.
   struct Chunk {
@@ -23,7 +25,9 @@ class WinogradWeights {
                                                  const Expr& turns, int fewest_turns) const;
 
  private:
-  void pack(const Layer& layer, const Array& packed) const;
+  using FilterScale = std::function<Expr(const Expr& filter)>;
+  void pack(const Layer& layer, const Array& packed, const FilterScale& scale) const;
+  void pack_for_pairs(const Layer& layer, const Array& packed);
 
   KernelBuilder& kernel_;
   const WinogradTiles& tiles_;
@@ -34,6 +38,7 @@ class WinogradWeights {
   // ones may deal their channels out in turn.
   int streams_;
   Array packed_;  // (filter in its panel, channel in its stream, point_x, point_y, panel, group, stream)
+  std::optional<Array> corrections_;  // (filter in its panel, magnitude or excess, point_x, point_y, panel)
 };
 
 }  // namespace tilesmith::conv

@@ -11,6 +11,7 @@ Result define_result(KernelBuilder& kernel) {
   const int parts = parts_of(kernel);
   const Shape shape{{kernel[n] * parts}, {kernel[m], kernel[ldc] * parts}, {kernel[batch], kernel[stride_c] * parts}};
   Result result{.out = kernel.output(shape),
+.out_address = kernel.input(Operand::out, shape),
                 .at = [](const Cell& cell) { return std::vector{cell.column, cell.row, cell.item}; },
                 .alpha = kernel.alpha(),
                 .beta = known(kernel[beta_kind]) == beta_one ? Scalar{} : kernel.beta(),

@@ -3,51 +3,69 @@
 #include <fmt/format.h>
 
 #include "generators/common/destination.h"
-#include "generators/common/fold.h"
 #include "generators/common/split_sum.h"
+#include "generators/common/transpose.h"
 #include "generators/gemm/definition.h"
 
 namespace tilesmith::gemm {
 namespace {
 
 constexpr int most_few = 16;
+constexpr int most_gathered = 1 << 19;  // Reals of one matrix.
 
-bool is_in_place(const Key& key, const Matrix& matrix) { return lies_along_depth(key, matrix) || key[constant] == matrix.name; }
+// A dense vector lies either way.
+bool is_along_depth(const Pattern& pattern, const Matrix& matrix) {
+  return (lies_along_depth(pattern.low, matrix) && lies_along_depth(pattern.high, matrix)) ||
+         (pattern.high[matrix.extent] == 1 && pattern.high[matrix.pitch] == 1);
+}
+
+bool is_in_place(const Key& key, const Matrix& matrix) { return is_along_depth({key, key}, matrix) || key[constant] == matrix.name; }
+
+// A dense column is stored as a row.
+bool swaps(const Pattern& pattern) { return pattern.high[ldc] == 1 && !is_complex(pattern.low); }
+
+ProductSize own_size(const Key& key) {
+  ProductSize size = size_of(key);
+  if (swaps({key, key})) std::swap(size.rows, size.columns);
+  return size;
+}
+
+// The rows or columns that a task gathers, since they lie across the depth.
+double gathered_lines(const Key& key) {
+  const ProductSize size = size_of(key);
+  return (is_in_place(key, matrix_a) ? 0 : size.rows) + (is_in_place(key, matrix_b) ? 0 : size.columns);
+}
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
-  const ProductSize size = size_of(key);
-  if (std::min(size.rows, size.columns) > most_few || (!is_in_place(key, matrix_a) && size.rows > most_few) ||
-      (!is_in_place(key, matrix_b) && size.columns > most_few))
-    return {};
+  const ProductSize size = own_size(key);
+  if (std::min(size.rows, size.columns) > 4 * most_few || gathered_lines(key) > most_few) return {};
   Knob tile{.name = "tile", .is_major = true};
   for (const int rows : {1, 2, 3, 4, 5, 6, 8}) {
-    for (const int columns : {1, 2, 3, 4, 5, 6, 8}) {
-      if (rows <= size.rows && columns <= size.columns && rows * columns + columns + 2 <= machine.registers())
+    for (const int columns : {2, 4, 8}) {
+      if (rows <= size.rows && (columns == 2 || columns < 2 * size.columns) && columns <= machine.lanes() &&
+          rows * columns + std::min(rows, columns) + 2 <= machine.registers())
         tile.values.push_back(fmt::format("{}x{}", rows, columns));
     }
   }
-  const auto depth = static_cast<int64_t>(size.depth);
-  return {tile,
-          lanes_knob(machine, depth),
-          block_knob("kc", {512, 1024, 2048, 4096, 8192}, depth),
+  return {tile, lanes_knob(machine, static_cast<int64_t>(size.depth)),
           block_knob("block", {64, 256, 1024}, static_cast<int64_t>(std::max(size.rows, size.columns))),
-          parts_knob(size, 1),
-          split_knob(machine)};
+          parts_knob(size, 1), split_knob(machine)};
 }
 
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
-  const ProductSize size = size_of(key);
+  const ProductSize size = own_size(key);
   const auto [rows, columns, lanes] = tile_shape(schedule);
-  const double kc = std::min<double>(size.depth, knob_number(schedule, "kc"));
+  const int parts = knob_number(schedule, "parts");
+  if (columns > lanes || gathered_lines(key) * size.depth / parts > most_gathered) return std::nullopt;
   const double few = std::min(size.rows, size.columns);
   const double many = std::max(size.rows, size.columns);
   const double tiles = blocks_of(size.rows, rows) * blocks_of(size.columns, columns);
   const double step = std::max({rows * columns / 2.0, (rows + columns) / 1.5, 4.0}) + 0.3;
-  const double gathered = is_in_place(key, matrix_a) && is_in_place(key, matrix_b) ? 0 : few * size.depth * blocks_of(many, knob_number(schedule, "block"));
-  const double cycles = tiles * (blocks_of(size.depth, lanes) * step + blocks_of(size.depth, kc) * (20 + 4 * rows * columns)) + gathered +
+  const double cycles = tiles * (blocks_of(size.depth, lanes) * step + 20 + 2 * rows * columns) +
+                        gathered_lines(key) * size.depth * blocks_of(many, knob_number(schedule, "block")) +
                         0.7 * stall_cycles(machine, many * size.depth, many * size.depth) +
-                        stall_cycles(machine, 8 * tiles * size.depth * std::min(rows, columns), few * kc);
-  return size.batch * cycles * split_sum_slowdown(machine, size, knob_number(schedule, "parts"));
+                        stall_cycles(machine, 8 * tiles * size.depth * std::min(rows, columns), few * size.depth);
+  return size.batch * cycles * split_sum_slowdown(machine, size, parts);
 }
 
 class DotGenerator {
@@ -56,96 +74,84 @@ class DotGenerator {
       : kernel_(kernel),
         product_(product),
         tile_(tile_shape(schedule)),
-        depth_(kernel, product.depth, knob_number(schedule, "kc"), tile_.lanes),
-        // A task's columns start at an even one, which keeps complex numbers whole.
-        unit_(is_complex(kernel.pattern().low) && tile_.vectors % 2 != 0 ? 2 * tile_.vectors : tile_.vectors),
-        grid_(kernel, schedule, {ceil_div(product.rows, tile_.rows), knob_number(schedule, "block") / tile_.rows},
-              {ceil_div(product.columns, unit_), knob_number(schedule, "block") / unit_}, product.batch,
+        grid_(kernel, schedule, {ceil_div(product.rows, tile_.rows), ceil_div(knob_number(schedule, "block"), tile_.rows)},
+              {ceil_div(product.columns, tile_.vectors), knob_number(schedule, "block") / tile_.vectors}, product.batch,
               kernel.threads_for({product.rows + 4, product.columns + 4, product.depth, product.batch}),
               product.rows > product.columns),
-        rows_(few(elements_of(grid_.rows, tile_.rows, product.rows), product.rows)),
-        columns_(few(elements_of(grid_.columns, unit_, product.columns), product.columns)),
-        destination_(kernel, product.result, true, kernel.lanes(), {rows_, columns_, grid_.item}, loops(), {{grid_.loop}}) {
-    if (product.own_depth) depth_.cut_to(product.own_depth(grid_.item));
-  }
+        rows_(elements_of(grid_.rows, tile_.rows, product.rows)),
+        columns_(elements_of(grid_.columns, tile_.vectors, product.columns)),
+        depth_(product.own_depth ? sealed(product.own_depth(grid_.item)) : product.depth),
+        destination_(kernel, product.result, needs_staging(product.result, false), kernel.lanes(), {rows_, columns_, grid_.item},
+                     loops(), {{grid_.loop}}) {}
 
   void generate() {
     const Nest& nest = destination_.nest();
-    const Expr k = DepthBlocks::step * tile_.lanes + lane;
     const Expr y = strip * tile_.rows + row;
-    const Expr x = min(panel * tile_.vectors + vec, columns_.count - 1);
-    const Array vectors = nest.scratch("vectors", {tile_.columns(), tile_.rows}, tile_loop(), Halide::MemoryType::Stack, kernel_.real());
-    store_tile(Nest(vectors, {{{Var("once"), 1}}}),
-               {.shape = tile_,
-                .rows = {rows_.first + strip * tile_.rows, product_.rows},
-                .columns = {0, tile_.columns()},
-                .depth = steps(),
-                .term = operand(product_.left, rows_, y, k) * operand(product_.right, columns_, x, k),
-                .at = {column_in(tile_), row}});
+    const Expr first_x = panel * tile_.vectors;
+    const Expr width = known(product_.columns % tile_.vectors) == 0 ? tile_.vectors : sealed(min(columns_.count - first_x, tile_.vectors));
+    const Operand left = operand(product_.left, rows_);
+    const Operand right = operand(product_.right, columns_);
+    const auto term = [&](const Expr& step, bool is_whole) {
+      const Expr k = step * tile_.lanes + lane;
+      const Expr valid = is_whole ? Halide::Internal::const_true() : k < depth_;
+      return left(y, k, valid) * right(first_x + vec, k, valid);
+    };
+    const Array sums = sum_tile(
+        nest, {.shape = tile_,
+               .rows = {rows_.first + strip * tile_.rows, product_.rows},
+               .columns = {0, width * tile_.lanes},
+               .depth = {{{DepthBlocks::step, product_.depth / tile_.lanes}}, {DepthBlocks::step < depth_ / tile_.lanes}},
+               .term = term(DepthBlocks::step, true),
+               .last_term = known(depth_ % tile_.lanes) == 0 ? Expr() : term(depth_ / tile_.lanes, false),
+               .has_last_term = depth_ % tile_.lanes != 0});
 
-    const Offset offset{strip * tile_.rows + sum_row, panel * tile_.vectors + sum_column};
-    const Expr earlier = load_or_zero(DepthBlocks::block > 0, nest.target()(destination_.at(offset)));
-    destination_.store({}, offset,
-                       earlier + folded_lanes(nest, tile_.lanes, vectors({sum_column * tile_.lanes + lane, sum_row}), Fold::sum));
+    const int height = std::min(tile_.rows, known(product_.rows).value_or(tile_.rows));
+    const int summed = known(width).value_or(tile_.vectors);
+    const Array totals = lane_totals(nest, tile_.lanes, height * tile_.vectors, [&](const Expr& index) {
+      return sums({lane, min(index % tile_.vectors, summed - 1), index / tile_.vectors});
+    });
+    const Expr first = row * tile_.vectors;
+    destination_.store({{{lane, tile_.vectors, Run::vectorized}, {row, height, Run::unrolled}},
+                        {below(rows_.first + y, product_.rows, height), below(columns_.first + first_x + lane, product_.columns, tile_.vectors)}},
+                       {y, first_x + lane}, totals({first % tile_.lanes + lane, first / tile_.lanes}));
   }
 
  private:
-  static inline const Var sum_row{"sum_row"};
-  static inline const Var sum_column{"sum_column"};
+  using Operand = std::function<Expr(const Expr& index, const Expr& k, const Expr& valid)>;
 
-  // A generic kernel's pattern may promise fewer than a block.
-  [[nodiscard]] Share few(Share share, const Expr& extent) const {
-    if (kernel_.most(extent) <= most_few) share.most = static_cast<int>(kernel_.most(extent));
-    return share;
-  }
   // The few stay in cache while the many pass.
-  [[nodiscard]] bool has_few_rows() const { return kernel_.most(product_.rows) <= kernel_.most(product_.columns); }
-  [[nodiscard]] const Var& tile_loop() const { return has_few_rows() ? strip : panel; }
-
   [[nodiscard]] Loops loops() const {
-    Loops all{{{sum_column, tile_.vectors},
-               {sum_row, tile_.rows},
-               {strip, grid_.rows.most},
-               {panel, ceil_div(columns_.most, tile_.vectors)},
-               {DepthBlocks::block, depth_.count}},
-              {strip < grid_.rows.count, panel * tile_.vectors < columns_.count, strip * tile_.rows + sum_row < rows_.count,
-               panel * tile_.vectors + sum_column < columns_.count}};
-    if (!has_few_rows()) std::swap(all.loops[2], all.loops[3]);
-    return all;
-  }
-
-  [[nodiscard]] Loops steps() const {
-    return {{{DepthBlocks::step, ceil_div(depth_.size, tile_.lanes)}}, {DepthBlocks::step * tile_.lanes < depth_.here()}};
+    Loops all{{{strip, grid_.rows.most}, {panel, grid_.columns.most}}, {strip < grid_.rows.count, panel < grid_.columns.count}};
+    if (kernel_.most(product_.rows) > kernel_.most(product_.columns)) std::swap(all.loops[0], all.loops[1]);
+    return all + Loops{{{DepthBlocks::block, 1}}};
   }
 
   // One that lies across the depth is small, and each task gathers it.
-  Expr operand(const Factor& factor, const Share& share, const Expr& index, const Expr& k) {
-    const auto read = [&](const Expr& own, const Expr& term, const Expr& valid) {
-      return factor.read({share.first + own, depth_.first() + term, grid_.item, valid});
-    };
-    const Expr valid = below(depth_.first() + k, depth_.depth, tile_.lanes);
-    if (factor.grain == Grain::along_depth) return read(index, k, valid);
+  Operand operand(const Factor& factor, const Share& share) {
+    if (factor.grain == Grain::along_depth) {
+      return [&](const Expr& index, const Expr& k, const Expr& valid) { return factor.read({share.first + index, k, grid_.item, valid}); };
+    }
     const Var term("term");
     const Var line("line");
-    const Array copy = kernel_.task_scratch("gathered", {odd_lines(depth_.capacity), share.most}, destination_.nest(), DepthBlocks::block);
-    Nest(copy, {{{term, depth_.size}, {line, share.most}}, {term < depth_.here(), line < share.count}})
-        .store({}, {term, line}, read(line, term, Halide::Internal::const_true()));
-    return only_if(valid, copy({k, index}));
+    const Array copy = kernel_.task_scratch("gathered", {odd_lines(product_.depth), share.most}, destination_.nest(), DepthBlocks::block);
+    Nest(copy, {{{term, product_.depth}, {line, share.most}}, {term < depth_, line < share.count}})
+        .store({}, {term, line}, factor.read({share.first + line, term, grid_.item, Halide::Internal::const_true()}));
+    return [=](const Expr& index, const Expr& k, const Expr& valid) { return only_if(valid, copy({k, index})); };
   }
 
   KernelBuilder& kernel_;
   const Product& product_;
   TileShape tile_;
-  DepthBlocks depth_;
-  int unit_;
   TaskGrid grid_;
   Share rows_, columns_;
+  Expr depth_;  // Of the task's item.
   Destination destination_;
 };
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
-  const auto reading = [&](const Matrix& matrix) { return Reading{1, !lies_along_depth(kernel.pattern().low, matrix)}; };
-  const Product whole = define_product(kernel, reading(matrix_a), reading(matrix_b));
+  const auto reading = [&](const Matrix& matrix) { return Reading{1, is_along_depth(kernel.pattern(), matrix) ? Grain::along_depth : Grain::scattered}; };
+  Product whole = define_product(kernel, reading(matrix_a), reading(matrix_b));
+  if (swaps(kernel.pattern())) whole = swapped(whole, false);
   const auto multiply = [&](const Product& product) { DotGenerator(kernel, schedule, product).generate(); };
   const int parts = knob_number(schedule, "parts");
   parts == 1 ? multiply(whole) : generate_split_sum(kernel, whole, parts, kernel.lanes(), multiply);

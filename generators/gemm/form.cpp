@@ -22,16 +22,6 @@ std::pair<int, int> panel_widths(const Form& form, const Schedule& schedule) {
   return widths;
 }
 
-void swap_sides(const KernelBuilder& kernel, Product& product) {
-  std::swap(product.rows, product.columns);
-  std::swap(product.left, product.right);
-  Result& result = product.result;
-  const auto turned = [](const Cell& cell) { return Cell{cell.column, cell.row, cell.item}; };
-  result.at = [=, at = result.at](const Cell& cell) { return at(turned(cell)); };
-  if (result.bias) result.bias = [=, bias = result.bias](const Cell& cell) { return bias(turned(cell)); };
-  result.is_transposed = known(kernel[ldc]) != 1;
-}
-
 }  // namespace
 
 Form::Form(const Key& key, const Schedule& schedule)
@@ -91,7 +81,7 @@ Product blocked_product(KernelBuilder& kernel, const Schedule& schedule) {
   const Form form(kernel.pattern().low, schedule);
   const auto [of_a, of_b] = panel_widths(form, schedule);
   Product product = define_product(kernel, {of_a}, {of_b});
-  if (form.is_swapped) swap_sides(kernel, product);
+  if (form.is_swapped) product = swapped(product, known(kernel[ldc]) != 1);
   product.left.is_packed = form.left.is_packed;
   product.right.is_packed = form.right.is_packed;
   return product;

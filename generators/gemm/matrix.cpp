@@ -150,7 +150,7 @@ std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b
                                 : place_matrices(kernel);
   const auto define = [&](const Matrix& matrix, const Placement& place, Reading reading) {
     if (is_packed(matrix, reading)) return packed_in_panels(kernel, matrix, reading.width);
-    const Grain grain = reading.gathers ? Grain::scattered : grain_of(kernel, matrix);
+    const Grain grain = reading.grain.value_or(grain_of(kernel, matrix));
     return grain == Grain::scattered ? gathered(kernel, matrix, place) : with_grain(kernel, matrix, place, grain);
   };
   return {define(matrix_a, places[0], a), define(matrix_b, places[1], b)};

@@ -35,7 +35,7 @@ struct Reading {
   // If the pattern makes it the constant, it is packed in panels this wide. One lays it along the depth, and zero
   // leaves it as it lies.
   int width = 0;
-  bool gathers = false;  // The lanes may run against its grain.
+  std::optional<Grain> grain;  // If not its own. A scattered one may be read in any direction.
 };
 
 std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b);

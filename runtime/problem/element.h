@@ -25,7 +25,17 @@ Element narrowed(std::complex<double> scalar) {
   }
 }
 
-// A scalar in the bytes of its type, as a BLAS takes it.
+// As CBLAS takes a scalar: a real one by value, and a complex one by address.
+template <typename Element>
+auto as_blas_scalar(const Element& scalar) {
+  if constexpr (std::is_floating_point_v<Element>) {
+    return scalar;
+  } else {
+    return static_cast<const void*>(&scalar);
+  }
+}
+
+// A scalar in the bytes of its type, for a function that takes any by address.
 class TypedScalar {
  public:
   TypedScalar(int type, std::complex<double> value)

@@ -19,8 +19,8 @@ inline Context make_context(int threads) {
   return {context, ts_context_destroy};
 }
 
-inline Plan make_plan(const Context& context, const std::string& problem, const float* weights = nullptr,
-                      const float* bias = nullptr) {
+inline Plan make_plan(const Context& context, const std::string& problem, const void* weights = nullptr,
+                      const void* bias = nullptr) {
   ts_plan* plan = nullptr;
   EXPECT_EQ(ts_plan_create(context.get(), problem.c_str(), weights, bias, &plan), TS_OK)
       << ts_context_error(context.get());

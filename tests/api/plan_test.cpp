@@ -44,7 +44,7 @@ class Layer : public testing::Test {
 };
 
 TEST_F(Layer, IsRight) {
-  EXPECT_LT(test.make_check()(run(context), false), 5e-5);
+  EXPECT_LT(test.make_check()(std::as_bytes(std::span<const float>(run(context))), false), 5e-5);
   EXPECT_THAT(ts_plan_kernel(plan.get()), HasSubstr("generic"));
 }
 
@@ -113,6 +113,37 @@ TEST(Plan, CopiesItsWeightsAndTakesNoBias) {
   const ts_args args{.x = image.data(), .out = out.data()};
   ASSERT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_OK);
   EXPECT_THAT(out, ElementsAre(5421, 6532));
+}
+
+TEST(Plan, CopiesAConstantMatrixAndTakesTheOtherAsX) {
+  const Context context = make_context(1);
+  const auto product = [&](const std::string& constant) {
+    std::vector<double> weights{1, 2, NAN, 3, 4};
+    const Plan plan = make_plan(context, fmt::format("gemm m=2 n=2 k=2 type=f64 const={0} ld{0}=3", constant), weights.data());
+    std::ranges::fill(weights, 0);
+    const std::array<double, 4> other{1, 10, 100, 1000};
+    std::array<double, 4> out{};
+    ts_args args{.x = other.data(), .y = other.data(), .out = out.data()};
+    EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_INVALID_ARGUMENT);
+    EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.y must be NULL"));
+    args.y = nullptr;
+    EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_OK);
+    return out;
+  };
+  EXPECT_THAT(product("a"), ElementsAre(201, 2010, 403, 4030));
+  EXPECT_THAT(product("b"), ElementsAre(31, 42, 3100, 4200));
+}
+
+TEST(Plan, PacksConstantSignsIntoBits) {
+  const Context context = make_context(1);
+  const std::vector<char> signs(size_t{64} * 256, 7);
+  const Plan plan = make_plan(context, "gemm_bin m=64 n=1 k=256 const=a", signs.data());
+  EXPECT_EQ(ts_plan_packed_bytes(plan.get()), signs.size() / 8);
+  const std::vector<float> b(256, 2);
+  std::vector<float> c(64, 1);
+  const ts_args args{.x = b.data(), .out = c.data()};
+  ASSERT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_OK);
+  EXPECT_THAT(c, testing::Each(513));
 }
 
 TEST(Plan, AppliesItsScalars) {

@@ -1,8 +1,5 @@
 #include <sys/mman.h>
 
-#include <numeric>
-#include <random>
-
 #include "tests/api/context.h"
 
 namespace tilesmith {
@@ -10,47 +7,6 @@ namespace {
 
 using testing::ElementsAre;
 constexpr float nan = std::numeric_limits<float>::quiet_NaN();
-
-// A matrix of small integers with a gap after each stored line.
-struct Matrix {
-  Matrix(int rows, int columns, bool by_rows, std::mt19937& random)
-      : by_rows(by_rows), pitch((by_rows ? columns : rows) + 1), values(pitch * (by_rows ? rows : columns)) {
-    std::ranges::generate(values, [&] { return static_cast<float>(random() % 7) - 3; });
-  }
-  float& at(int row, int column) { return values[by_rows ? row * pitch + column : column * pitch + row]; }
-
-  bool by_rows;
-  int pitch;
-  std::vector<float> values;
-};
-
-TEST(Sgemm, IsExactInBothLayoutsAndEveryTranspose) {
-  const Context context = make_context(2);
-  std::mt19937 random(1);
-  for (int form = 0; form < 80; ++form) {
-    const bool row_major = (form & 1) != 0;
-    const bool trans_a = (form & 2) != 0;
-    const bool trans_b = (form & 4) != 0;
-    const auto size = [&] { return 1 + static_cast<int>(random() % (form < 64 ? 33 : 150)); };
-    const int m = size();
-    const int n = size();
-    const int k = size();
-    const auto beta = static_cast<float>(form % 3);
-    Matrix a(m, k, row_major != trans_a, random);
-    Matrix b(k, n, row_major != trans_b, random);
-    Matrix c(m, n, row_major, random);
-    Matrix expected = c;
-    for (int i = 0; i < m * n; ++i) {
-      float& sum = expected.at(i / n, i % n) *= beta;
-      for (int term = 0; term < k; ++term) sum -= a.at(i / n, term) * b.at(term, i % n);
-    }
-    ASSERT_EQ(ts_sgemm(context.get(), row_major ? TS_ROW_MAJOR : TS_COL_MAJOR, trans_a ? TS_TRANS : TS_NO_TRANS,
-                       trans_b ? TS_CONJ_TRANS : TS_NO_TRANS, m, n, k, -1, a.values.data(), a.pitch,
-                       b.values.data(), b.pitch, beta, c.values.data(), c.pitch),
-              TS_OK);
-    ASSERT_EQ(c.values, expected.values) << "form " << form;
-  }
-}
 
 TEST(Sgemm, FollowsTheRulesForZeroScalarsAndSizes) {
   const Context context = make_context(1);
@@ -98,6 +54,49 @@ TEST(Sgemm, NamesABadArgumentAndWritesNothing) {
   EXPECT_THAT(message(2, 2, nullptr, TS_INVALID_ARGUMENT), HasSubstr("a is NULL"));
   EXPECT_THAT(message(int64_t{1} << 32, 2, data.data(), TS_UNSUPPORTED), HasSubstr("past the limit"));
   EXPECT_THAT(data, ElementsAre(1, 2, 3, 4));
+}
+
+TEST(Sgemm, ARememberedCallIsToldFromOneThatDiffersInAnything) {
+  const Context context = make_context(1);
+  const std::array<float, 6> a{1, 2, 3, 4, 5, 6};
+  const auto result = [&](ts_layout layout, ts_transpose trans, int64_t lda, float beta) {
+    std::vector<float> c(4, 1);
+    const ts_status status = ts_sgemm(context.get(), layout, trans, TS_NO_TRANS, 2, 2, 2, 1, a.data(), lda, a.data(), 2, beta, c.data(), 2);
+    return status == TS_OK ? c : std::vector<float>();
+  };
+  for (const int threads : {1, 1, 2}) {
+    ts_context_set_threads(context.get(), threads);
+    EXPECT_THAT(result(TS_ROW_MAJOR, TS_NO_TRANS, 2, 0), ElementsAre(7, 10, 15, 22));
+    EXPECT_THAT(result(TS_ROW_MAJOR, TS_NO_TRANS, 2, 2), ElementsAre(9, 12, 17, 24));
+    EXPECT_THAT(result(TS_ROW_MAJOR, TS_NO_TRANS, 2, 3), ElementsAre(10, 13, 18, 25));
+    EXPECT_THAT(result(TS_ROW_MAJOR, TS_NO_TRANS, 3, 0), ElementsAre(7, 10, 19, 28));
+    EXPECT_THAT(result(TS_COL_MAJOR, TS_NO_TRANS, 3, 0), ElementsAre(9, 12, 19, 26));
+    EXPECT_THAT(result(TS_ROW_MAJOR, TS_TRANS, 2, 0), ElementsAre(10, 14, 14, 20));
+    EXPECT_THAT(result(TS_ROW_MAJOR, TS_NO_TRANS, 1, 0), ElementsAre());
+  }
+}
+
+TEST(Sgemm, ALongSumIsTheSameOnAnyThreads) {
+  constexpr int k = 50000;
+  std::vector<float> a(size_t{k} * 20);
+  for (size_t i = 0; i < a.size(); ++i) a[i] = std::sin(static_cast<float>(i));
+  const auto result = [&](int threads) {
+    std::vector<float> c(400);
+    EXPECT_EQ(ts_sgemm(make_context(threads).get(), TS_ROW_MAJOR, TS_TRANS, TS_NO_TRANS, 20, 20, k, 1, a.data(), 20, a.data(), 20, 0, c.data(), 20), TS_OK);
+    return c;
+  };
+  for (const int threads : {2, 3, 7}) EXPECT_EQ(result(threads), result(1));
+}
+
+TEST(GemmBin, AddsOrSubtractsEachRow) {
+  const Context context = make_context(1);
+  const std::array<char, 5> a{0, 9, 0, 1, 0};
+  const std::array<float, 2> b{1, 10};
+  std::array<float, 2> c{100, 200};
+  ASSERT_EQ(ts_gemm_bin(context.get(), 2, 1, 2, a.data(), 3, b.data(), 1, c.data(), 1), TS_OK);
+  ASSERT_EQ(ts_gemm_bin(context.get(), 2, 1, 0, nullptr, 3, nullptr, 1, c.data(), 1), TS_OK);
+  EXPECT_THAT(c, ElementsAre(109, 191));
+  EXPECT_EQ(ts_gemm_bin(context.get(), 2, 1, 2, a.data(), 1, b.data(), 1, c.data(), 1), TS_INVALID_ARGUMENT);
 }
 
 TEST(Sgemm, ReachesOffsetsPastThirtyTwoBits) {

@@ -38,7 +38,7 @@ struct DeviceJob {
   }
 
   static GuardedBuffer copy_of(const GuardedBuffer& buffer) {
-    GuardedBuffer copy(std::ssize(buffer.values()), GuardedBuffer::Edge::end);
+    GuardedBuffer copy = GuardedBuffer::before_guard(std::ssize(buffer.bytes()));
     std::ranges::copy(buffer.values(), copy.data());
     return copy;
   }

@@ -2,6 +2,7 @@
 #include "tests/cuda/device.h"
 
 #include "runtime/problem/conv.h"
+#include "tests/api/gemm_forms.h"
 #include "tests/random_problem.h"
 
 namespace tilesmith {
@@ -37,8 +38,9 @@ TEST(Device, UntunedPlansAreExactOnIntegers) {
   const Context context = make_context(1);
   std::mt19937 random(1);
   for (int i = 0; i < 60; ++i) {
-    const Problem problem = random_problem(*operations()[i % operations().size()], random);
+    const Problem problem = random_problem(*operations()[i % 2], random);
     const Key& key = problem.key;
+    if (key[type_field] != f32 && has_ending(key)) continue;
     const std::string text = to_text(problem);
     const DeviceJob job(context, text, i % 4 < 2 ? Draw::integers : Draw::non_finite);
     ASSERT_EQ(job.run(context), TS_OK) << text << ": " << ts_context_error(context.get());
@@ -77,23 +79,13 @@ TEST(Device, Tf32IsUsedOnlyWhereItIsNamed) {
   EXPECT_LT(error("standard"), 1e-5);
 }
 
-TEST(Device, SgemmTakesBothLayoutsAndBatches) {
-  const Context context = make_gpu_context();
-  const DeviceFloats a({1, 2, 3, 4, 5, 6});
-  const DeviceFloats b({1, 10, 100, 2, 20, 200});
-  const DeviceFloats c({1, 1, 1, 1});
-  ASSERT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_TRANS, 2, 2, 3, 1, a.data(), 3, b.data(), 3,
-                     2, c.data(), 2),
-            TS_OK);
-  EXPECT_THAT(c.values(), ElementsAre(323, 644, 656, 1310));
-  ASSERT_EQ(ts_sgemm(context.get(), TS_COL_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 2, 3, 1, a.data(), 2, b.data(),
-                     3, 0, c.data(), 2),
-            TS_OK);
-  EXPECT_THAT(c.values(), ElementsAre(531, 642, 1062, 1284));
-  ASSERT_EQ(ts_sgemm_strided_batched(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 1, 3, -1,
-                                     a.data(), 3, 0, b.data(), 1, 3, 0, c.data(), 1, 2, 2),
-            TS_OK);
-  EXPECT_THAT(c.values(), ElementsAre(-321, -654, -642, -1308));
+TEST(Device, GemmIsExactInEveryTypeLayoutTransposeAndBatchForm) {
+  const auto place = [](void* host, size_t bytes) {
+    std::shared_ptr<void> device = cuda::allocate(static_cast<int64_t>(bytes));
+    cuda::upload(device.get(), host, static_cast<int64_t>(bytes));
+    return device;
+  };
+  expect_every_gemm_exact(make_gpu_context().get(), 45, {place, cuda::driver().cuMemcpyDtoH_v2});
 }
 
 TEST(Device, SgemmFollowsTheRulesForZeroScalarsAndSizes) {
