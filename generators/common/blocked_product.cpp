@@ -27,6 +27,20 @@ void multiply_plainly(const Blocking& blocks, bool may_pack_in_passing, TileSum&
   }
 }
 
+// The terms that fill no unrolled step.
+void add_rest(const Blocking& blocks, TileSum& sum) {
+  const DepthBlocks& depth = blocks.depth;
+  const int unroll = blocks.unroll;
+  if (known(depth.depth % unroll) == 0) return;
+  sum.has_only_rest_at_edges = !blocks.kernel.pattern().is_exact();
+  const Expr steps = sealed(only_if(sum.has_only_rest_at_edges ? is_whole_tile(sum) : Halide::Internal::const_true(), depth.here() / unroll));
+  const auto later = [&](const Expr& term) {
+    return term.defined() ? Halide::Internal::substitute(DepthBlocks::step.name(), steps, term) : term;
+  };
+  sum.rest = {{{{DepthBlocks::substep, depth.size}}, {DepthBlocks::substep < sealed(depth.here() - steps * unroll)}},
+              later(sum.term), later(sum.special_term)};
+}
+
 }  // namespace
 
 std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSize& size, bool may_halve) {
@@ -34,6 +48,8 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
   const auto columns = static_cast<int64_t>(size.columns);
   const auto depth = static_cast<int64_t>(size.depth);
   std::vector<Knob> knobs = tile_knobs(machine, rows, columns, depth, may_halve);
+  // What is left over has a loop of its own.
+  if (depth > 16 && depth % 4 != 0) knobs.back().values.emplace_back("4");
   knobs.push_back(block_knob("kc", {64, 128, 256, 384, 512, 768, 1024}, depth));
   knobs.push_back(block_knob("nc", {64, 128, 192, 256, 384, 512, 1024}, columns + 64));
   knobs.push_back(block_knob("mc", {24, 48, 96, 192, 384}, rows + 14));
@@ -90,6 +106,7 @@ void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, c
     multiply_in_pairs(blocks, schedule, sum);
   } else {
     multiply_plainly(blocks, is_prefetched(prefetch, "right"), sum);
+    add_rest(blocks, sum);
   }
   add_prefetches(blocks, prefetch, sum);
   blocks.destination.store_tile(sum, blocks.offset(), DepthBlocks::block, blocks.depth.count);

@@ -65,6 +65,13 @@ class LowerMarkers : public IRMutator {
     return save_.defined() ? Block::make(std::exchange(save_, Stmt()), result) : result;
   }
 
+  // A zero that went into a parallel task through its closure would stay unknown to LLVM too.
+  Stmt visit(const LetStmt* let) override {
+    const Expr value = mutate(let->value);
+    if (value.type() == Int(32) && is_const(simplify(value))) return mutate(substitute(let->name, simplify(value), let->body));
+    return LetStmt::make(let->name, value, mutate(let->body));
+  }
+
   Expr save(const Expr& value, const Expr& element) {
     const Load& place = *element.as<Load>();
     save_ = Store::make(place.name, value, place.index, place.param, place.predicate, place.alignment);
@@ -197,13 +204,10 @@ class HideConstantMasks : public IRMutator {
   Expr hide(const Node* node) {
     if (node->a.type().element_of() != Int(32) || node->a.type().is_scalar() || !is_const(node->a) || !is_const(node->b))
       return IRMutator::visit(node);
-    return Node::make(node->a, node->b + Broadcast::make(run_time_zero(), node->type.lanes()));
+    return Node::make(node->a, node->b + Broadcast::make(Variable::make(Int(32), run_time_zero), node->type.lanes()));
   }
   Expr visit(const LT* node) override { return hide(node); }
   Expr visit(const LE* node) override { return hide(node); }
-
-  // The sign of an address.
-  static Expr run_time_zero() { return cast<int32_t>(reinterpret<int64_t>(Variable::make(Handle(), "__user_context")) >> 63); }
 };
 
 // A mask is nearly free only in AVX-512. AMD's AVX2 stores take dozens of cycles with one, and without masks in

@@ -33,6 +33,9 @@ Halide::Expr sealed(const Halide::Expr& index);
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();
 
+// The name of a zero that LLVM does not know. Each function defines it.
+inline constexpr const char* run_time_zero = "run_time_zero";
+
 // For what is computed before the pipeline.
 Halide::Expr dividing_naturally(const Halide::Expr& value);
 

@@ -78,12 +78,27 @@ void prefetch_copies(const Blocking& blocks, const Loop& copies, const Expr& k, 
   }
 }
 
+// A prefetch amid an unrolled step makes LLVM put off the multiply-adds before it, and spill their operands.
+std::vector<Prefetch> at_first_substep(const std::vector<Prefetch>& prefetches, int unroll) {
+  std::vector<Prefetch> moved;
+  for (const auto& [element, when] : prefetches) {
+    for (int own = 0; own < unroll; ++own) {
+      const auto at_own = [&](const Expr& value) { return Halide::Internal::substitute(DepthBlocks::substep.name(), own, value); };
+      const Expr condition = Halide::Internal::simplify(at_own(when));
+      if (Halide::Internal::is_const_zero(condition)) continue;
+      moved.push_back({at_own(element), condition && DepthBlocks::substep == 0});
+    }
+  }
+  return moved;
+}
+
 }  // namespace
 
 void add_prefetches(const Blocking& blocks, std::string_view knob, TileSum& sum) {
   const Expr k = DepthBlocks::index(blocks.unroll);
   if (is_prefetched(knob, "left") && blocks.product.left.is_stored) prefetch_left(blocks, k, sum.prefetches);
   if (is_prefetched(knob, "right") && blocks.product.right.is_stored) prefetch_right(blocks, k, sum.prefetches);
+  sum.prefetches = at_first_substep(sum.prefetches, blocks.unroll);
   if (!is_prefetched(knob, "out")) return;
   if (const Result& result = blocks.product.result; result.copies && result.out_address) {
     prefetch_copies(blocks, result.copies({0, 0, 0}).loops[0], k, sum.prefetches);

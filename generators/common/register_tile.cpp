@@ -27,6 +27,10 @@ std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
 
 }  // namespace
 
+Expr is_whole_tile(const TileSum& sum) {
+  return variants(sum.rows, sum.shape.rows, 1)[0].applies && variants(sum.columns, sum.shape.vectors, sum.shape.lanes)[0].applies;
+}
+
 Array sum_tile(const Nest& nest, const TileSum& sum) {
   const TileShape& shape = sum.shape;
   const std::vector<Case> heights = variants(sum.rows, shape.rows, 1);
@@ -37,17 +41,19 @@ Array sum_tile(const Nest& nest, const TileSum& sum) {
     return prefetches.empty() ? value : select(row == 0 && vec == 0, prefetching(value, prefetches), value);
   };
   Array sums = nest.local("sums", loops, once_a_tile(zero_like(sum.term), sum.prefetches_at_start));
-  const auto add = [&](Loops depth, const Expr& so_far, const Expr& term) {
-    const Expr width = branch("width", widths, depth);
-    const std::vector<Expr> within{vec < width, row < branch("height", heights, depth)};
-    Nest(sums, depth).store({loops, within}, {lane, vec, row}, so_far + Internal::substitute(tile_width.name(), width, term));
+  const auto add = [&](TileSum::Rest terms, const Expr& so_far, bool skips_edges) {
+    Loops& depth = terms.depth;
+    const auto branch_on = [&](const char* name, const std::vector<Case>& cases) {
+      if (skips_edges) depth.conditions.push_back(cases[0].applies);
+      return skips_edges ? cases[0].value : branch(name, cases, depth);
+    };
+    if (terms.special_term.defined()) terms.term = select(branch("is_special", sum.is_special, depth), terms.special_term, terms.term);
+    const Expr width = branch_on("width", widths);
+    const std::vector<Expr> within{vec < width, row < branch_on("height", heights)};
+    Nest(sums, depth).store({loops, within}, {lane, vec, row}, so_far + Internal::substitute(tile_width.name(), width, terms.term));
   };
-  Loops depth = sum.depth;
-  const Expr term = sum.special_term.defined()
-                        ? select(branch("is_special", sum.is_special, depth), sum.special_term, sum.term)
-                        : sum.term;
-  add(depth, once_a_tile(sums({lane, vec, row}), sum.prefetches), term);
-  if (sum.last_term.defined()) add({{}, {sum.has_last_term}}, sums({lane, vec, row}), sum.last_term);
+  add({sum.depth, sum.term, sum.special_term}, once_a_tile(sums({lane, vec, row}), sum.prefetches), sum.has_only_rest_at_edges);
+  if (sum.rest) add(*sum.rest, sums({lane, vec, row}), false);
   return sums;
 }
 

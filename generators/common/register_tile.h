@@ -40,9 +40,14 @@ struct TileSum {
   // If given, `special_term` stands for `term` where `is_special` holds.
   Expr is_special = Halide::Internal::const_false();
   Expr special_term;
-  // If given, it is added after the loops, where `has_last_term`.
-  Expr last_term;
-  Expr has_last_term;
+  // If given, more terms follow, in loops of their own.
+  struct Rest {
+    Loops depth;
+    Expr term;
+    Expr special_term;
+  };
+  std::optional<Rest> rest;
+  bool has_only_rest_at_edges = false;  // That spares a generic kernel most of its unrolled loops.
 };
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
@@ -56,6 +61,9 @@ std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const E
 inline const Var tile_width("tile_width");
 
 inline Expr column_in(const TileShape& shape) { return vec * shape.lanes + lane; }
+
+// Whether the tile has all its rows and vectors here.
+Expr is_whole_tile(const TileSum& sum);
 
 // Computes one tile in each iteration of `nest`. Its sums are at (lane, vec, row), and zero past the edges.
 Array sum_tile(const Nest& nest, const TileSum& sum);

@@ -39,7 +39,7 @@ std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t colum
 
   std::vector<int> unrolls;
   for (const int unroll : {1, 2, 3, 4, 9}) {
-    if (depth % unroll == 0 && (unroll % 3 != 0 || depth < 100 || (unroll == 3 && depth % 2 != 0))) unrolls.push_back(unroll);
+    if (depth % unroll == 0 && (unroll % 3 != 0 || depth < 100)) unrolls.push_back(unroll);
   }
   return {tile, lanes, numeric_knob("unroll", unrolls)};
 }

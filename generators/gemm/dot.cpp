@@ -96,14 +96,15 @@ class DotGenerator {
       const Expr valid = is_whole ? Halide::Internal::const_true() : k < depth_;
       return left(y, k, valid) * right(first_x + vec, k, valid);
     };
+    std::optional<TileSum::Rest> rest;
+    if (known(depth_ % tile_.lanes) != 0) rest = {{{}, {depth_ % tile_.lanes != 0}}, term(depth_ / tile_.lanes, false)};
     const Array sums = sum_tile(
         nest, {.shape = tile_,
                .rows = {rows_.first + strip * tile_.rows, product_.rows},
                .columns = {0, width * tile_.lanes},
                .depth = {{{DepthBlocks::step, product_.depth / tile_.lanes}}, {DepthBlocks::step < depth_ / tile_.lanes}},
                .term = term(DepthBlocks::step, true),
-               .last_term = known(depth_ % tile_.lanes) == 0 ? Expr() : term(depth_ / tile_.lanes, false),
-               .has_last_term = depth_ % tile_.lanes != 0});
+               .rest = rest});
 
     const int height = std::min(tile_.rows, known(product_.rows).value_or(tile_.rows));
     const int summed = known(width).value_or(tile_.vectors);
