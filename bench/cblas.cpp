@@ -14,13 +14,13 @@ template <typename Element>
 Contestant looping_gemm(const Job& job, const char* library) {
   using Passed = decltype(as_blas_scalar(Element{}));
   const Key& key = job.problem.key;
-  auto* multiply = load_function<void(int, int, int, int, int, int, Passed, const void*, int, const void*, int, Passed, void*, int)>(
-      library, gemm_name("cblas_", key).c_str());
+  auto* multiply = load_function<void(int, int, int, int, int, int, Passed, const void*, int, const void*, int,
+                                      Passed, void*, int)>(library, gemm_name("cblas_", key).c_str());
   return {[&job, &key, multiply, matrices = Matrices(job), alpha = narrowed<Element>(job.problem.alpha),
            beta = narrowed<Element>(job.problem.beta)] {
     for (int64_t item = 0; item < key[batch]; ++item) {
-      multiply(TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b], key[m], key[n], key[k], as_blas_scalar(alpha),
-               static_cast<const Element*>(matrices.a) + item * key[stride_a], key[lda],
+      multiply(TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b], key[m], key[n], key[k],
+               as_blas_scalar(alpha), static_cast<const Element*>(matrices.a) + item * key[stride_a], key[lda],
                static_cast<const Element*>(matrices.b) + item * key[stride_b], key[ldb], as_blas_scalar(beta),
                static_cast<Element*>(job.out) + item * key[stride_c], key[ldc]);
     }
@@ -29,7 +29,8 @@ Contestant looping_gemm(const Job& job, const char* library) {
 
 std::vector<Contestant> cblas(const Job& job, const char* library) {
   if (!is_plain_product(job.problem.key)) return {};
-  return {with_element_type(job.problem.key[type_field], [&]<typename Element>(Element) { return looping_gemm<Element>(job, library); })};
+  return {with_element_type(job.problem.key[type_field],
+                            [&]<typename Element>(Element) { return looping_gemm<Element>(job, library); })};
 }
 
 // With the constant packed beforehand.
@@ -39,16 +40,19 @@ Contestant packed_sgemm(const Job& job) {
   const bool is_a = key[constant] == constant_a;
   const int which = is_a ? a_matrix : b_matrix;
   const Matrices matrices(job);
-  const GuardedBuffer packed = GuardedBuffer::after_guard(
-      load_function<int64_t(int, int, int, int)>(mkl_file, "cblas_sgemm_pack_get_size")(which, key[m], key[n], key[k]));
-  load_function<void(int, int, int, int, int, int, float, const void*, int, void*)>(mkl_file, "cblas_sgemm_pack")(
-      TS_ROW_MAJOR, which, TS_NO_TRANS + key[is_a ? trans_a : trans_b], key[m], key[n], key[k],
-      narrowed<float>(job.problem.alpha), is_a ? matrices.a : matrices.b, key[is_a ? lda : ldb], packed.data());
-  auto* compute = load_function<void(int, int, int, int, int, int, const void*, int, const void*, int, float, void*, int)>(
-      mkl_file, "cblas_sgemm_compute");
+  const GuardedBuffer packed = GuardedBuffer::after_guard(load_function<int64_t(int, int, int, int)>(
+      mkl_file, "cblas_sgemm_pack_get_size")(which, key[m], key[n], key[k]));
+  load_function<void(int, int, int, int, int, int, float, const void*, int, void*)>(
+      mkl_file, "cblas_sgemm_pack")(TS_ROW_MAJOR, which, TS_NO_TRANS + key[is_a ? trans_a : trans_b], key[m],
+                                    key[n], key[k], narrowed<float>(job.problem.alpha),
+                                    is_a ? matrices.a : matrices.b, key[is_a ? lda : ldb], packed.data());
+  auto* compute =
+      load_function<void(int, int, int, int, int, int, const void*, int, const void*, int, float, void*, int)>(
+          mkl_file, "cblas_sgemm_compute");
   return {[=, &job, &key] {
-    compute(TS_ROW_MAJOR, is_a ? is_packed : TS_NO_TRANS + key[trans_a], is_a ? TS_NO_TRANS + key[trans_b] : is_packed, key[m],
-            key[n], key[k], is_a ? packed.data() : matrices.a, key[lda], is_a ? matrices.b : packed.data(), key[ldb],
+    compute(TS_ROW_MAJOR, is_a ? is_packed : TS_NO_TRANS + key[trans_a],
+            is_a ? TS_NO_TRANS + key[trans_b] : is_packed, key[m], key[n], key[k],
+            is_a ? packed.data() : matrices.a, key[lda], is_a ? matrices.b : packed.data(), key[ldb],
             narrowed<float>(job.problem.beta), job.out, key[ldc]);
   }};
 }
@@ -62,7 +66,8 @@ std::vector<Contestant> mkl(const Job& job) {
   load_function<int(int)>(mkl_file, "MKL_Set_Threading_Layer")(gnu_threads);
   const Key& key = job.problem.key;
   std::vector<Contestant> ways = cblas(job, mkl_file);
-  if (!ways.empty() && key[constant] != no_constant && key[type_field] == f32 && key[batch] == 1) ways.push_back(packed_sgemm(job));
+  if (!ways.empty() && key[constant] != no_constant && key[type_field] == f32 && key[batch] == 1)
+    ways.push_back(packed_sgemm(job));
   return ways;
 }
 

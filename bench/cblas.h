@@ -7,6 +7,8 @@
 
 namespace tilesmith::bench {
 
-inline std::string gemm_name(const char* prefix, const Key& key) { return std::string(prefix) + "sdcz"[key[type_field]] + "gemm"; }
+inline std::string gemm_name(const char* prefix, const Key& key) {
+  return std::string(prefix) + "sdcz"[key[type_field]] + "gemm";
+}
 
 }  // namespace tilesmith::bench

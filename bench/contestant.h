@@ -12,7 +12,7 @@ namespace tilesmith::bench {
 
 struct Job {
   Problem problem;
-  const TestCase& operands;       // In host memory.
+  const TestCase& operands;      // In host memory.
   void *x, *y, *out, *residual;  // On the problem's device.
   int threads;
 };

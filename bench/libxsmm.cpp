@@ -19,11 +19,13 @@ std::vector<Contestant> ways(const Job& job, const auto& dispatch) {
   const auto beta = static_cast<Real>(job.problem.beta.real());
   const int flags = LIBXSMM_GEMM_FLAGS(transposes_b(key) ? 'T' : 'N', transposes_a(key) ? 'T' : 'N');
   const int prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
-  const auto kernel = dispatch(key[n], key[m], key[k], &key[ldb], &key[lda], &key[ldc], &alpha, &beta, &flags, &prefetch);
+  const auto kernel =
+      dispatch(key[n], key[m], key[k], &key[ldb], &key[lda], &key[ldc], &alpha, &beta, &flags, &prefetch);
   if (kernel == nullptr) return {};
   return {{[&job, &key, kernel, matrices = Matrices(job)] {
     for (int64_t item = 0; item < key[batch]; ++item) {
-      kernel(static_cast<const Real*>(matrices.b) + item * key[stride_b], static_cast<const Real*>(matrices.a) + item * key[stride_a],
+      kernel(static_cast<const Real*>(matrices.b) + item * key[stride_b],
+             static_cast<const Real*>(matrices.a) + item * key[stride_a],
              static_cast<Real*>(job.out) + item * key[stride_c]);
     }
   }}};

@@ -31,7 +31,8 @@ int main(int argc, char** argv) try {
   app.add_option("--threads", threads)->check(CLI::PositiveNumber);
   app.add_option("--rounds", rounds)->check(CLI::PositiveNumber);
   app.add_option("--peers", names,
-                 "Of onednn, openblas, mkl, libxsmm, ncnn, onnxruntime, peak, loop, one-thread and other libraries' folders")
+                 "Of onednn, openblas, mkl, libxsmm, ncnn, onnxruntime, peak, loop, one-thread and other "
+                 "libraries' folders")
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--caches", cache_names, "Of warm and cold")->delimiter(',')->allow_extra_args(false);
@@ -42,13 +43,16 @@ int main(int argc, char** argv) try {
   const std::string file = "/lib/libtilesmith.so";
   const std::map<std::string, Peer> known{{"onednn", onednn},
                                           {"openblas", openblas},
-{"mkl", mkl},
-{"libxsmm", libxsmm},
+                                          {"mkl", mkl},
+                                          {"libxsmm", libxsmm},
                                           {"ncnn", python_peer("ncnn_peer")},
                                           {"onnxruntime", python_peer("onnxruntime_peer")},
                                           {"loop", plain_loop},
                                           {"one-thread", tilesmith_library(library + file, 1)}};
-  Race race{interface == "plan" ? tilesmith_library(library + file) : tilesmith_blas(library + file), {}, threads, rounds};
+  Race race{interface == "plan" ? tilesmith_library(library + file) : tilesmith_blas(library + file),
+            {},
+            threads,
+            rounds};
   if (std::erase(names, "peak") > 0) race.at_peak = at_peak;
   for (const std::string& name : names) {
     if (!known.contains(name) && !std::filesystem::exists(name + file))

@@ -69,7 +69,9 @@ Contestant convolution(const Job& job, bool chooses_layout) {
                                       floats, Tag::goihw),
       engine(), job.operands.weights.data());
   const memory bias({{key[filters]}, floats, Tag::x}, engine(), job.operands.bias.data());
-  const auto any = [](const memory& plain) { return memory::desc(plain.get_desc().get_dims(), floats, Tag::any); };
+  const auto any = [](const memory& plain) {
+    return memory::desc(plain.get_desc().get_dims(), floats, Tag::any);
+  };
   const dnnl::convolution_forward::primitive_desc description(
       engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
       chooses_layout ? any(image) : image.get_desc(), any(weights), bias.get_desc(),
@@ -116,7 +118,8 @@ Contestant matmul(const Job& job, bool packs_b) {
   const dnnl::matmul::primitive_desc description(engine(), a.get_desc(), wanted, c.get_desc(), attributes);
   const Converted packed = converted(b, description.weights_desc());
   packed.convert();
-  const auto run = step(dnnl::matmul(description), {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, packed.data}, {DNNL_ARG_DST, c}});
+  const auto run =
+      step(dnnl::matmul(description), {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, packed.data}, {DNNL_ARG_DST, c}});
   return {[run, matrices] { run(); }};
 }
 
@@ -124,7 +127,9 @@ Contestant sgemm(const Job& job) {
   using namespace gemm;
   return {[&, &key = job.problem.key, matrices = Matrices(job)] {
     dnnl::sgemm(transposes_a(key) ? 'T' : 'N', transposes_b(key) ? 'T' : 'N', key[m], key[n], key[k],
-                narrowed<float>(job.problem.alpha), static_cast<const float*>(matrices.a), key[lda], static_cast<const float*>(matrices.b), key[ldb], narrowed<float>(job.problem.beta), static_cast<float*>(job.out), key[ldc]);
+                narrowed<float>(job.problem.alpha), static_cast<const float*>(matrices.a), key[lda],
+                static_cast<const float*>(matrices.b), key[ldb], narrowed<float>(job.problem.beta),
+                static_cast<float*>(job.out), key[ldc]);
   }};
 }
 

@@ -25,7 +25,8 @@ void multiply_and_add(int64_t steps) {
 
 std::function<void()> at_peak(const Job& job) {
   const Key& key = job.problem.key;
-  const auto steps = static_cast<int64_t>(flops_of(key) * real_bytes(key) / (2 * chains * sizeof(Vector)) / job.threads);
+  const auto steps =
+      static_cast<int64_t>(flops_of(key) * real_bytes(key) / (2 * chains * sizeof(Vector)) / job.threads);
   return [steps, threads = job.threads] {
     if (threads == 1) {
       multiply_and_add(steps);

@@ -36,7 +36,8 @@ std::vector<Contestant> plain_loop(const Job& job) {
     for (int filter = 0; filter < key[filters]; ++filter) {
       const float* weights = job.operands.weights.data() + int64_t{filter} * key[c] * key[size_h] * key[size_w];
       for (int pixel = 0; pixel < pixels; ++pixel) {
-        static_cast<float*>(job.out)[key[layout] == nhwc ? pixel * key[filters] + filter : filter * pixels + pixel] =
+        static_cast<float*>(
+            job.out)[key[layout] == nhwc ? pixel * key[filters] + filter : filter * pixels + pixel] =
             job.operands.bias.data()[filter] +
             sum_at(key, job.operands.x.data(), weights, pixel / key[out_w], pixel % key[out_w]);
       }

@@ -44,7 +44,9 @@ struct Machine {
   bool halves_vectors = false;    // The widest vectors take two turns each.
   int real_bytes = 4;             // Of the problem.
 
-  [[nodiscard]] int lanes() const { return (isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16) / real_bytes; }
+  [[nodiscard]] int lanes() const {
+    return (isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16) / real_bytes;
+  }
   // Without fused multiply-add, the product takes one of the sixteen.
   [[nodiscard]] int registers() const { return isa == Isa::baseline ? 15 : isa == Isa::avx2 ? 16 : 32; }
 };

@@ -33,12 +33,14 @@ inline int64_t workspace_bytes(const KernelSizes& sizes, int threads) {
 void pack_weights(const Kernel& kernel, const Key& key, const void* weights, void* packed);
 
 // `workspace` holds workspace_bytes(sizes, call.threads).
-inline void run_kernel(const Kernel& kernel, const KernelCall& call, const KernelSizes& sizes, std::byte* workspace) {
+inline void run_kernel(const Kernel& kernel, const KernelCall& call, const KernelSizes& sizes,
+                       std::byte* workspace) {
   Scratch scratch{workspace, workspace + sizes.shared_bytes, sizes.bytes_per_thread, call.threads};
   kernel.run(&scratch, &call);
 }
 
-// Shares `count` calls out among `threads`. Each runs on one, and `workspace` holds `threads` times what it needs.
+// Shares `count` calls out among `threads`. Each runs on one, and `workspace` holds `threads` times what it
+// needs.
 void run_kernel_on_each(const Kernel& kernel, int count, const std::function<KernelCall(int)>& call,
                         const KernelSizes& sizes, int threads, std::byte* workspace);
 

@@ -55,18 +55,23 @@ TEST(Footprint, GemmTakesUnder16MegabytesAThreadAtAnySize) {
   const Compiler compiler(built());
   const std::vector<KernelSpec> generic = generic_kernels(built());
   std::mt19937 random(1);
-  for (const char* text : {"gemm m=100000 n=100000 k=100000 type=c64 trans=cc", "gemm m=3 n=9000000 k=9000 trans=tt type=f64",
-                           "gemm m=9000000 n=2 k=9000 trans=tn bias=n act=relu", "gemm m=60 n=60 k=400000000 type=f64 trans=tn",
-                           "gemm m=9000 n=9000 k=9000 batch=900 bias=n residual=after_act type=f64", "gemm_bin m=900000 n=9000 k=90000"}) {
+  for (const char* text :
+       {"gemm m=100000 n=100000 k=100000 type=c64 trans=cc", "gemm m=3 n=9000000 k=9000 trans=tt type=f64",
+        "gemm m=9000000 n=2 k=9000 trans=tn bias=n act=relu", "gemm m=60 n=60 k=400000000 type=f64 trans=tn",
+        "gemm m=9000 n=9000 k=9000 batch=900 bias=n residual=after_act type=f64",
+        "gemm_bin m=900000 n=9000 k=90000"}) {
     Problem problem = parse_problem(text);
     std::vector kernels{generic_kernel_for(generic, problem, host_isa())};
     problem.accuracy = Accuracy::fast;
     for (const Space& space : spaces_for(problem, {.isa = host_isa(), .threads = 2})) {
-      if (space.algorithm().name != "strassen") kernels.push_back(tuned_kernel(problem, random_schedule(space, random), host_isa(), 2));
+      if (space.algorithm().name != "strassen")
+        kernels.push_back(tuned_kernel(problem, random_schedule(space, random), host_isa(), 2));
     }
     for (const KernelSpec& kernel : kernels) {
       for (const int threads : {1, 16}) {
-        EXPECT_LT(workspace_bytes(sizes_of(load_kernel(compiler.loadable(kernel)), problem.key, threads), threads), threads * 16'000'000)
+        EXPECT_LT(
+            workspace_bytes(sizes_of(load_kernel(compiler.loadable(kernel)), problem.key, threads), threads),
+            threads * 16'000'000)
             << text << " by " << to_text(kernel.schedule);
       }
     }

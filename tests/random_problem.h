@@ -19,9 +19,10 @@ class ProblemDrawer {
     const std::string type = pick({"f32", "f32", "f32", "f64", "c32", "c64"});
     const std::string ending =
         one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->ending(type[0] == 'f')) : "";
-    Problem problem = parse_problem(fmt::format(
-        "gemm m={} n={} k={} type={} trans={}{} const={} beta={} batch={} {}", size(200), size(200), size(900), type,
-        pick({"n", "n", "t", "c"}), pick({"n", "n", "t", "c"}), pick({"none", "none", "a", "b"}), pick({0, 1, 3}), batch, ending));
+    Problem problem = parse_problem(
+        fmt::format("gemm m={} n={} k={} type={} trans={}{} const={} beta={} batch={} {}", size(200), size(200),
+                    size(900), type, pick({"n", "n", "t", "c"}), pick({"n", "n", "t", "c"}),
+                    pick({"none", "none", "a", "b"}), pick({0, 1, 3}), batch, ending));
     Key& key = problem.key;
     pad_rows(key);
     const int gap = pick({0, 0, 5});
@@ -34,7 +35,8 @@ class ProblemDrawer {
   }
 
   Problem gemm_bin() {
-    Problem problem = parse_problem(fmt::format("gemm_bin m={} n={} k={} const={}", size(300), size(300), size(900), pick({"none", "a"})));
+    Problem problem = parse_problem(
+        fmt::format("gemm_bin m={} n={} k={} const={}", size(300), size(300), size(900), pick({"none", "a"})));
     pad_rows(problem.key);
     return problem;
   }
@@ -72,10 +74,11 @@ class ProblemDrawer {
     for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) key[pitch] += pick({0, 0, 1, 19});
   }
   std::string ending(bool may_activate = true) {
-    return fmt::format(
-        "act={} residual={}",
-        !may_activate ? "none" : pick({"none", "relu", "leaky:0.1", "clip:-1:6", "silu", "hardswish", "mish", "gelu", "gelu_tanh"}),
-        pick({"none", "before_act", "after_act"}));
+    return fmt::format("act={} residual={}",
+                       !may_activate ? "none"
+                                     : pick({"none", "relu", "leaky:0.1", "clip:-1:6", "silu", "hardswish",
+                                             "mish", "gelu", "gelu_tanh"}),
+                       pick({"none", "before_act", "after_act"}));
   }
 
   std::mt19937& random_;
@@ -83,7 +86,9 @@ class ProblemDrawer {
 
 inline Problem random_problem(const Operation& operation, std::mt19937& random) {
   ProblemDrawer drawer(random);
-  return operation.name == "gemm" ? drawer.gemm() : operation.name == "conv" ? drawer.conv() : drawer.gemm_bin();
+  return operation.name == "gemm"   ? drawer.gemm()
+         : operation.name == "conv" ? drawer.conv()
+                                    : drawer.gemm_bin();
 }
 
 }  // namespace tilesmith

@@ -12,8 +12,8 @@ std::vector<float> product_of(const Key& key, const TestCase& test) {
   for (int row = 0; row < key[m]; ++row) {
     for (int column = 0; column < key[n]; ++column) {
       const float* a = test.x.data() + row * key[k];
-      out[row * key[ldc] + column] =
-          static_cast<float>(test.alpha.real()) * std::inner_product(a, a + key[k], test.y.data() + column * key[k], 0.0F);
+      out[row * key[ldc] + column] = static_cast<float>(test.alpha.real()) *
+                                     std::inner_product(a, a + key[k], test.y.data() + column * key[k], 0.0F);
     }
   }
   return out;
@@ -73,8 +73,11 @@ TEST(Verification, NoticesAWrongRowUnderAnActivation) {
 
 TEST(Verification, NoticesSinglePrecisionAndALostConjugateInComplexDoubles) {
   using Complex = std::complex<double>;
-  const TestCase test = make_test_case(parse_problem("gemm m=1 n=1 k=30 type=c64 trans=nc"), Draw::non_negative);
-  const auto check = [whole = test.make_check()](Complex out) { return whole(std::as_bytes(std::span(&out, 1)), true); };
+  const TestCase test =
+      make_test_case(parse_problem("gemm m=1 n=1 k=30 type=c64 trans=nc"), Draw::non_negative);
+  const auto check = [whole = test.make_check()](Complex out) {
+    return whole(std::as_bytes(std::span(&out, 1)), true);
+  };
   const auto sum = [&](const auto& of_b) {
     Complex total = 0;
     for (int i = 0; i < 30; ++i) total += test.x.data<Complex>()[i] * of_b(test.y.data<Complex>()[i]);

@@ -14,12 +14,16 @@ void multiply_plainly(const Blocking& blocks, bool may_pack_in_passing, TileSum&
   const Expr x = blocks.first_column() + column_in(tile);
   const Expr left = product.left.is_packed ? pack_left(blocks, product.left)(strip, row, k)
                                            : product.left.read(blocks.site(blocks.first_row() + row, k));
-  const Expr in_place = product.right.read(blocks.site(x, k, vec < tile_width - 1 || below(x, product.columns, tile.lanes), tile.lanes));
+  const Expr in_place = product.right.read(
+      blocks.site(x, k, vec < tile_width - 1 || below(x, product.columns, tile.lanes), tile.lanes));
   // The first strip reads the right operand in place, and leaves the packed copy for the others. It doubles the
   // inner loops, of which a generic kernel has too many already.
   const bool packs_in_passing = may_pack_in_passing && product.right.is_packed && product.right.sources == 1 &&
-                                product.right.grain == Grain::across_depth && blocks.kernel.pattern().is_exact();
-  const Expr right = product.right.is_packed ? pack_right(blocks, product.right, !packs_in_passing)(panel, column_in(tile), k) : in_place;
+                                product.right.grain == Grain::across_depth &&
+                                blocks.kernel.pattern().is_exact();
+  const Expr right = product.right.is_packed
+                         ? pack_right(blocks, product.right, !packs_in_passing)(panel, column_in(tile), k)
+                         : in_place;
   sum.term = left * right;
   if (packs_in_passing) {
     sum.is_special = row_block == 0 && strip == 0;
@@ -33,12 +37,15 @@ void add_rest(const Blocking& blocks, TileSum& sum) {
   const int unroll = blocks.unroll;
   if (known(depth.depth % unroll) == 0) return;
   sum.has_only_rest_at_edges = !blocks.kernel.pattern().is_exact();
-  const Expr steps = sealed(only_if(sum.has_only_rest_at_edges ? is_whole_tile(sum) : Halide::Internal::const_true(), depth.here() / unroll));
+  const Expr steps = sealed(only_if(
+      sum.has_only_rest_at_edges ? is_whole_tile(sum) : Halide::Internal::const_true(), depth.here() / unroll));
   const auto later = [&](const Expr& term) {
     return term.defined() ? Halide::Internal::substitute(DepthBlocks::step.name(), steps, term) : term;
   };
-  sum.rest = {{{{DepthBlocks::substep, depth.size}}, {DepthBlocks::substep < sealed(depth.here() - steps * unroll)}},
-              later(sum.term), later(sum.special_term)};
+  sum.rest = {
+      {{{DepthBlocks::substep, depth.size}}, {DepthBlocks::substep < sealed(depth.here() - steps * unroll)}},
+      later(sum.term),
+      later(sum.special_term)};
 }
 
 }  // namespace
@@ -100,7 +107,7 @@ void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, c
               .rows = {blocks.first_row(), product.rows},
               .columns = {blocks.first_column(), product.columns},
               .depth = blocks.depth.loops(blocks.unroll),
- .is_short = known(product.depth).value_or(INT32_MAX) <= 128};
+              .is_short = known(product.depth).value_or(INT32_MAX) <= 128};
   const std::string& prefetch = knob_text(schedule, "prefetch");
   if (paired_rows(schedule) > 0) {
     multiply_in_pairs(blocks, schedule, sum);

@@ -16,7 +16,8 @@ struct PackingCycles {
   double left, right;
 };
 
-std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSize& size, bool may_halve = false);
+std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSize& size,
+                                        bool may_halve = false);
 double blocked_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
                               const PackingCycles& packing);
 void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const Product& product);

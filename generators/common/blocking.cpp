@@ -10,8 +10,9 @@ constexpr int most_staged = 1 << 17;  // Reals, in a task that would take any nu
 TaskGrid make_grid(const Blocking& blocks, const Schedule& schedule) {
   const Product& product = blocks.product;
   const TileShape& tile = blocks.tile;
-  const int most_strips =
-      blocks.is_staged ? std::max(1, most_staged / (tile.rows * blocks.block_panels * tile.columns())) : max_size;
+  const int most_strips = blocks.is_staged
+                              ? std::max(1, most_staged / (tile.rows * blocks.block_panels * tile.columns()))
+                              : max_size;
   // Each task packs its own block of the right operand, so then tasks take as many rows as they can.
   return {blocks.kernel,
           schedule,
@@ -19,7 +20,8 @@ TaskGrid make_grid(const Blocking& blocks, const Schedule& schedule) {
           {ceil_div(product.columns, tile.columns()), blocks.block_panels},
           product.batch,
           // Reading an operand's element from memory takes as long as several multiply-adds.
-          blocks.kernel.threads_for({product.rows + 4, product.columns + 4, product.depth, product.batch, product.rounds}),
+          blocks.kernel.threads_for(
+              {product.rows + 4, product.columns + 4, product.depth, product.batch, product.rounds}),
           product.rows > product.columns};
 }
 

@@ -13,7 +13,9 @@ struct Blocking {
 
   [[nodiscard]] const Nest& nest() const { return destination.nest(); }
   [[nodiscard]] Expr strips_left() const { return grid.rows.count - row_block * block_strips; }
-  [[nodiscard]] Expr first_block_row() const { return (grid.rows.first + row_block * block_strips) * tile.rows; }
+  [[nodiscard]] Expr first_block_row() const {
+    return (grid.rows.first + row_block * block_strips) * tile.rows;
+  }
   [[nodiscard]] Expr first_block_column() const { return grid.columns.first * tile.columns(); }
   [[nodiscard]] Expr first_row() const { return first_block_row() + strip * tile.rows; }
   [[nodiscard]] Expr first_column() const { return first_block_column() + panel * tile.columns(); }
@@ -25,7 +27,8 @@ struct Blocking {
     return {(row_block * block_strips + strip) * tile.rows + row, panel * tile.columns() + column_in(tile)};
   }
   // `k` counts within the depth block.
-  [[nodiscard]] Site site(const Expr& index, const Expr& k, const Expr& valid = Halide::Internal::const_true(), int lanes = 0) const {
+  [[nodiscard]] Site site(const Expr& index, const Expr& k, const Expr& valid = Halide::Internal::const_true(),
+                          int lanes = 0) const {
     return {index, depth.first() + k, grid.item, valid, lanes};
   }
   // For a vector along the depth.

@@ -58,10 +58,12 @@ std::vector<Expr> Destination::at(const Offset& offset) const {
   return is_staged_ ? std::vector{offset.column, offset.row, offset.line} : result_.at(cell(offset));
 }
 
-// A masked read of the output would wait for the last store. But a run-time ending has enough copies of the loops.
+// A masked read of the output would wait for the last store. But a run-time ending has enough copies of the
+// loops.
 Expr Destination::finished(const Expr& sum, const Offset& offset, Loops& loops) const {
   Result result = result_;
-  if (!result.ending || result.ending->is_fixed()) result.reads_out = branch("reads_out", result.reads_out, loops);
+  if (!result.ending || result.ending->is_fixed())
+    result.reads_out = branch("reads_out", result.reads_out, loops);
   return result.ended(result.scaled(sum, cell(offset)), cell(offset), loops);
 }
 

@@ -11,7 +11,9 @@ namespace {
 // The standard normal distribution. In f32 it is formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7.
 Expr normal_distribution(const Expr& x) {
   if (x.type() == Float(64))
-    return Internal::Call::make(x.type(), "erfc", {x * Expr(-std::numbers::sqrt2 / 2)}, Internal::Call::PureExtern) / 2;
+    return Internal::Call::make(x.type(), "erfc", {x * Expr(-std::numbers::sqrt2 / 2)},
+                                Internal::Call::PureExtern) /
+           2;
   const Expr z = min(abs(x), 12.0F) * (std::numbers::sqrt2_v<float> / 2);
   const Expr t = 1 / (1 + 0.3275911F * z);
   Expr tail = 0.0F;
@@ -72,7 +74,8 @@ Expr Ending::activate(Act act, const Expr& x) const {
       const Expr reach = constant(is_single ? 9.5 : 21.1);
       const Expr near = clamp(x, -reach, reach);
       const double slope = std::sqrt(8 / std::numbers::pi);
-      return passing_nan(held / (1 + exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
+      return passing_nan(held /
+                         (1 + exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
     }
   }
   return x;
@@ -82,9 +85,8 @@ Expr Ending::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loo
   const Expr residual =
       only_if(branch("has_residual", residual_kind_ != int{no_residual}, loops), residual_(at));
   const auto added = [&](Residual kind, const Expr& value) {
-    return known(residual_kind_).value_or(kind) == kind
-               ? value + only_if(residual_kind_ == int{kind}, residual)
-               : value;
+    return known(residual_kind_).value_or(kind) == kind ? value + only_if(residual_kind_ == int{kind}, residual)
+                                                        : value;
   };
   const Expr x = added(before_act, sum);
   if (const auto fixed = known(act_)) return added(after_act, activate(static_cast<Act>(*fixed), x));

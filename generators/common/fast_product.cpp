@@ -13,13 +13,16 @@ ProductSize block_size(const ProductSize& size, int levels, int lanes, int unrol
   const double blocks = 1 << levels;
   const double columns = levels == 0 ? size.columns : blocks_of(size.columns, blocks * lanes) * lanes;
   const double terms = levels == 0 ? unroll : lanes;
-  return {blocks_of(size.rows, blocks), columns, blocks_of(size.depth, blocks * terms) * terms, size.batch * std::pow(7, levels)};
+  return {blocks_of(size.rows, blocks), columns, blocks_of(size.depth, blocks * terms) * terms,
+          size.batch * std::pow(7, levels)};
 }
 
 }  // namespace
 
 std::vector<Knob> fast_product_knobs(const Machine& machine, const ProductSize& size, std::vector<int> levels) {
-  std::erase_if(levels, [&](int count) { return std::min({size.rows, size.columns, size.depth}) < smallest_block * (1 << count); });
+  std::erase_if(levels, [&](int count) {
+    return std::min({size.rows, size.columns, size.depth}) < smallest_block * (1 << count);
+  });
   if (levels.empty()) return {};
   std::vector<Knob> knobs = blocked_product_knobs(machine, size);
   for (Knob& knob : knobs) {
@@ -33,8 +36,8 @@ std::vector<Knob> fast_product_knobs(const Machine& machine, const ProductSize& 
   return knobs;
 }
 
-std::optional<double> fast_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
-                                          const PackingCycles& packing) {
+std::optional<double> fast_product_cycles(const Machine& machine, const Schedule& schedule,
+                                          const ProductSize& size, const PackingCycles& packing) {
   const int levels = knob_number(schedule, "levels");
   const bool is_paired = paired_rows(schedule) > 0;
   if (!can_pair(machine, schedule) || (levels == 0 && !is_paired)) return std::nullopt;
@@ -47,8 +50,10 @@ std::optional<double> fast_product_cycles(const Machine& machine, const Schedule
   const double moved = block.depth * (block.rows * column_blocks + block.columns) + 2 * stores;
   const double whole = size.depth * (size.rows + size.columns) + size.rows * size.columns;
   const double exposed = knob_text(schedule, "prefetch") == "all" ? 0.5 : 1;
-  return blocked_product_cycles(machine, schedule, block, {packing.left * blocks * passes, packing.right * blocks * passes}) +
-         block.batch * (blocks - 1) * (1.5 * stores / machine.lanes() + exposed * stall_cycles(machine, moved, whole));
+  return blocked_product_cycles(machine, schedule, block,
+                                {packing.left * blocks * passes, packing.right * blocks * passes}) +
+         block.batch * (blocks - 1) *
+             (1.5 * stores / machine.lanes() + exposed * stall_cycles(machine, moved, whole));
 }
 
 void generate_fast_product(KernelBuilder& kernel, const Schedule& schedule, const Product& product) {

@@ -8,8 +8,8 @@ namespace tilesmith {
 
 // None if the product is too small for any of `levels`.
 std::vector<Knob> fast_product_knobs(const Machine& machine, const ProductSize& size, std::vector<int> levels);
-std::optional<double> fast_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
-                                          const PackingCycles& packing);
+std::optional<double> fast_product_cycles(const Machine& machine, const Schedule& schedule,
+                                          const ProductSize& size, const PackingCycles& packing);
 void generate_fast_product(KernelBuilder& kernel, const Schedule& schedule, const Product& product);
 
 }  // namespace tilesmith

@@ -60,7 +60,8 @@ Expr address_of(Operand operand, const Expr& element) {
 }
 
 Expr select_address(const Expr& condition, const Expr& address, const Expr& otherwise) {
-  return reinterpret(Handle(), select(condition, reinterpret<int64_t>(address), reinterpret<int64_t>(otherwise)));
+  return reinterpret(Handle(),
+                     select(condition, reinterpret<int64_t>(address), reinterpret<int64_t>(otherwise)));
 }
 
 KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa) : pattern_(pattern), isa_(isa) {
@@ -72,7 +73,8 @@ KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa) : pattern_(pattern
   threads_ = within(call_member(Int(32), offsetof(KernelCall, threads)), 1, max_threads);
   for (int field = 0; field < std::ssize(pattern.low); ++field) {
     const int low = pattern.low[field];
-    fields_.push_back(pattern.fixes(field) ? low : within(key_field(field), low, std::min(pattern.high[field], max_size)));
+    fields_.push_back(
+        pattern.fixes(field) ? low : within(key_field(field), low, std::min(pattern.high[field], max_size)));
   }
 }
 
@@ -118,7 +120,8 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
 }
 
 Array KernelBuilder::input(const Expr& address, const Shape& shape, OtherType type) {
-  const ImageParam buffer(type.value_or(real()), static_cast<int>(shape.size()), fmt::format("input{}", arguments_.size()));
+  const ImageParam buffer(type.value_or(real()), static_cast<int>(shape.size()),
+                          fmt::format("input{}", arguments_.size()));
   constrain(buffer, shape);
   arguments_.push_back({buffer.parameter(), address});
   return {.func = buffer, .extents = extents_of(shape)};
@@ -152,7 +155,8 @@ Array KernelBuilder::task_scratch(const std::string& name, std::vector<Expr> ext
   for (Expr& extent : extents) bytes *= known(extent = once(extent)).value_or(INT32_MAX);
   // A tiny product would notice a call to the allocator.
   const bool is_on_stack = stack_bytes_ + bytes <= most_stack_bytes;
-  Array array = nest.scratch(name, extents, var, is_on_stack ? MemoryType::Stack : MemoryType::Heap, type.value_or(real()));
+  Array array = nest.scratch(name, extents, var, is_on_stack ? MemoryType::Stack : MemoryType::Heap,
+                             type.value_or(real()));
   array.func.hoist_storage(nest.inside(task));
   if (is_on_stack) {
     stack_bytes_ += bytes;
@@ -206,8 +210,9 @@ Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) c
     running.set_features(language == GpuLanguage::ptx ? std::vector{Target::CUDA, Target::CUDACapability75}
                                                       : std::vector{Target::OpenCL});
 
-  return link_modules(symbol, {on_host("_sizes", {{{sizes, address_of(Operand::out)}}}), on_host("_pack", pack_),
-                               lower_to_kernel_function(symbol + "_run", run_, arguments_, running)});
+  return link_modules(symbol,
+                      {on_host("_sizes", {{{sizes, address_of(Operand::out)}}}), on_host("_pack", pack_),
+                       lower_to_kernel_function(symbol + "_run", run_, arguments_, running)});
 }
 
 }  // namespace tilesmith

@@ -48,7 +48,9 @@ class KernelBuilder {
   // A member of the KernelCall, as a variable.
   Expr member(Halide::Type type, size_t offset) { return scalar(call_member(type, offset)); }
   // One that is a double, in the problem's type.
-  Expr real_member(size_t offset) { return scalar(Halide::cast(real(), call_member(Halide::Float(64), offset))); }
+  Expr real_member(size_t offset) {
+    return scalar(Halide::cast(real(), call_member(Halide::Float(64), offset)));
+  }
   Scalar alpha() { return scalar_member(offsetof(KernelCall, alpha)); }
   Scalar beta() { return scalar_member(offsetof(KernelCall, beta)); }
   // As many of the call's threads as the product of `multiply_adds` keeps busy.
@@ -71,7 +73,8 @@ class KernelBuilder {
   // Workspace that is filled once a call.
   Array shared_scratch(const std::string& name, std::vector<Expr> extents);
   // A thread's own workspace, filled at the start of each iteration of `nest`'s loop `var`.
-  Array task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var, OtherType type = {});
+  Array task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var,
+                     OtherType type = {});
 
   // The address of `bytes` of the GPU's workspace.
   Expr device_workspace(const Expr& bytes);

@@ -127,7 +127,8 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
                                     DeviceAPI::None, function.body)
                         : bind(argument, function.body);
   }
-  function.body = LetStmt::make(run_time_zero, call_member(Int(32), offsetof(KernelCall, threads)) >> 30, function.body);
+  function.body =
+      LetStmt::make(run_time_zero, call_member(Int(32), offsetof(KernelCall, threads)) >> 30, function.body);
   function.body = LetStmt::make("key", call_member(Handle(), offsetof(KernelCall, key)), function.body);
   const auto pointer = [](const char* argument) {
     return LoweredArgument(argument, Argument::InputScalar, Handle(), 0, ArgumentEstimates());

@@ -60,7 +60,8 @@ std::vector<Expr> Array::coordinates(std::vector<Expr> at) const {
   return at;
 }
 
-Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place, Type type) {
+Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place,
+                  Type type) {
   std::vector<Var> axes;
   axes.reserve(extents.size());
   for (size_t axis = 0; axis < extents.size(); ++axis) axes.emplace_back("axis" + std::to_string(axis));

@@ -72,8 +72,8 @@ struct Array {
 };
 
 // An array whose contents a Nest will define.
-Array blank_array(const std::string& name, const std::vector<Expr>& extents,
-                  const std::vector<Var>& place = {}, Halide::Type type = Halide::Float(32));
+Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place = {},
+                  Halide::Type type = Halide::Float(32));
 
 // Allocates exactly the array's extents, and once for its whole place.
 void fix_storage(Array& array, Halide::MemoryType memory);
@@ -105,7 +105,9 @@ class Nest {
 };
 
 inline Expr zero_like(const Expr& value) { return Halide::Internal::make_zero(value.type()); }
-inline Expr only_if(const Expr& condition, const Expr& value) { return select(condition, value, zero_like(value)); }
+inline Expr only_if(const Expr& condition, const Expr& value) {
+  return select(condition, value, zero_like(value));
+}
 
 std::optional<int> known(const Expr& value);
 inline Expr ceil_div(const Expr& a, const Expr& b) { return Halide::Internal::simplify((a + b - 1) / b); }

@@ -15,24 +15,27 @@ PackedBlock pack_left(const Blocking& blocks, const Factor& left) {
   const int rows = blocks.tile.rows;
   if (left.grain == Grain::along_depth) {
     const int block_rows = blocks.block_strips * rows;
-    const Array block = blocks.kernel.task_scratch("left", {odd_lines(depth.capacity), block_rows}, blocks.nest(), row_block);
+    const Array block =
+        blocks.kernel.task_scratch("left", {odd_lines(depth.capacity), block_rows}, blocks.nest(), row_block);
     const Expr term = packed_depth * left.lanes + lane;
     Nest(block, {{{packed_depth, ceil_div(depth.size, left.lanes)}, {packed_index, block_rows}},
                  {packed_index < blocks.rows_here(), first_lane(term) < depth.here()}})
         .store({{{lane, left.lanes, Run::vectorized}}}, {term, packed_index},
                left.read(blocks.site_along(blocks.first_block_row() + packed_index, term, left.lanes)));
-    return [=](const Expr& group, const Expr& offset, const Expr& k) { return block({k, group * rows + offset}); };
+    return
+        [=](const Expr& group, const Expr& offset, const Expr& k) { return block({k, group * rows + offset}); };
   }
   // A term's vector may be wider than the strip. The next term's overwrites the rest.
   const int lanes = strip_lanes(blocks.tile);
-  const Array block = blocks.kernel.task_scratch("left", {odd_lines(depth.capacity * rows + lanes), blocks.block_strips},
-                                                 blocks.nest(), row_block);
+  const Array block = blocks.kernel.task_scratch(
+      "left", {odd_lines(depth.capacity * rows + lanes), blocks.block_strips}, blocks.nest(), row_block);
   const Expr y = blocks.first_block_row() + packed_index * rows + lane;
   Nest(block, {{{packed_index, blocks.block_strips}, {packed_depth, depth.size}},
                {packed_index * rows < blocks.rows_here(), packed_depth < depth.here()}})
       .store({{{lane, lanes, Run::vectorized}}}, {packed_depth * rows + lane, packed_index},
              left.read(blocks.site(y, packed_depth, y < blocks.product.rows, lanes)));
-  return [=](const Expr& group, const Expr& offset, const Expr& k) { return block({k * rows + offset, group}); };
+  return
+      [=](const Expr& group, const Expr& offset, const Expr& k) { return block({k * rows + offset, group}); };
 }
 
 PackedBlock pack_right(const Blocking& blocks, const Factor& right, bool is_filled) {
@@ -40,18 +43,21 @@ PackedBlock pack_right(const Blocking& blocks, const Factor& right, bool is_fill
   const TileShape& tile = blocks.tile;
   const Share& own = blocks.grid.columns;
   const Expr columns = blocks.product.columns;
-  const Array block =
-      blocks.kernel.task_scratch("right", {tile.columns(), depth.capacity, own.most}, blocks.nest(), DepthBlocks::block);
+  const Array block = blocks.kernel.task_scratch("right", {tile.columns(), depth.capacity, own.most},
+                                                 blocks.nest(), DepthBlocks::block);
   const Expr x = blocks.first_block_column() + packed_index * tile.columns() + column_in(tile);
   const Loop panels{packed_index, own.most};
   std::vector<Expr> conditions{packed_index < own.count, below(first_lane(x), columns, tile.columns())};
   if (right.grain == Grain::along_depth) {
     const Expr first_term = packed_depth * tile.lanes;
     conditions.push_back(first_term < depth.here());
-    const Nest squares(block, {{{packed_depth, ceil_div(depth.size, tile.lanes)}, {vec, tile.vectors}, panels}, conditions});
-    const Expr column = known(columns % tile.lanes) == 0 ? first_lane(x) + row : min(first_lane(x) + row, columns - 1);
-    squares.store({block_loops(tile.lanes)}, {column_in(tile), first_term + row, packed_index},
-                  transposed(squares, tile.lanes, right.read(blocks.site_along(column, first_term + lane, tile.lanes))));
+    const Nest squares(
+        block, {{{packed_depth, ceil_div(depth.size, tile.lanes)}, {vec, tile.vectors}, panels}, conditions});
+    const Expr column =
+        known(columns % tile.lanes) == 0 ? first_lane(x) + row : min(first_lane(x) + row, columns - 1);
+    squares.store(
+        {block_loops(tile.lanes)}, {column_in(tile), first_term + row, packed_index},
+        transposed(squares, tile.lanes, right.read(blocks.site_along(column, first_term + lane, tile.lanes))));
   } else if (is_filled) {
     conditions.push_back(packed_depth < depth.here());
     std::vector<Loop> loops{panels, {packed_depth, depth.size}};

@@ -11,13 +11,15 @@ namespace tilesmith {
 using PackedBlock = std::function<Expr(const Expr& group, const Expr& offset, const Expr& k)>;
 
 // The vector that reads a strip across the depth.
-inline int strip_lanes(const TileShape& tile) { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile.rows))); }
+inline int strip_lanes(const TileShape& tile) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile.rows)));
+}
 
 // A row block, strip by strip, with its grain unchanged: the tile broadcasts single elements.
 PackedBlock pack_left(const Blocking& blocks, const Factor& left);
 
-// A task's depth block, as the tile reads it: panel by panel, and in each a row of vectors for each term. Unless
-// `is_filled`, the tile must fill it.
+// A task's depth block, as the tile reads it: panel by panel, and in each a row of vectors for each term.
+// Unless `is_filled`, the tile must fill it.
 PackedBlock pack_right(const Blocking& blocks, const Factor& right, bool is_filled = true);
 
 }  // namespace tilesmith

@@ -15,13 +15,25 @@ const Var step("folded_step");
 class Side {
  public:
   static Side left(const Blocking& blocks) {
-    return {blocks, row_block, blocks.first_block_row(), blocks.product.rows, blocks.rows_here(), blocks.block_strips,
-            blocks.tile.rows, {1, 1, strip_lanes(blocks.tile)}};
+    return {blocks,
+            row_block,
+            blocks.first_block_row(),
+            blocks.product.rows,
+            blocks.rows_here(),
+            blocks.block_strips,
+            blocks.tile.rows,
+            {1, 1, strip_lanes(blocks.tile)}};
   }
   static Side right(const Blocking& blocks) {
     const Share own = elements_of(blocks.grid.columns, blocks.tile.columns(), blocks.product.columns);
-    return {blocks, DepthBlocks::block, own.first, blocks.product.columns, own.count, blocks.grid.columns.most,
-            blocks.tile.columns(), blocks.tile};
+    return {blocks,
+            DepthBlocks::block,
+            own.first,
+            blocks.product.columns,
+            own.count,
+            blocks.grid.columns.most,
+            blocks.tile.columns(),
+            blocks.tile};
   }
 
   // (index, 0) is a magnitude, and (index, 1) its inverse.
@@ -35,7 +47,8 @@ class Side {
     if (factor.grain == Grain::along_depth) {
       const Expr value = factor.read(blocks.site_along(first + member, step * lanes_along + lane, lanes_along));
       const Nest nest = members(values);
-      const Expr largest = folded(nest, {{lane, lanes_along, Run::vectorized}}, steps(lanes_along), abs(value), Fold::largest);
+      const Expr largest =
+          folded(nest, {{lane, lanes_along, Run::vectorized}}, steps(lanes_along), abs(value), Fold::largest);
       nest.store({{each}}, {member, which}, both(folded_lanes(nest, lanes_along, largest, Fold::largest)));
     } else {
       // A vector that is wholly past the edge reads the group's first.
@@ -43,7 +56,8 @@ class Side {
       const Expr x = first + group * width + offset + lane;
       const Expr valid = width % across.lanes == 0 ? below(x, extent, across.lanes) : x < extent;
       const Nest nest = groups(values);
-      const Expr largest = folded(nest, vectors(), steps(1), abs(factor.read(blocks.site(x, step, valid, across.lanes))), Fold::largest);
+      const Expr largest = folded(nest, vectors(), steps(1),
+                                  abs(factor.read(blocks.site(x, step, valid, across.lanes))), Fold::largest);
       nest.store(Loops{vectors()} + Loops{{each}}, {index(), which}, both(largest));
     }
     return values;
@@ -61,12 +75,15 @@ class Side {
     if (is_along_depth) {
       const int lanes = blocks.kernel.lanes();
       const Expr k = step * lanes + lane;
-      const Expr terms = only_if(known(blocks.depth.depth % lanes) == 0 ? Halide::Internal::const_true() : k < blocks.depth.here(), packed(0, member, k));
+      const Expr terms = only_if(
+          known(blocks.depth.depth % lanes) == 0 ? Halide::Internal::const_true() : k < blocks.depth.here(),
+          packed(0, member, k));
       const Nest nest = members(values);
       nest.store({}, {member, 0}, excess_along(nest, lanes, steps(lanes), terms));
     } else {
       const Nest nest = groups(values);
-      const Expr pair = packed(group, column_in(across), 2 * step) * packed(group, column_in(across), 2 * step + 1);
+      const Expr pair =
+          packed(group, column_in(across), 2 * step) * packed(group, column_in(across), 2 * step + 1);
       nest.store({vectors()}, {index(), 0}, folded(nest, vectors(), steps(2), pair, Fold::sum));
     }
     return values;
@@ -80,10 +97,15 @@ class Side {
 
  private:
   [[nodiscard]] Array array(const std::string& name, int kinds) const {
-    return blocks.kernel.task_scratch(name, {round_up(most_groups * width + across.lanes, cache_line), kinds}, blocks.nest(), level);
+    return blocks.kernel.task_scratch(name, {round_up(most_groups * width + across.lanes, cache_line), kinds},
+                                      blocks.nest(), level);
   }
-  [[nodiscard]] Nest members(const Array& values) const { return {values, {{{member, most_groups * width}}, {member < count}}}; }
-  [[nodiscard]] Nest groups(const Array& values) const { return {values, {{{group, most_groups}}, {group * width < count}}}; }
+  [[nodiscard]] Nest members(const Array& values) const {
+    return {values, {{{member, most_groups * width}}, {member < count}}};
+  }
+  [[nodiscard]] Nest groups(const Array& values) const {
+    return {values, {{{group, most_groups}}, {group * width < count}}};
+  }
   [[nodiscard]] Expr index() const { return group * width + column_in(across); }
   [[nodiscard]] std::vector<Loop> vectors() const {
     return {{lane, across.lanes, Run::vectorized}, {vec, across.vectors, Run::unrolled}};
@@ -97,7 +119,8 @@ class Side {
 Factor quick_left(const Blocking& blocks) {
   Factor left = blocks.product.left;
   if (left.is_stored && left.sources == 1) return left;
-  left.read = [&blocks, copy = pack_left(blocks, left), is_along = left.grain == Grain::along_depth](const Site& site) {
+  left.read = [&blocks, copy = pack_left(blocks, left),
+               is_along = left.grain == Grain::along_depth](const Site& site) {
     const Expr y = site.index - blocks.first_block_row();
     const Expr k = site.depth - blocks.depth.first();
     return is_along ? copy(0, y, k) : copy(first_lane(y) / blocks.tile.rows, lane, k);

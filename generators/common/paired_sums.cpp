@@ -11,7 +11,8 @@ namespace {
 // The bits of 2^exponent.
 Expr power_bits(Type real, int exponent) {
   const bool is_single = real == Float(32);
-  return Internal::make_const(Int(real.bits()), int64_t{exponent + (is_single ? 127 : 1023)} << (is_single ? 23 : 52));
+  return Internal::make_const(Int(real.bits()),
+                              int64_t{exponent + (is_single ? 127 : 1023)} << (is_single ? 23 : 52));
 }
 
 // Where vectors take two turns, a broadcast takes an adder's, unless it is the operand of an addition.
@@ -20,7 +21,8 @@ bool loads_for_each(const Schedule& schedule) { return knob_text(schedule, "broa
 Expr held_bits(const Expr& value) {
   const Type real = value.type();
   const int reach = real == Float(32) ? 126 : 1022;
-  return clamp(reinterpret(Int(real.bits()), value) & power_bits(real, reach + 2), power_bits(real, -reach), power_bits(real, reach));
+  return clamp(reinterpret(Int(real.bits()), value) & power_bits(real, reach + 2), power_bits(real, -reach),
+               power_bits(real, reach));
 }
 
 }  // namespace
@@ -33,19 +35,24 @@ Expr inverse_of(const Expr& magnitude) {
 }
 
 Expr excess_along(const Nest& nest, int lanes, const Loops& steps, const Expr& terms) {
-  const Expr twice = folded(nest, {{lane, lanes, Run::vectorized}}, steps, terms * swapped_pairs(terms), Fold::sum);
+  const Expr twice =
+      folded(nest, {{lane, lanes, Run::vectorized}}, steps, terms * swapped_pairs(terms), Fold::sum);
   return folded_lanes(nest, lanes, twice, Fold::sum) * 0.5F;
 }
 
-void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, const PairedOperand& left, const PairedOperand& right) {
+void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, const PairedOperand& left,
+             const PairedOperand& right) {
   const int rows = paired_rows(schedule);
   const Expr k = DepthBlocks::index(knob_number(schedule, "unroll"));
   const Expr other = k + 1 - DepthBlocks::substep % 2 * 2;
   // LLVM folds a load into its only user. It cannot see that these addresses are the same.
-  const Expr apart = loads_for_each(schedule) ? vec * kernel.once(kernel.member(Int(32), offsetof(KernelCall, threads)) >> 30) : 0;
+  const Expr apart = loads_for_each(schedule)
+                         ? vec * kernel.once(kernel.member(Int(32), offsetof(KernelCall, threads)) >> 30)
+                         : 0;
   const auto a = [&](const Expr& term) { return left.term(term + apart); };
   // The identity is symmetric in its two terms, so half of the rows take their turn at each.
-  const Expr pair = only_if((row + DepthBlocks::substep) % 2 == 0, (a(k) + right.term(other)) * (a(other) + right.term(k)));
+  const Expr pair =
+      only_if((row + DepthBlocks::substep) % 2 == 0, (a(k) + right.term(other)) * (a(other) + right.term(k)));
   sum.term = select(row < rows, pair, a(k) * right.term(k));
   sum.corrected = [=](const Expr& total) {
     return (total - only_if(row < rows, left.excess + right.excess)) * (left.magnitude * right.magnitude);
@@ -54,19 +61,25 @@ void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, cons
 
 void add_paired_knobs(const Machine& machine, bool allows_none, std::vector<Knob>& knobs) {
   *std::ranges::find(knobs, "unroll", &Knob::name) = numeric_knob("unroll", {4, 2});
-  knobs.push_back(numeric_knob("paired", {4, 1, 2, 3, 5, 6, 7, 8, 9}));
+  knobs.push_back(numeric_knob("paired", {6, 1, 2, 3, 4, 5, 7, 8, 10, 12}));
   if (allows_none) knobs.back().values.emplace_back("0");
+  // The left operand is packed, so its rows take no address registers.
+  if (std::vector<std::string>& tiles = knobs.front().values;
+      machine.halves_vectors && std::ranges::count(tiles, "14x1") != 0)
+    tiles.insert(tiles.end(), {"16x1", "18x1"});
   knobs.push_back({"broadcast", {"once"}});
-  if (machine.isa == Isa::avx512) knobs.back().values.insert(knobs.back().values.begin() + (machine.halves_vectors ? 0 : 1), "each");
+  if (machine.isa == Isa::avx512)
+    knobs.back().values.insert(knobs.back().values.begin() + (machine.halves_vectors ? 0 : 1), "each");
 }
 
-// Beside the sums, registers hold two rows of the right operand, two factors, and perhaps two elements of the left.
+// Beside the sums, registers hold two rows of the right operand. LLVM spills unless a quarter are left for the
+// factors.
 bool can_pair(const Machine& machine, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
   const int rows = paired_rows(schedule);
   if (rows == 0) return !loads_for_each(schedule);
-  return (tile.rows + 2) * tile.vectors + (loads_for_each(schedule) ? 2 : 4) <= machine.registers() &&
-         3 * rows <= 2 * tile.rows + 1 && 2 * rows >= tile.rows;
+  return 4 * (tile.rows + 2) * tile.vectors <= 3 * machine.registers() && 3 * rows <= 2 * tile.rows + 1 &&
+         2 * rows >= tile.rows;
 }
 
 }  // namespace tilesmith

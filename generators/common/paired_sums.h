@@ -16,7 +16,8 @@ Expr magnitude_of(const Expr& size);
 // Exact, and finite.
 Expr inverse_of(const Expr& magnitude);
 
-// In each iteration of `nest`: the excess of a row, of which `terms` is a vector. It is zero past the row's end.
+// In each iteration of `nest`: the excess of a row, of which `terms` is a vector. It is zero past the row's
+// end.
 Expr excess_along(const Nest& nest, int lanes, const Loops& steps, const Expr& terms);
 
 // One of the register tile's operands, already divided.
@@ -27,7 +28,8 @@ struct PairedOperand {
 };
 
 // Gives the tile its term and its correction. Its first `paired` rows take paired sums.
-void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, const PairedOperand& left, const PairedOperand& right);
+void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, const PairedOperand& left,
+             const PairedOperand& right);
 
 // Adds `paired` and `broadcast` to a register tile's knobs, and makes `unroll` even.
 void add_paired_knobs(const Machine& machine, bool allows_none, std::vector<Knob>& knobs);

@@ -68,7 +68,8 @@ class LowerMarkers : public IRMutator {
   // A zero that went into a parallel task through its closure would stay unknown to LLVM too.
   Stmt visit(const LetStmt* let) override {
     const Expr value = mutate(let->value);
-    if (value.type() == Int(32) && is_const(simplify(value))) return mutate(substitute(let->name, simplify(value), let->body));
+    if (value.type() == Int(32) && is_const(simplify(value)))
+      return mutate(substitute(let->name, simplify(value), let->body));
     return LetStmt::make(let->name, value, mutate(let->body));
   }
 
@@ -202,9 +203,11 @@ class HideConstantMasks : public IRMutator {
   using IRMutator::visit;
   template <typename Node>
   Expr hide(const Node* node) {
-    if (node->a.type().element_of() != Int(32) || node->a.type().is_scalar() || !is_const(node->a) || !is_const(node->b))
+    if (node->a.type().element_of() != Int(32) || node->a.type().is_scalar() || !is_const(node->a) ||
+        !is_const(node->b))
       return IRMutator::visit(node);
-    return Node::make(node->a, node->b + Broadcast::make(Variable::make(Int(32), run_time_zero), node->type.lanes()));
+    return Node::make(node->a,
+                      node->b + Broadcast::make(Variable::make(Int(32), run_time_zero), node->type.lanes()));
   }
   Expr visit(const LT* node) override { return hide(node); }
   Expr visit(const LE* node) override { return hide(node); }
@@ -276,7 +279,9 @@ Expr shuffled(const Expr& first, const Expr& second, const std::vector<int>& pic
   return Call::make(first.type(), shuffle_marker, {first, second, letters, lane}, Call::PureExtern);
 }
 
-Expr swapped_pairs(const Expr& vector) { return Call::make(vector.type(), swap_marker, {vector}, Call::PureExtern); }
+Expr swapped_pairs(const Expr& vector) {
+  return Call::make(vector.type(), swap_marker, {vector}, Call::PureExtern);
+}
 
 Expr alternating(const Expr& even, const Expr& odd) {
   return Call::make(even.type(), alternating_marker, {even, odd, lane}, Call::PureExtern);

@@ -22,8 +22,8 @@ Halide::Expr shuffled(const Halide::Expr& first, const Halide::Expr& second, con
 // A vector in which each even lane has changed places with the next.
 Halide::Expr swapped_pairs(const Halide::Expr& vector);
 
-// The even lanes of one, and the odd lanes of the other. Halide would split an expression with `lane % 2` in two
-// halves, which would undo the two functions above.
+// The even lanes of one, and the odd lanes of the other. Halide would split an expression with `lane % 2` in
+// two halves, which would undo the two functions above.
 Halide::Expr alternating(const Halide::Expr& even, const Halide::Expr& odd);
 
 // An index whose formula over loop variables Halide does not see until the end. Else it would simplify the

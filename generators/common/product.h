@@ -31,7 +31,9 @@ struct Factor {
   int sources = 1;
   std::function<Expr(const Site&, const Expr& which)> source;
 
-  [[nodiscard]] Expr stored(const Site& site, const Expr& which) const { return source ? source(site, which) : read(site); }
+  [[nodiscard]] Expr stored(const Site& site, const Expr& which) const {
+    return source ? source(site, which) : read(site);
+  }
 };
 
 // Each cell's sum is that of left * right over the depth.
@@ -39,8 +41,8 @@ struct Product {
   Expr rows, columns, depth, batch;
   Factor left, right;
   Result result;
-  // On the CPU, an item may have fewer terms than `depth`. And a task may compute several products in turn, whose
-  // factors and result depend on the round.
+  // On the CPU, an item may have fewer terms than `depth`. And a task may compute several products in turn,
+  // whose factors and result depend on the round.
   std::function<Expr(const Expr& item)> own_depth;
   int rounds = 1;
 };

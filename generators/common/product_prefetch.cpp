@@ -39,12 +39,15 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
   const TileShape& tile = blocks.tile;
   const TaskGrid& grid = blocks.grid;
   const DepthBlocks& depth = blocks.depth;
-  const Expr stays_in_block = right.is_packed ? Halide::Internal::const_false() : panel + 1 < grid.columns.count;
+  const Expr stays_in_block =
+      right.is_packed ? Halide::Internal::const_false() : panel + 1 < grid.columns.count;
   const Expr has_more_depth = DepthBlocks::block + 1 < depth.count;
-  const Expr has_more_rounds = blocks.product.rounds > 1 ? product_round + 1 < blocks.product.rounds : Halide::Internal::const_false();
+  const Expr has_more_rounds =
+      blocks.product.rounds > 1 ? product_round + 1 < blocks.product.rounds : Halide::Internal::const_false();
   const Expr same_panel = right.is_packed ? blocks.first_column() : blocks.first_block_column();
-  const Expr x = select(stays_in_block, blocks.first_column() + tile.columns(), has_more_depth || has_more_rounds, same_panel,
-                        same_panel + grid.columns.count * tile.columns());
+  const Expr x =
+      select(stays_in_block, blocks.first_column() + tile.columns(), has_more_depth || has_more_rounds,
+             same_panel, same_panel + grid.columns.count * tile.columns());
   const Expr ahead = select(stays_in_block, 0, has_more_depth, depth.size, -depth.first());
   // The task's strips take the sources in turn.
   const Expr own_strip = row_block * blocks.block_strips + strip;
@@ -60,21 +63,27 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
     prefetches.push_back({element(turn * tile.columns() / turns + k % line, k)});
     return;
   }
-  const int most_strips = known(ceil_div(blocks.product.rows, tile.rows * right.sources)).value_or(std::max(blocks.block_strips, 8));
-  std::ranges::copy(right.is_packed ? panel_prefetches(tile, line, turn, turns, most_strips, k, element)
-                                    : panel_prefetches(tile, line, strip, min(blocks.block_strips, blocks.strips_left()),
-                                                       std::min(blocks.block_strips, most_strips), k, element),
+  const int most_strips = known(ceil_div(blocks.product.rows, tile.rows * right.sources))
+                              .value_or(std::max(blocks.block_strips, 8));
+  std::ranges::copy(right.is_packed
+                        ? panel_prefetches(tile, line, turn, turns, most_strips, k, element)
+                        : panel_prefetches(tile, line, strip, min(blocks.block_strips, blocks.strips_left()),
+                                           std::min(blocks.block_strips, most_strips), k, element),
                     std::back_inserter(prefetches));
 }
 
 // Too many lines to ask for at once, so the tiles of a strip fetch the next strip's bit by bit.
-void prefetch_copies(const Blocking& blocks, const Loop& copies, const Expr& k, std::vector<Prefetch>& prefetches) {
+void prefetch_copies(const Blocking& blocks, const Loop& copies, const Expr& k,
+                     std::vector<Prefetch>& prefetches) {
   const int rows = blocks.tile.rows;
-  const Expr pace = blocks.kernel.once(ceil_div(blocks.grid.columns.most * blocks.tile.columns() * blocks.unroll, blocks.depth.size));
+  const Expr pace = blocks.kernel.once(
+      ceil_div(blocks.grid.columns.most * blocks.tile.columns() * blocks.unroll, blocks.depth.size));
   for (const Expr& run : own_runs(blocks, rows * known(copies.extent).value())) {
     const Expr y = (row_block * blocks.block_strips + strip + 1) * rows + run % rows;
-    const Expr element = blocks.product.result.out_address.value()(blocks.destination.at({y, k / blocks.unroll * pace}));
-    prefetches.push_back({Halide::Internal::substitute(copies.var.name(), run / rows, element), DepthBlocks::substep == 0});
+    const Expr element =
+        blocks.product.result.out_address.value()(blocks.destination.at({y, k / blocks.unroll * pace}));
+    prefetches.push_back(
+        {Halide::Internal::substitute(copies.var.name(), run / rows, element), DepthBlocks::substep == 0});
   }
 }
 
@@ -83,7 +92,9 @@ std::vector<Prefetch> at_first_substep(const std::vector<Prefetch>& prefetches, 
   std::vector<Prefetch> moved;
   for (const auto& [element, when] : prefetches) {
     for (int own = 0; own < unroll; ++own) {
-      const auto at_own = [&](const Expr& value) { return Halide::Internal::substitute(DepthBlocks::substep.name(), own, value); };
+      const auto at_own = [&](const Expr& value) {
+        return Halide::Internal::substitute(DepthBlocks::substep.name(), own, value);
+      };
       const Expr condition = Halide::Internal::simplify(at_own(when));
       if (Halide::Internal::is_const_zero(condition)) continue;
       moved.push_back({at_own(element), condition && DepthBlocks::substep == 0});
@@ -104,8 +115,8 @@ void add_prefetches(const Blocking& blocks, std::string_view knob, TileSum& sum)
     prefetch_copies(blocks, result.copies({0, 0, 0}).loops[0], k, sum.prefetches);
   } else {
     const Offset offset = blocks.offset();
-    sum.prefetches_at_end.push_back(
-        {first_lane(blocks.nest().target()(blocks.destination.at({offset.row + blocks.tile.rows, offset.column})))});
+    sum.prefetches_at_end.push_back({first_lane(
+        blocks.nest().target()(blocks.destination.at({offset.row + blocks.tile.rows, offset.column})))});
   }
 }
 

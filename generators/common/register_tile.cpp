@@ -28,7 +28,8 @@ std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
 }  // namespace
 
 Expr is_whole_tile(const TileSum& sum) {
-  return variants(sum.rows, sum.shape.rows, 1)[0].applies && variants(sum.columns, sum.shape.vectors, sum.shape.lanes)[0].applies;
+  return variants(sum.rows, sum.shape.rows, 1)[0].applies &&
+         variants(sum.columns, sum.shape.vectors, sum.shape.lanes)[0].applies;
 }
 
 Array sum_tile(const Nest& nest, const TileSum& sum) {
@@ -47,12 +48,16 @@ Array sum_tile(const Nest& nest, const TileSum& sum) {
       if (skips_edges) depth.conditions.push_back(cases[0].applies);
       return skips_edges ? cases[0].value : branch(name, cases, depth);
     };
-    if (terms.special_term.defined()) terms.term = select(branch("is_special", sum.is_special, depth), terms.special_term, terms.term);
+    if (terms.special_term.defined())
+      terms.term = select(branch("is_special", sum.is_special, depth), terms.special_term, terms.term);
     const Expr width = branch_on("width", widths);
     const std::vector<Expr> within{vec < width, row < branch_on("height", heights)};
-    Nest(sums, depth).store({loops, within}, {lane, vec, row}, so_far + Internal::substitute(tile_width.name(), width, terms.term));
+    Nest(sums, depth)
+        .store({loops, within}, {lane, vec, row},
+               so_far + Internal::substitute(tile_width.name(), width, terms.term));
   };
-  add({sum.depth, sum.term, sum.special_term}, once_a_tile(sums({lane, vec, row}), sum.prefetches), sum.has_only_rest_at_edges);
+  add({sum.depth, sum.term, sum.special_term}, once_a_tile(sums({lane, vec, row}), sum.prefetches),
+      sum.has_only_rest_at_edges);
   if (sum.rest) add(*sum.rest, sums({lane, vec, row}), false);
   return sums;
 }
@@ -71,7 +76,8 @@ void store_tile(const Nest& nest, const TileSum& sum) {
     tile.conditions.push_back(vec < width - 1 || sum.columns.first + column_in(shape) < sum.columns.extent);
   const Expr whole = prefetching(total, sum.prefetches_at_end);
   const Expr corrected = sum.corrected ? sum.corrected(whole) : whole;
-  const Expr is_plain = sum.is_short && !sum.scale.imaginary.defined() ? sum.scale.real == 1 : Internal::const_false();
+  const Expr is_plain =
+      sum.is_short && !sum.scale.imaginary.defined() ? sum.scale.real == 1 : Internal::const_false();
   Expr value = select(branch("is_plain", is_plain, tile), corrected, sum.scale.times(corrected)) +
                only_if(branch("adding", sum.adds, tile), sum.keep.times(nest.target()(sum.at)));
   if (sum.ended) {
@@ -89,8 +95,7 @@ std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const E
   const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
   std::vector<Prefetch> prefetches;
   for (int i = 0; i * fewest < lines; ++i) {
-    prefetches.push_back(
-        {element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
+    prefetches.push_back({element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
   }
   return prefetches;
 }

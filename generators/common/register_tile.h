@@ -51,8 +51,8 @@ struct TileSum {
 };
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
-// `element`s, `line` to a cache line. These are `strip`'s part at the sum's step `k`. Nothing is missed if there are at least `fewest`
-// strips.
+// `element`s, `line` to a cache line. These are `strip`'s part at the sum's step `k`. Nothing is missed if
+// there are at least `fewest` strips.
 std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const Expr& strip, const Expr& strips,
                                        int fewest, const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element);

@@ -14,7 +14,8 @@ struct Cell {
 // out(at(cell)) = ending(alpha * the cell's sum + (reads_out ? beta * out(at(cell)) : 0) + bias(cell))
 struct Result {
   Array out;
-  std::optional<Array> out_address;  // The same memory as an input, which a stage before the store may prefetch.
+  std::optional<Array>
+      out_address;  // The same memory as an input, which a stage before the store may prefetch.
   std::function<std::vector<Expr>(const Cell&)> at;
   std::function<Expr(const Cell&)> bias;
   std::optional<Ending> ending;  // Nothing: there is no bias either.
@@ -29,7 +30,8 @@ struct Result {
   std::function<Expr(const Cell&)> factor;
 
   [[nodiscard]] Expr scaled(const Expr& sum, const Cell& cell) const {
-    return alpha.times(factor ? sum * factor(cell) : sum) + only_if(reads_out, beta.times(load_or_zero(reads_out, out(at(cell)))));
+    return alpha.times(factor ? sum * factor(cell) : sum) +
+           only_if(reads_out, beta.times(load_or_zero(reads_out, out(at(cell)))));
   }
   [[nodiscard]] Expr ended(const Expr& value, const Cell& cell, Loops& loops) const {
     return ending ? (*ending)(value + bias(cell), at(cell), loops) : value;

@@ -6,7 +6,9 @@
 namespace tilesmith {
 
 // i times a vector of complex numbers, whose parts take its lanes in turn.
-inline Expr times_i(const Expr& vector) { return swapped_pairs(vector) * alternating(Halide::cast(vector.type(), -1), Halide::cast(vector.type(), 1)); }
+inline Expr times_i(const Expr& vector) {
+  return swapped_pairs(vector) * alternating(Halide::cast(vector.type(), -1), Halide::cast(vector.type(), 1));
+}
 
 // An alpha or a beta.
 struct Scalar {
@@ -15,7 +17,8 @@ struct Scalar {
 
   // The test keeps an infinite part from making the other one NaN.
   [[nodiscard]] Expr times(const Expr& value) const {
-    return imaginary.defined() ? real * value + only_if(imaginary != 0, imaginary * times_i(value)) : real * value;
+    return imaginary.defined() ? real * value + only_if(imaginary != 0, imaginary * times_i(value))
+                               : real * value;
   }
   [[nodiscard]] Scalar scaled(const Expr& factor) const {
     return {real * factor, imaginary.defined() ? imaginary * factor : imaginary};

@@ -5,8 +5,8 @@
 namespace tilesmith {
 
 // Cuts each sum into `parts` of a multiple of `multiple` terms, which `generate` computes into the workspace as
-// the items of a longer batch. A second stage adds them in order and ends them, so the result is the same on any
-// number of threads.
+// the items of a longer batch. A second stage adds them in order and ends them, so the result is the same on
+// any number of threads.
 void generate_split_sum(KernelBuilder& kernel, const Product& product, int parts, int multiple,
                         const std::function<void(const Product&)>& generate);
 

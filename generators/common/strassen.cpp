@@ -13,9 +13,11 @@ constexpr Table of_right{{{1, 4}, {1, 0}, {2, -4}, {3, -1}, {4, 0}, {1, 2}, {3, 
 constexpr Table of_result{{{1, 4}, {3, -4}, {2, 4}, {1, 3}, {2, -1}, {4, 0}, {1, 0}}};
 
 // A table's property, as one bit for each entry.
-Expr bit_of(const Table& table, const Expr& entry, const std::function<bool(int index, int quadrant)>& property) {
+Expr bit_of(const Table& table, const Expr& entry,
+            const std::function<bool(int index, int quadrant)>& property) {
   int bits = 0;
-  for (int index = 0; index < 14; ++index) bits |= static_cast<int>(property(index, table[index / 2][index % 2])) << index;
+  for (int index = 0; index < 14; ++index)
+    bits |= static_cast<int>(property(index, table[index / 2][index % 2])) << index;
   return (Expr(bits) >> Halide::cast<uint32_t>(entry)) & 1;
 }
 
@@ -31,11 +33,15 @@ struct Block {
     Expr first = 1;
     Expr negative = 0;
     // An absent block lies where a present one does, so that prefetching it costs nothing.
-    const auto place = [&](int index, int quadrant) { return std::abs(quadrant == 0 ? table[index / 2][0] : quadrant) - 1; };
+    const auto place = [&](int index, int quadrant) {
+      return std::abs(quadrant == 0 ? table[index / 2][0] : quadrant) - 1;
+    };
     for (int level = 0, period = 1; level < levels; ++level, period *= 7) {
       const Expr entry = round / period % 7 * 2 + which / (1 << level) % 2;
-      down += bit_of(table, entry, [&](int index, int quadrant) { return place(index, quadrant) / 2 == 1; }) * (1 << level);
-      across += bit_of(table, entry, [&](int index, int quadrant) { return place(index, quadrant) % 2 == 1; }) * (1 << level);
+      down += bit_of(table, entry, [&](int index, int quadrant) { return place(index, quadrant) / 2 == 1; }) *
+              (1 << level);
+      across += bit_of(table, entry, [&](int index, int quadrant) { return place(index, quadrant) % 2 == 1; }) *
+                (1 << level);
       present = present & bit_of(table, entry, [](int, int quadrant) { return quadrant != 0; });
       negative = negative ^ bit_of(table, entry, [](int, int quadrant) { return quadrant < 0; });
       first = first & bit_of(table, entry, is_earliest);
@@ -54,10 +60,13 @@ struct Block {
 
 struct Axis {
   Axis(KernelBuilder& kernel, const Expr& whole, int levels, int multiple)
-      : whole(whole), size(kernel.once(round_up(ceil_div(whole, 1 << levels), multiple))),
+      : whole(whole),
+        size(kernel.once(round_up(ceil_div(whole, 1 << levels), multiple))),
         is_exact(known(whole % (multiple << levels)) == 0) {}
 
-  [[nodiscard]] Expr has(const Expr& index) const { return is_exact ? Halide::Internal::const_true() : index < whole; }
+  [[nodiscard]] Expr has(const Expr& index) const {
+    return is_exact ? Halide::Internal::const_true() : index < whole;
+  }
 
   Expr whole, size;
   bool is_exact;
@@ -85,7 +94,8 @@ Factor summed(const Factor& factor, const Table& table, int levels, const Axis& 
       // Not every factor masks its reads, so a vector that is wholly outside moves to the start.
       const Expr starts_inside = indices.has(first_lane(own.index)) && depth.has(first_lane(own.depth));
       const Expr is_inside = indices.has(own.index) && depth.has(own.depth);
-      for (Expr* at : {&own.index, &own.depth}) *at = only_if(starts_inside, first_lane(*at)) + (*at - first_lane(*at));
+      for (Expr* at : {&own.index, &own.depth})
+        *at = only_if(starts_inside, first_lane(*at)) + (*at - first_lane(*at));
       own.valid = site.valid && is_inside;
       Expr value = only_if(own.valid, factor.read(own));
       if (which > 0) value = load_or_zero(block.is_present, value * block.sign);
@@ -103,14 +113,16 @@ Result shared_out(const Result& result, int levels, const Axis& rows, const Axis
     return Cell{cell.row + block.down * rows.size, cell.column + block.across * columns.size, cell.item};
   };
   return {.out = result.out,
-.out_address = result.out_address,
+          .out_address = result.out_address,
           .at = [=](const Cell& cell) { return result.at(moved(cell)); },
           .alpha = result.alpha.scaled(block.sign),
           .beta = result.beta.or_one_if(!block.is_first),
           .reads_out = result.reads_out || !block.is_first,
-          .copies = [=](const Cell& cell) {
-            return Loops{{{copy, 1 << levels}}, {block.is_present, rows.has(moved(cell).row), columns.has(moved(cell).column)}};
-          }};
+          .copies =
+              [=](const Cell& cell) {
+                return Loops{{{copy, 1 << levels}},
+                             {block.is_present, rows.has(moved(cell).row), columns.has(moved(cell).column)}};
+              }};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
-// Strassen's algorithm: seven products of half the size in place of eight, `levels` deep. Each is a round of one
-// blocked product, whose packing adds up its operands' blocks, and whose store adds to each block that needs it.
+// Strassen's algorithm: seven products of half the size in place of eight, `levels` deep. Each is a round of
+// one blocked product, whose packing adds up its operands' blocks, and whose store adds to each block that
+// needs it.
 #pragma once
 
 #include "generators/common/product.h"

@@ -13,8 +13,11 @@ Share share(KernelBuilder& kernel, const Expr& units, const Expr& parts, const E
           kernel.once(ceil_div(units, parts))};
 }
 
-std::pair<Expr, Expr> count_parts(KernelBuilder& kernel, const GridAxis& first, const GridAxis& second, const Expr& threads) {
-  const auto fewest = [&](const GridAxis& axis) { return kernel.once(ceil_div(kernel.once(axis.units), axis.most_per_task)); };
+std::pair<Expr, Expr> count_parts(KernelBuilder& kernel, const GridAxis& first, const GridAxis& second,
+                                  const Expr& threads) {
+  const auto fewest = [&](const GridAxis& axis) {
+    return kernel.once(ceil_div(kernel.once(axis.units), axis.most_per_task));
+  };
   if (known(threads) == 1) return {fewest(first), fewest(second)};
   const Expr parts = kernel.once(min(first.units, round_up(fewest(first), threads)));
   return {parts, min(second.units, max(fewest(second), threads / parts))};

@@ -20,11 +20,13 @@ double tile_cycles(double rows, double vectors, double depth, double depth_block
 
 }  // namespace
 
-std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth, bool may_halve) {
+std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth,
+                             bool may_halve) {
   Knob tile{.name = "tile", .is_major = true};
   Knob lanes = lanes_knob(machine, columns);
   const int half = machine.lanes() / 2;
-  const bool halves = may_halve && machine.halves_vectors && columns > half && (columns - 1) % machine.lanes() < half && columns < 64 * half;
+  const bool halves = may_halve && machine.halves_vectors && columns > half &&
+                      (columns - 1) % machine.lanes() < half && columns < 64 * half;
   if (halves) lanes = {"lanes", {lanes.values[0], std::to_string(half)}, true};
   const int narrowest = halves ? half : machine.lanes();
   const int64_t whole_vectors = (columns + narrowest - 1) / narrowest;
@@ -46,7 +48,8 @@ std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t colum
 
 Knob lanes_knob(const Machine& machine, int64_t columns) {
   std::vector<int> lanes{machine.lanes()};
-  while (lanes.back() * machine.real_bytes > 16 && lanes.back() / 2 >= columns) lanes.push_back(lanes.back() / 2);
+  while (lanes.back() * machine.real_bytes > 16 && lanes.back() / 2 >= columns)
+    lanes.push_back(lanes.back() / 2);
   return numeric_knob("lanes", lanes);
 }
 
@@ -73,8 +76,8 @@ double product_cycles(const Schedule& schedule, double rows, double columns, dou
   return std::floor(rows / shape.rows) * strip(shape.rows) + strip(std::fmod(rows, shape.rows));
 }
 
-double arithmetic_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns, double depth,
-                         double depth_blocks) {
+double arithmetic_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns,
+                         double depth, double depth_blocks) {
   const TileShape tile = tile_shape(schedule);
   const double share = 1.0 * paired_rows(schedule) / tile.rows;
   const double multiplies = 1 - share / 2;

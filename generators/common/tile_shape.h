@@ -15,7 +15,8 @@ struct TileShape {
 
 // `tile` (rows x vectors), `lanes` and `unroll`, for a result of this size whose innermost sum has `depth`
 // terms. With `may_halve`, half vectors are tried wherever they would waste less.
-std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth, bool may_halve = false);
+std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth,
+                             bool may_halve = false);
 Knob lanes_knob(const Machine& machine, int64_t columns);
 TileShape tile_shape(const Schedule& schedule);
 
@@ -36,8 +37,8 @@ inline bool is_prefetched(std::string_view knob, std::string_view operand) {
 double product_cycles(const Schedule& schedule, double rows, double columns, double depth, double depth_blocks);
 
 // The same, where this machine gains from paired sums or half vectors.
-double arithmetic_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns, double depth,
-                         double depth_blocks);
+double arithmetic_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns,
+                         double depth, double depth_blocks);
 
 // The stall from reading `elements` reals out of the nearest cache that holds `resident` reals.
 double stall_cycles(const Machine& machine, double elements, double resident);

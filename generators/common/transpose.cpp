@@ -28,9 +28,12 @@ Expr transposed(const Nest& nest, int lanes, const Expr& source) {
 }
 
 // Each step joins two vectors into one, adding neighbours: first lanes within 128 bits, and then such runs.
-Array lane_totals(const Nest& nest, int lanes, int count, const std::function<Expr(const Expr& index)>& source) {
+Array lane_totals(const Nest& nest, int lanes, int count,
+                  const std::function<Expr(const Expr& index)>& source) {
   const int run = std::min(lanes, 16 / source(0).type().bytes());
-  const auto vectors = [&] { return std::vector<Loop>{{lane, lanes, Run::vectorized}, {vec, count, Run::unrolled}}; };
+  const auto vectors = [&] {
+    return std::vector<Loop>{{lane, lanes, Run::vectorized}, {vec, count, Run::unrolled}};
+  };
   Array totals = nest.local("terms", vectors(), source(vec));
   for (int joined = 1; joined < lanes; joined *= 2) {
     const int unit = joined < run ? 1 : run;

@@ -206,7 +206,8 @@ double weight_growth(const Key& key, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm depthwise{.name = "depthwise", .version = 2,
+extern const Algorithm depthwise{.name = "depthwise",
+                                 .version = 2,
                                  .knobs = knobs,
                                  .estimate = estimate,
                                  .generate = generate,

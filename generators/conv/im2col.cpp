@@ -193,26 +193,31 @@ std::vector<Knob> fast_knobs(const Key& key, const Machine& machine) {
 
 std::optional<double> fast_estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
   const ProductSize size = padded_size_of(key, true);
-  const auto cycles = fast_product_cycles(machine, schedule, size, {gathering_cycles(key, machine, schedule), 1.5 / machine.lanes()});
+  const auto cycles = fast_product_cycles(machine, schedule, size,
+                                          {gathering_cycles(key, machine, schedule), 1.5 / machine.lanes()});
   if (!cycles) return std::nullopt;
   const int passes = (key[layout] == nchw ? 4 : 0) + (knob_number(schedule, "levels") > 0 ? 4 : 0);
   return *cycles + size.batch * size.rows * size.columns * passes / machine.lanes();
 }
 
 double fast_weight_growth(const Key& key, const Schedule& schedule) {
-  return weight_growth(key, schedule) + (knob_number(schedule, "levels") > 0 ? filter_magnitudes_growth(key) : 0);
+  return weight_growth(key, schedule) +
+         (knob_number(schedule, "levels") > 0 ? filter_magnitudes_growth(key) : 0);
 }
 
 void generate_fast(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
   Product product = product_of(kernel, layer, completed(schedule, "pack=patches"));
   if (knob_number(schedule, "levels") > 0) {  // It adds filters to each other, and each has its own promise.
-    const auto magnitude = [&layer, all = filter_magnitudes(kernel, layer).read](const Expr& filter, const Expr& item) {
+    const auto magnitude = [&layer, all = filter_magnitudes(kernel, layer).read](const Expr& filter,
+                                                                                 const Expr& item) {
       return all({filter, layer.group_of(item)});
     };
     Factor& bank = product.right;
     bank.source = [read = bank.read](const Site& site, const Expr&) { return read(site); };
-    bank.read = [=, read = bank.read](const Site& site) { return read(site) * inverse_of(magnitude(site.index, site.item)); };
+    bank.read = [=, read = bank.read](const Site& site) {
+      return read(site) * inverse_of(magnitude(site.index, site.item));
+    };
     product.result.factor = [=](const Cell& cell) { return magnitude(cell.column, cell.item); };
   }
   generate_fast_product(kernel, schedule, product);
@@ -230,7 +235,8 @@ extern const Algorithm im2col{
     .weight_growth = weight_growth};
 
 // For NCHW images with too few pixels to fill vectors: these hold filters, and the sums are transposed.
-extern const Algorithm im2row{.name = "im2row", .version = 2,
+extern const Algorithm im2row{.name = "im2row",
+                              .version = 2,
                               .knobs =
                                   [](const Key& key, const Machine& machine) {
                                     return key[layout] == nchw ? knobs(key, machine, true)

@@ -11,7 +11,9 @@ const Var step("step");
 
 // Any float's square is a finite double.
 Expr square(const Expr& value) { return Halide::cast<double>(value) * Halide::cast<double>(value); }
-Expr root_mean(const Expr& squares, const Expr& count) { return Halide::cast<float>(sqrt(squares / Halide::cast<double>(count))); }
+Expr root_mean(const Expr& squares, const Expr& count) {
+  return Halide::cast<float>(sqrt(squares / Halide::cast<double>(count)));
+}
 
 }  // namespace
 
@@ -41,15 +43,20 @@ Array image_magnitudes(KernelBuilder& kernel, const Layer& layer) {
   const Nest nest(of_parts, {{{task, kernel[batch] * parts, Run::parallel}}});
   const Expr index = (task % parts * steps + step) * lanes + lane;
   const Expr pixel = load_or_zero(below(index, size, lanes), layer.image({task / parts * size + index}));
-  const Expr is_finite = (Halide::reinterpret<int32_t>(pixel) & INT32_MAX) < kernel.member(Halide::Int(32), offsetof(KernelCall, infinity));
-  const Expr squares = folded(nest, {{lane, lanes, Run::vectorized}}, {{{step, steps}}, {first_lane(index) < size}},
-                              square(only_if(is_finite, pixel)), Fold::sum);
+  const Expr is_finite = (Halide::reinterpret<int32_t>(pixel) & INT32_MAX) <
+                         kernel.member(Halide::Int(32), offsetof(KernelCall, infinity));
+  const Expr squares =
+      folded(nest, {{lane, lanes, Run::vectorized}}, {{{step, steps}}, {first_lane(index) < size}},
+             square(only_if(is_finite, pixel)), Fold::sum);
   nest.store({}, {task}, root_mean(folded_lanes(nest, lanes, squares, Fold::sum), size));
 
   const Var image("image");
   Array magnitudes = kernel.shared_scratch("image_magnitudes", {kernel[batch]});
   const Nest whole(magnitudes, {{{image, kernel[batch]}}});
-  whole.store({}, {image}, magnitude_of(root_mean(folded(whole, {}, {{{step, parts}}}, square(of_parts({image * parts + step})), Fold::sum), 1)));
+  whole.store(
+      {}, {image},
+      magnitude_of(root_mean(
+          folded(whole, {}, {{{step, parts}}}, square(of_parts({image * parts + step})), Fold::sum), 1)));
   return magnitudes;
 }
 

@@ -1,5 +1,5 @@
-// Powers of two near the RMS of each filter and each image. Algorithms that add one operand to the other, or one
-// filter to another, divide by them first.
+// Powers of two near the RMS of each filter and each image. Algorithms that add one operand to the other, or
+// one filter to another, divide by them first.
 #pragma once
 
 #include "generators/conv/layer.h"

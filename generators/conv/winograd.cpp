@@ -55,8 +55,8 @@ class WinogradGenerator {
             Loops{{{span, kernel_.once(ceil_div(tiles_.grid.columns.most, span_panels_))}, tiles_.grid.loop},
                   {panels_.count > 0}});
     const Nest& nest = destination.nest();
-    const Array half =
-        transform_products_down(nest, multiply(nest, transform_inputs(kernel_, layer_, tiles_, nest, divisors_)));
+    const Array half = transform_products_down(
+        nest, multiply(nest, transform_inputs(kernel_, layer_, tiles_, nest, divisors_)));
 
     const Var tile_column("tile_column");
     const Expr x = tiles_.across.output_of(tiles_.place.x, tile_column);
@@ -143,7 +143,9 @@ class WinogradGenerator {
       const Expr is_first = DepthBlocks::block == 0;
       filters.excess = only_if(is_first, filters.excess);
       pair_up(kernel_, schedule_, sum,
-              {input, corrections({tile, point_x, point_y, 0}), only_if(is_first, corrections({tile, point_x, point_y, 1}))}, filters);
+              {input, corrections({tile, point_x, point_y, 0}),
+               only_if(is_first, corrections({tile, point_x, point_y, 1}))},
+              filters);
     }
     store_tile(nest, sum);
     return products;
@@ -222,19 +224,20 @@ class WinogradGenerator {
   std::optional<Array> divisors_;  // Of the images, for paired sums.
 };
 
-void generate(KernelBuilder& kernel, const Schedule& schedule) { WinogradGenerator(kernel, schedule).generate(); }
+void generate(KernelBuilder& kernel, const Schedule& schedule) {
+  WinogradGenerator(kernel, schedule).generate();
+}
 
 }  // namespace
 
-extern const Algorithm winograd{
-    .name = "winograd",
-    .version = 3,
-    .accuracy = Accuracy::standard,
-    .knobs = winograd_knobs,
-    .estimate = winograd_cycles,
-    .generate = generate,
-    .weight_growth = winograd_weight_growth,
-    .likely_error = winograd_error};
+extern const Algorithm winograd{.name = "winograd",
+                                .version = 3,
+                                .accuracy = Accuracy::standard,
+                                .knobs = winograd_knobs,
+                                .estimate = winograd_cycles,
+                                .generate = generate,
+                                .weight_growth = winograd_weight_growth,
+                                .likely_error = winograd_error};
 
 // Its products take paired sums.
 extern const Algorithm winograd_paired{.name = "winograd_paired",

@@ -75,8 +75,8 @@ Array transform_down(KernelBuilder& kernel, const Layer& layer, const WinogradTi
 
 }  // namespace
 
-Array transform_inputs(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles,
-                       const Nest& outer, const std::optional<Array>& divisors) {
+Array transform_inputs(KernelBuilder& kernel, const Layer& layer, const WinogradTiles& tiles, const Nest& outer,
+                       const std::optional<Array>& divisors) {
   const int lanes = kernel.lanes();
   const WinogradTransform& across = tiles.across.transform;
   const int rows = tiles.down.transform.points();
@@ -104,23 +104,24 @@ Array transform_inputs(KernelBuilder& kernel, const Layer& layer, const Winograd
                {point_x, across.points(), Run::unrolled},
                {chunk, kernel.once(ceil_div(phases * channels.most, lanes))},
                {point_y, rows}}},
-             {channels.first + channel, tiles.index, point_x, point_y},
-             across.of_inputs(point_x, halfway));
+             {channels.first + channel, tiles.index, point_x, point_y}, across.of_inputs(point_x, halfway));
   return values;
 }
 
-Array input_corrections(KernelBuilder& kernel, const WinogradTiles& tiles, const Nest& outer, const Array& inputs,
-                        const Array& divisors) {
+Array input_corrections(KernelBuilder& kernel, const WinogradTiles& tiles, const Nest& outer,
+                        const Array& inputs, const Array& divisors) {
   const Var tile("tile");
   const Var which("which");
   const int lanes = kernel.lanes();
   const Loop columns{point_x, tiles.across.transform.points()};
   const Loop rows{point_y, tiles.down.transform.points()};
-  Array corrections = kernel.task_scratch("corrections", {tiles.block.most, columns.extent, rows.extent, 2}, outer, task);
+  Array corrections =
+      kernel.task_scratch("corrections", {tiles.block.most, columns.extent, rows.extent, 2}, outer, task);
   const Nest nest(corrections, {{{tile, tiles.block.most}, columns, rows}, {tile < tiles.block.count}});
   const Expr channel = chunk * lanes + lane;
-  const Expr excess = excess_along(nest, lanes, {{{chunk, ceil_div(tiles.depth, lanes)}}},
-                                   only_if(below(channel, tiles.depth, lanes), inputs({channel, tile, point_x, point_y})));
+  const Expr excess =
+      excess_along(nest, lanes, {{{chunk, ceil_div(tiles.depth, lanes)}}},
+                   only_if(below(channel, tiles.depth, lanes), inputs({channel, tile, point_x, point_y})));
   nest.store({{{which, 2, Run::unrolled}}}, {tile, point_x, point_y, which},
              select(which == 0, divisors({tiles.place_of(tiles.block.first + tile).item}), excess));
   return corrections;

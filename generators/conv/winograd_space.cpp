@@ -193,8 +193,10 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
 double winograd_weight_growth(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
   const bool is_paired = paired_rows(schedule) > 0;
-  const double per_filter = (tiling.depth + (is_paired ? 2 : 0)) * tiling.down.points * weights_per_point_row(tiling, schedule);
-  return panel_growth(key, tile_shape(schedule).columns()) * per_filter / key[group_c] / (key[size_h] * key[size_w]) +
+  const double per_filter =
+      (tiling.depth + (is_paired ? 2 : 0)) * tiling.down.points * weights_per_point_row(tiling, schedule);
+  return panel_growth(key, tile_shape(schedule).columns()) * per_filter / key[group_c] /
+             (key[size_h] * key[size_w]) +
          (is_paired ? filter_magnitudes_growth(key) : 0);
 }
 
@@ -203,8 +205,8 @@ double winograd_weight_growth(const Key& key, const Schedule& schedule) {
 double winograd_error(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
   const double blocks = blocks_of(tiling.depth, knob_number(schedule, "kc"));
-  return (paired_rows(schedule) > 0 ? 3 : 1) * 2.1e-7 * amplification(tiling.down) * amplification(tiling.across) *
-         std::sqrt(tiling.depth / blocks + blocks + 7);
+  return (paired_rows(schedule) > 0 ? 3 : 1) * 2.1e-7 * amplification(tiling.down) *
+         amplification(tiling.across) * std::sqrt(tiling.depth / blocks + blocks + 7);
 }
 
 }  // namespace tilesmith::conv

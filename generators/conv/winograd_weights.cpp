@@ -29,8 +29,11 @@ WinogradWeights::WinogradWeights(KernelBuilder& kernel, const Layer& layer, cons
 void WinogradWeights::pack_for_pairs(const Layer& layer, const Array& packed) {
   const Array magnitudes = filter_magnitudes(kernel_, layer).written;
   const Expr imbalance = tiles_.down.transform.imbalance(point_y) * tiles_.across.transform.imbalance(point_x);
-  const auto magnitude = [&](const Expr& filter) { return magnitudes({min(filter, kernel_[group_filters] - 1), 0}); };
-  pack(layer, packed, [&](const Expr& filter) { return Halide::cast<double>(imbalance) * inverse_of(magnitude(filter)); });
+  const auto magnitude = [&](const Expr& filter) {
+    return magnitudes({min(filter, kernel_[group_filters] - 1), 0});
+  };
+  pack(layer, packed,
+       [&](const Expr& filter) { return Halide::cast<double>(imbalance) * inverse_of(magnitude(filter)); });
 
   const Var filter("filter");
   const Var pair("pair");
@@ -39,12 +42,17 @@ void WinogradWeights::pack_for_pairs(const Layer& layer, const Array& packed) {
                                 {point_x, tiles_.across.transform.points()},
                                 {point_y, tiles_.down.transform.points()},
                                 {panel, ceil_div(kernel_[group_filters], tile_.columns())}};
-  const auto [written, read] = kernel_.packed_weights({{loops[0].extent}, {2}, {loops[1].extent}, {loops[2].extent}, {loops[3].extent}});
-  const auto term = [&](const Expr& k) { return packed({filter, k / streams_, point_x, point_y, panel, 0, k % streams_}); };
+  const auto [written, read] =
+      kernel_.packed_weights({{loops[0].extent}, {2}, {loops[1].extent}, {loops[2].extent}, {loops[3].extent}});
+  const auto term = [&](const Expr& k) {
+    return packed({filter, k / streams_, point_x, point_y, panel, 0, k % streams_});
+  };
   const Nest nest(written, {loops});
-  const Expr excess = folded(nest, {}, {{{pair, tiles_.depth / 2}}}, Halide::cast<double>(term(2 * pair)) * term(2 * pair + 1), Fold::sum);
-  nest.store({{{which, 2, Run::unrolled}}}, {filter, which, point_x, point_y, panel},
-             select(which == 0, magnitude(panel * tile_.columns() + filter) / imbalance, Halide::cast<float>(excess)));
+  const Expr excess = folded(nest, {}, {{{pair, tiles_.depth / 2}}},
+                             Halide::cast<double>(term(2 * pair)) * term(2 * pair + 1), Fold::sum);
+  nest.store(
+      {{{which, 2, Run::unrolled}}}, {filter, which, point_x, point_y, panel},
+      select(which == 0, magnitude(panel * tile_.columns() + filter) / imbalance, Halide::cast<float>(excess)));
   corrections_ = read;
 }
 
@@ -75,22 +83,23 @@ void WinogradWeights::pack(const Layer& layer, const Array& packed, const Filter
                : nest.local("filter_rows", {vector, {point_x, width, Run::unrolled}, {point_y, down.taps}},
                             across.transform.of_taps(point_x, [&](int i) { return taps({lane, i, point_y}); }));
   const Expr value = down.transform.of_taps(point_y, [&](int j) { return rows({lane, point_x, j}); });
-  nest.store(
-      {{vector, {point_y, down.transform.points(), Run::unrolled}, {point_x, width}}},
-      is_half_ ? std::vector<Expr>{column_in(tile_), channel, 0, point_y, panel, group, point_x}
-               : std::vector<Expr>{column_in(tile_), channel / streams_, point_x, point_y, panel, group,
-                                   channel % streams_},
-      Halide::cast<float>(scale ? value * scale(filter) : value));
+  nest.store({{vector, {point_y, down.transform.points(), Run::unrolled}, {point_x, width}}},
+             is_half_ ? std::vector<Expr>{column_in(tile_), channel, 0, point_y, panel, group, point_x}
+                      : std::vector<Expr>{column_in(tile_), channel / streams_, point_x, point_y, panel, group,
+                                          channel % streams_},
+             Halide::cast<float>(scale ? value * scale(filter) : value));
 }
 
-PairedOperand WinogradWeights::operand(const Nest& nest, const DepthBlocks& depth, const Expr& own_panel) const {
+PairedOperand WinogradWeights::operand(const Nest& nest, const DepthBlocks& depth,
+                                       const Expr& own_panel) const {
   const Expr group = tiles_.grid.item;
   if (!is_half_) {
     const auto correction = [&](int which) {
       return corrections_ ? (*corrections_)({column_in(tile_), which, point_x, point_y, own_panel}) : Expr();
     };
     const auto term = [=, this, first = depth.first()](const Expr& k) {
-      return packed_({column_in(tile_), first / streams_ + k / streams_, point_x, point_y, own_panel, group, k % streams_});
+      return packed_({column_in(tile_), first / streams_ + k / streams_, point_x, point_y, own_panel, group,
+                      k % streams_});
     };
     return {term, correction(0), correction(1)};
   }

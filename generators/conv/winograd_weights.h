@@ -12,8 +12,8 @@ class WinogradWeights {
                   const WinogradTiles& tiles);
 
   // The register tile's operand at the point (point_x, point_y), in the loops of `nest`, which has `depth`'s.
-  // Only its term is defined unless the schedule has paired sums. Then the weights are packed at the size of the
-  // transform of an image of magnitude one, and their excess is that of the whole depth.
+  // Only its term is defined unless the schedule has paired sums. Then the weights are packed at the size of
+  // the transform of an image of magnitude one, and their excess is that of the whole depth.
   [[nodiscard]] PairedOperand operand(const Nest& nest, const DepthBlocks& depth, const Expr& own_panel) const;
 
   // The weights of one point and panel.

@@ -31,7 +31,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   call.batch = items.count;
   call.a.address = plus_bytes(a.address, (first_item * a.stride + first_row) * int{sizeof(float)});
   call.b.address = plus_bytes(b.address, first_item * b.stride * int{sizeof(float)});
-  gpu::multiply_and_end(kernel, schedule, call, result, {rows.first, 0, items.first}, items.most * rows.most * kernel[n]);
+  gpu::multiply_and_end(kernel, schedule, call, result, {rows.first, 0, items.first},
+                        items.most * rows.most * kernel[n]);
 }
 
 }  // namespace
@@ -40,7 +41,11 @@ extern const Algorithm cublas{
     .name = "cublas", .knobs = gpu::cublas_knobs, .estimate = estimate, .generate = generate};
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
                                    .accuracy = Accuracy::tf32,
-                                   .knobs = [](const Key& key, const Machine& machine) { return key[type_field] == f32 ? gpu::cublas_knobs(key, machine) : std::vector<Knob>(); },
+                                   .knobs =
+                                       [](const Key& key, const Machine& machine) {
+                                         return key[type_field] == f32 ? gpu::cublas_knobs(key, machine)
+                                                                       : std::vector<Knob>();
+                                       },
                                    .estimate = estimate,
                                    .generate = generate};
 

@@ -9,9 +9,10 @@ int parts_of(const KernelBuilder& kernel) { return kernel.fixed(type_field) >= c
 
 Result define_result(KernelBuilder& kernel) {
   const int parts = parts_of(kernel);
-  const Shape shape{{kernel[n] * parts}, {kernel[m], kernel[ldc] * parts}, {kernel[batch], kernel[stride_c] * parts}};
+  const Shape shape{
+      {kernel[n] * parts}, {kernel[m], kernel[ldc] * parts}, {kernel[batch], kernel[stride_c] * parts}};
   Result result{.out = kernel.output(shape),
-.out_address = kernel.input(Operand::out, shape),
+                .out_address = kernel.input(Operand::out, shape),
                 .at = [](const Cell& cell) { return std::vector{cell.column, cell.row, cell.item}; },
                 .alpha = kernel.alpha(),
                 .beta = known(kernel[beta_kind]) == beta_one ? Scalar{} : kernel.beta(),
@@ -19,14 +20,16 @@ Result define_result(KernelBuilder& kernel) {
   if (!may_have_ending(kernel)) return result;
   result.ending.emplace(kernel, shape);
   const Expr axis = kernel[bias_axis];
-  const Array bias = kernel.input(address_or_out(axis != int{no_bias}, Operand::bias), {{max(kernel[m], kernel[n]) * parts}});
+  const Array bias =
+      kernel.input(address_or_out(axis != int{no_bias}, Operand::bias), {{max(kernel[m], kernel[n]) * parts}});
   result.bias = [=](const Cell& cell) {
     const auto along = [&](BiasAxis own, const Expr& index) {
       const Expr first = first_lane(index);
       return load_or_zero(axis == int{own}, bias({select(axis == int{own}, first, 0) + (index - first)}));
     };
-    const Expr of_row = parts == 1 ? along(along_m, cell.row)
-                                   : alternating(along(along_m, 2 * cell.row), along(along_m, 2 * cell.row + 1));
+    const Expr of_row = parts == 1
+                            ? along(along_m, cell.row)
+                            : alternating(along(along_m, 2 * cell.row), along(along_m, 2 * cell.row + 1));
     return of_row + along(along_n, cell.column);
   };
   return result;

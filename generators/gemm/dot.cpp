@@ -1,5 +1,5 @@
-// Dot products, for a few rows or columns. The register tile's vectors run along the depth, and each is added up
-// at the end. So a large matrix that lies along the depth is read once, in place, and no lane is wasted.
+// Dot products, for a few rows or columns. The register tile's vectors run along the depth, and each is added
+// up at the end. So a large matrix that lies along the depth is read once, in place, and no lane is wasted.
 #include <fmt/format.h>
 
 #include "generators/common/destination.h"
@@ -19,7 +19,9 @@ bool is_along_depth(const Pattern& pattern, const Matrix& matrix) {
          (pattern.high[matrix.extent] == 1 && pattern.high[matrix.pitch] == 1);
 }
 
-bool is_in_place(const Key& key, const Matrix& matrix) { return is_along_depth({key, key}, matrix) || key[constant] == matrix.name; }
+bool is_in_place(const Key& key, const Matrix& matrix) {
+  return is_along_depth({key, key}, matrix) || key[constant] == matrix.name;
+}
 
 // A dense column is stored as a row.
 bool swaps(const Pattern& pattern) { return pattern.high[ldc] == 1 && !is_complex(pattern.low); }
@@ -61,10 +63,11 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double many = std::max(size.rows, size.columns);
   const double tiles = blocks_of(size.rows, rows) * blocks_of(size.columns, columns);
   const double step = std::max({rows * columns / 2.0, (rows + columns) / 1.5, 4.0}) + 0.3;
-  const double cycles = tiles * (blocks_of(size.depth, lanes) * step + 20 + 2 * rows * columns) +
-                        gathered_lines(key) * size.depth * blocks_of(many, knob_number(schedule, "block")) +
-                        0.7 * stall_cycles(machine, many * size.depth, many * size.depth) +
-                        stall_cycles(machine, 8 * tiles * size.depth * std::min(rows, columns), few * size.depth);
+  const double cycles =
+      tiles * (blocks_of(size.depth, lanes) * step + 20 + 2 * rows * columns) +
+      gathered_lines(key) * size.depth * blocks_of(many, knob_number(schedule, "block")) +
+      0.7 * stall_cycles(machine, many * size.depth, many * size.depth) +
+      stall_cycles(machine, 8 * tiles * size.depth * std::min(rows, columns), few * size.depth);
   return size.batch * cycles * split_sum_slowdown(machine, size, parts);
 }
 
@@ -74,21 +77,25 @@ class DotGenerator {
       : kernel_(kernel),
         product_(product),
         tile_(tile_shape(schedule)),
-        grid_(kernel, schedule, {ceil_div(product.rows, tile_.rows), ceil_div(knob_number(schedule, "block"), tile_.rows)},
-              {ceil_div(product.columns, tile_.vectors), knob_number(schedule, "block") / tile_.vectors}, product.batch,
+        grid_(kernel, schedule,
+              {ceil_div(product.rows, tile_.rows), ceil_div(knob_number(schedule, "block"), tile_.rows)},
+              {ceil_div(product.columns, tile_.vectors), knob_number(schedule, "block") / tile_.vectors},
+              product.batch,
               kernel.threads_for({product.rows + 4, product.columns + 4, product.depth, product.batch}),
               product.rows > product.columns),
         rows_(elements_of(grid_.rows, tile_.rows, product.rows)),
         columns_(elements_of(grid_.columns, tile_.vectors, product.columns)),
         depth_(product.own_depth ? sealed(product.own_depth(grid_.item)) : product.depth),
-        destination_(kernel, product.result, needs_staging(product.result, false), kernel.lanes(), {rows_, columns_, grid_.item},
-                     loops(), {{grid_.loop}}) {}
+        destination_(kernel, product.result, needs_staging(product.result, false), kernel.lanes(),
+                     {rows_, columns_, grid_.item}, loops(), {{grid_.loop}}) {}
 
   void generate() {
     const Nest& nest = destination_.nest();
     const Expr y = strip * tile_.rows + row;
     const Expr first_x = panel * tile_.vectors;
-    const Expr width = known(product_.columns % tile_.vectors) == 0 ? tile_.vectors : sealed(min(columns_.count - first_x, tile_.vectors));
+    const Expr width = known(product_.columns % tile_.vectors) == 0
+                           ? tile_.vectors
+                           : sealed(min(columns_.count - first_x, tile_.vectors));
     const Operand left = operand(product_.left, rows_);
     const Operand right = operand(product_.right, columns_);
     const auto term = [&](const Expr& step, bool is_whole) {
@@ -97,14 +104,15 @@ class DotGenerator {
       return left(y, k, valid) * right(first_x + vec, k, valid);
     };
     std::optional<TileSum::Rest> rest;
-    if (known(depth_ % tile_.lanes) != 0) rest = {{{}, {depth_ % tile_.lanes != 0}}, term(depth_ / tile_.lanes, false)};
-    const Array sums = sum_tile(
-        nest, {.shape = tile_,
-               .rows = {rows_.first + strip * tile_.rows, product_.rows},
-               .columns = {0, width * tile_.lanes},
-               .depth = {{{DepthBlocks::step, product_.depth / tile_.lanes}}, {DepthBlocks::step < depth_ / tile_.lanes}},
-               .term = term(DepthBlocks::step, true),
-               .rest = rest});
+    if (known(depth_ % tile_.lanes) != 0)
+      rest = {{{}, {depth_ % tile_.lanes != 0}}, term(depth_ / tile_.lanes, false)};
+    const Array sums = sum_tile(nest, {.shape = tile_,
+                                       .rows = {rows_.first + strip * tile_.rows, product_.rows},
+                                       .columns = {0, width * tile_.lanes},
+                                       .depth = {{{DepthBlocks::step, product_.depth / tile_.lanes}},
+                                                 {DepthBlocks::step < depth_ / tile_.lanes}},
+                                       .term = term(DepthBlocks::step, true),
+                                       .rest = rest});
 
     const int height = std::min(tile_.rows, known(product_.rows).value_or(tile_.rows));
     const int summed = known(width).value_or(tile_.vectors);
@@ -113,7 +121,8 @@ class DotGenerator {
     });
     const Expr first = row * tile_.vectors;
     destination_.store({{{lane, tile_.vectors, Run::vectorized}, {row, height, Run::unrolled}},
-                        {below(rows_.first + y, product_.rows, height), below(columns_.first + first_x + lane, product_.columns, tile_.vectors)}},
+                        {below(rows_.first + y, product_.rows, height),
+                         below(columns_.first + first_x + lane, product_.columns, tile_.vectors)}},
                        {y, first_x + lane}, totals({first % tile_.lanes + lane, first / tile_.lanes}));
   }
 
@@ -122,7 +131,8 @@ class DotGenerator {
 
   // The few stay in cache while the many pass.
   [[nodiscard]] Loops loops() const {
-    Loops all{{{strip, grid_.rows.most}, {panel, grid_.columns.most}}, {strip < grid_.rows.count, panel < grid_.columns.count}};
+    Loops all{{{strip, grid_.rows.most}, {panel, grid_.columns.most}},
+              {strip < grid_.rows.count, panel < grid_.columns.count}};
     if (kernel_.most(product_.rows) > kernel_.most(product_.columns)) std::swap(all.loops[0], all.loops[1]);
     return all + Loops{{{DepthBlocks::block, 1}}};
   }
@@ -130,14 +140,19 @@ class DotGenerator {
   // One that lies across the depth is small, and each task gathers it.
   Operand operand(const Factor& factor, const Share& share) {
     if (factor.grain == Grain::along_depth) {
-      return [&](const Expr& index, const Expr& k, const Expr& valid) { return factor.read({share.first + index, k, grid_.item, valid}); };
+      return [&](const Expr& index, const Expr& k, const Expr& valid) {
+        return factor.read({share.first + index, k, grid_.item, valid});
+      };
     }
     const Var term("term");
     const Var line("line");
-    const Array copy = kernel_.task_scratch("gathered", {odd_lines(product_.depth), share.most}, destination_.nest(), DepthBlocks::block);
+    const Array copy = kernel_.task_scratch("gathered", {odd_lines(product_.depth), share.most},
+                                            destination_.nest(), DepthBlocks::block);
     Nest(copy, {{{term, product_.depth}, {line, share.most}}, {term < depth_, line < share.count}})
-        .store({}, {term, line}, factor.read({share.first + line, term, grid_.item, Halide::Internal::const_true()}));
-    return [=](const Expr& index, const Expr& k, const Expr& valid) { return only_if(valid, copy({k, index})); };
+        .store({}, {term, line},
+               factor.read({share.first + line, term, grid_.item, Halide::Internal::const_true()}));
+    return
+        [=](const Expr& index, const Expr& k, const Expr& valid) { return only_if(valid, copy({k, index})); };
   }
 
   KernelBuilder& kernel_;
@@ -150,7 +165,9 @@ class DotGenerator {
 };
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
-  const auto reading = [&](const Matrix& matrix) { return Reading{1, is_along_depth(kernel.pattern(), matrix) ? Grain::along_depth : Grain::scattered}; };
+  const auto reading = [&](const Matrix& matrix) {
+    return Reading{1, is_along_depth(kernel.pattern(), matrix) ? Grain::along_depth : Grain::scattered};
+  };
   Product whole = define_product(kernel, reading(matrix_a), reading(matrix_b));
   if (swaps(kernel.pattern())) whole = swapped(whole, false);
   const auto multiply = [&](const Product& product) { DotGenerator(kernel, schedule, product).generate(); };
@@ -164,6 +181,7 @@ double weight_growth(const Key& key, const Schedule& /*schedule*/) {
 
 }  // namespace
 
-extern const Algorithm dot{.name = "dot", .knobs = knobs, .estimate = estimate, .generate = generate, .weight_growth = weight_growth};
+extern const Algorithm dot{
+    .name = "dot", .knobs = knobs, .estimate = estimate, .generate = generate, .weight_growth = weight_growth};
 
 }  // namespace tilesmith::gemm

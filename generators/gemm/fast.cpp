@@ -1,5 +1,5 @@
-// The blocked product with fewer multiplications. `paired` wins on cores whose additions have pipes of their own.
-// `strassen` wins on the largest products, and may take paired sums too.
+// The blocked product with fewer multiplications. `paired` wins on cores whose additions have pipes of their
+// own. `strassen` wins on the largest products, and may take paired sums too.
 #include "generators/common/fast_product.h"
 #include "generators/gemm/form.h"
 
@@ -26,22 +26,26 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   generate_fast_product(kernel, schedule, blocked_product(kernel, packing_both(schedule)));
 }
 
-double weight_growth(const Key& key, const Schedule& schedule) { return blocked_weight_growth(key, packing_both(schedule)); }
+double weight_growth(const Key& key, const Schedule& schedule) {
+  return blocked_weight_growth(key, packing_both(schedule));
+}
 
 }  // namespace
 
-extern const Algorithm paired{.name = "paired",
-                              .accuracy = Accuracy::fast,
-                              .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {0}); },
-                              .estimate = estimate,
-                              .generate = generate,
-                              .weight_growth = weight_growth};
+extern const Algorithm paired{
+    .name = "paired",
+    .accuracy = Accuracy::fast,
+    .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {0}); },
+    .estimate = estimate,
+    .generate = generate,
+    .weight_growth = weight_growth};
 
-extern const Algorithm strassen{.name = "strassen",
-                                .accuracy = Accuracy::fast,
-                                .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {1, 2, 3}); },
-                                .estimate = estimate,
-                                .generate = generate,
-                                .weight_growth = weight_growth};
+extern const Algorithm strassen{
+    .name = "strassen",
+    .accuracy = Accuracy::fast,
+    .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {1, 2, 3}); },
+    .estimate = estimate,
+    .generate = generate,
+    .weight_growth = weight_growth};
 
 }  // namespace tilesmith::gemm

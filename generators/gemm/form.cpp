@@ -11,7 +11,8 @@ Form::Side side_of(const Key& key, const Schedule& schedule, const Matrix& matri
   const std::string& pack = knob_text(schedule, "pack");
   const bool is_constant = key[constant] == matrix.name;
   return {matrix, is_constant, !is_constant && lies_along_depth(key, matrix),
-          pack == "both" || pack == (matrix.name == constant_a ? "a" : "b"), 1.0 * reals_per_element(key) * key[matrix.pitch]};
+          pack == "both" || pack == (matrix.name == constant_a ? "a" : "b"),
+          1.0 * reals_per_element(key) * key[matrix.pitch]};
 }
 
 // The widths of the constant's panels. A strip that is packed again is read along the depth.
@@ -41,7 +42,8 @@ double Form::extra_cycles(const Machine& machine, const Schedule& schedule) cons
   const TileShape tile = tile_shape(schedule);
   double cycles = is_swapped ? size.batch * size.rows * size.columns * 6 / machine.lanes() : 0;
   // Read in place, an operand takes a new cache line for each term, and long rows put those in few sets.
-  const double steps = size.batch * blocks_of(size.rows, tile.rows) * blocks_of(size.columns, tile.columns()) * size.depth;
+  const double steps =
+      size.batch * blocks_of(size.rows, tile.rows) * blocks_of(size.columns, tile.columns()) * size.depth;
   if (!left.is_along_depth && !left.is_packed && !left.is_constant)
     cycles += 10 * stall_cycles(machine, steps * 64 / machine.real_bytes, size.depth * left.pitch);
   if (!right.is_packed && !right.is_constant) {
@@ -67,7 +69,8 @@ Knob swap_knob(const Key& key, const Machine& machine) {
 std::optional<double> blocked_cycles(const Key& key, const Machine& machine, const Schedule& schedule) {
   const Form form(key, schedule);
   if (!form.is_legal()) return std::nullopt;
-  return blocked_product_cycles(machine, schedule, form.size, form.packing(machine)) + form.extra_cycles(machine, schedule);
+  return blocked_product_cycles(machine, schedule, form.size, form.packing(machine)) +
+         form.extra_cycles(machine, schedule);
 }
 
 double blocked_weight_growth(const Key& key, const Schedule& schedule) {

@@ -19,7 +19,8 @@ Grain grain_of(const KernelBuilder& kernel, const Matrix& matrix) {
 }
 
 Placement as_passed(const KernelBuilder& kernel, const Matrix& matrix) {
-  const Expr is_second = matrix.name == constant_b ? kernel[constant] == int{no_constant} : Halide::Internal::const_false();
+  const Expr is_second =
+      matrix.name == constant_b ? kernel[constant] == int{no_constant} : Halide::Internal::const_false();
   return {select_address(kernel[constant] == int{matrix.name}, address_of(Operand::weights),
                          select_address(is_second, address_of(Operand::y), address_of(Operand::x))),
           kernel[matrix.pitch], kernel[matrix.stride]};
@@ -27,7 +28,8 @@ Placement as_passed(const KernelBuilder& kernel, const Matrix& matrix) {
 
 Expr items_of(const KernelBuilder& kernel, const Expr& stride) { return select(stride == 0, 1, kernel[batch]); }
 
-// What the real matrix of a complex B has in place of the part that it reads. The conjugate of A is B's to make.
+// What the real matrix of a complex B has in place of the part that it reads. The conjugate of A is B's to
+// make.
 Expr sign_in_b(const KernelBuilder& kernel, const Expr& term_part, const Expr& column_part) {
   const auto sign = [&](Field letter) { return select(kernel[letter] == int{conjugated}, -1.0F, 1.0F); };
   return select(term_part == 0, select(column_part == 0, 1.0F, sign(trans_b)),
@@ -37,14 +39,16 @@ Expr sign_in_b(const KernelBuilder& kernel, const Expr& term_part, const Expr& c
 Factor gathered(KernelBuilder& kernel, const Matrix& matrix, const Placement& place) {
   const int parts = parts_of(kernel);
   const Expr is_along = is_along_depth(kernel, matrix);
-  const Array stored = kernel.input(place.address, {{parts},
-                                                    {kernel[k], kernel.once(select(is_along, 1, place.pitch) * parts)},
-                                                    {kernel[matrix.extent], kernel.once(select(is_along, place.pitch, 1) * parts)},
-                                                    {kernel[batch], place.stride * parts}});
+  const Array stored = kernel.input(
+      place.address, {{parts},
+                      {kernel[k], kernel.once(select(is_along, 1, place.pitch) * parts)},
+                      {kernel[matrix.extent], kernel.once(select(is_along, place.pitch, 1) * parts)},
+                      {kernel[batch], place.stride * parts}});
   const auto read = [=, &kernel](const Site& site) {
     if (parts == 1 || matrix.name == constant_a)
       return load_or_zero(site.valid, stored({site.depth % parts, site.depth / parts, site.index, site.item}));
-    return load_or_zero(site.valid, stored({(site.depth + site.index) % 2, site.depth / 2, site.index / 2, site.item})) *
+    return load_or_zero(site.valid,
+                        stored({(site.depth + site.index) % 2, site.depth / 2, site.index / 2, site.item})) *
            sign_in_b(kernel, site.depth % 2, site.index % 2);
   };
   return {.read = read, .is_stored = false, .grain = Grain::scattered};
@@ -54,9 +58,10 @@ Factor with_grain(KernelBuilder& kernel, const Matrix& matrix, const Placement& 
   const int parts = parts_of(kernel);
   const bool is_along = grain == Grain::along_depth;
   const Expr length = (is_along ? kernel[k] : kernel[matrix.extent]) * parts;
-  const Array stored = kernel.input(place.address, {{length},
-                                                    {is_along ? kernel[matrix.extent] : kernel[k], place.pitch * parts},
-                                                    {kernel[batch], place.stride * parts}});
+  const Array stored =
+      kernel.input(place.address, {{length},
+                                   {is_along ? kernel[matrix.extent] : kernel[k], place.pitch * parts},
+                                   {kernel[batch], place.stride * parts}});
   const bool is_b = matrix.name == constant_b;
   const auto source = [=](const Site& site, const Expr& /*which*/) {
     if (is_along) return stored({site.depth, is_b ? site.index / parts : site.index, site.item});
@@ -70,7 +75,8 @@ Factor with_grain(KernelBuilder& kernel, const Matrix& matrix, const Placement& 
     factor.read = [=, &kernel, read = factor.read](const Site& site) {
       const Expr own_part = (is_along ? site.index : site.depth) % 2;
       const auto sign = [&](int lane_part) {
-        return cast(kernel.real(), is_along ? sign_in_b(kernel, lane_part, own_part) : sign_in_b(kernel, own_part, lane_part));
+        return cast(kernel.real(),
+                    is_along ? sign_in_b(kernel, lane_part, own_part) : sign_in_b(kernel, own_part, lane_part));
       };
       return select(own_part == 0, read(site), swapped_pairs(read(site))) * alternating(sign(0), sign(1));
     };
@@ -103,12 +109,14 @@ Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width) 
   const Expr index = group * width + offset;
   Nest(written, {{{offset, width}, {term, padded}, {group, ceil_div(extent, width)}, {item, items}}})
       .store({}, {offset, term, group, item},
-             gathered(kernel, matrix, as_passed(kernel, matrix)).read({index, term, item, index < extent && term < depth}));
+             gathered(kernel, matrix, as_passed(kernel, matrix))
+                 .read({index, term, item, index < extent && term < depth}));
   const auto lookup = [=, packed = read](const Site& site) {
     const Expr first = first_lane(site.index);
     return packed({first % width + (site.index - first), site.depth, first / width, min(site.item, items - 1)});
   };
-  return {.read = lookup, .grain = width == 1 ? Grain::along_depth : Grain::across_depth, .lanes = kernel.lanes()};
+  return {
+      .read = lookup, .grain = width == 1 ? Grain::along_depth : Grain::across_depth, .lanes = kernel.lanes()};
 }
 
 }  // namespace
@@ -122,7 +130,8 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
   };
   const auto size = [&](bool is_length) {
     return of_constant([&](const Matrix& one) {
-      return select(is_along_depth(kernel, one) == Halide::Internal::make_bool(is_length), kernel[k], kernel[one.extent]);
+      return select(is_along_depth(kernel, one) == Halide::Internal::make_bool(is_length), kernel[k],
+                    kernel[one.extent]);
     });
   };
   const Expr length = size(true);
@@ -130,10 +139,12 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
   const Expr stride = of_constant([&](const Matrix& one) { return kernel[one.stride]; });
   const Expr pitch = of_constant([&](const Matrix& one) { return kernel[one.pitch]; });
   const Expr items = kernel.once(items_of(kernel, stride));
-  const Array passed = kernel.input(Operand::weights, {{length * parts}, {lines, pitch * parts}, {items, stride * parts}});
+  const Array passed =
+      kernel.input(Operand::weights, {{length * parts}, {lines, pitch * parts}, {items, stride * parts}});
   const Var place("place");
   const Var line("line");
-  Nest(kernel.packed_weights({{length * parts}, {lines}, {items}}).written, {{{place, length * parts}, {line, lines}, {item, items}}})
+  Nest(kernel.packed_weights({{length * parts}, {lines}, {items}}).written,
+       {{{place, length * parts}, {line, lines}, {item, items}}})
       .store({}, {place, line, item}, passed({place, line, item}));
   for (const int which : {0, 1}) {
     const Expr is_copied = kernel[constant] == constant_a + which;
@@ -144,14 +155,17 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
 }
 
 std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b) {
-  const auto is_packed = [&](const Matrix& matrix, Reading reading) { return known(kernel[constant]) == matrix.name && reading.width > 0; };
+  const auto is_packed = [&](const Matrix& matrix, Reading reading) {
+    return known(kernel[constant]) == matrix.name && reading.width > 0;
+  };
   const std::array places = is_packed(matrix_a, a) || is_packed(matrix_b, b)
                                 ? std::array{as_passed(kernel, matrix_a), as_passed(kernel, matrix_b)}
                                 : place_matrices(kernel);
   const auto define = [&](const Matrix& matrix, const Placement& place, Reading reading) {
     if (is_packed(matrix, reading)) return packed_in_panels(kernel, matrix, reading.width);
     const Grain grain = reading.grain.value_or(grain_of(kernel, matrix));
-    return grain == Grain::scattered ? gathered(kernel, matrix, place) : with_grain(kernel, matrix, place, grain);
+    return grain == Grain::scattered ? gathered(kernel, matrix, place)
+                                     : with_grain(kernel, matrix, place, grain);
   };
   return {define(matrix_a, places[0], a), define(matrix_b, places[1], b)};
 }

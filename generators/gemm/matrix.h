@@ -32,8 +32,8 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel);
 
 // How an algorithm reads a matrix.
 struct Reading {
-  // If the pattern makes it the constant, it is packed in panels this wide. One lays it along the depth, and zero
-  // leaves it as it lies.
+  // If the pattern makes it the constant, it is packed in panels this wide. One lays it along the depth, and
+  // zero leaves it as it lies.
   int width = 0;
   std::optional<Grain> grain;  // If not its own. A scattered one may be read in any direction.
 };

@@ -30,7 +30,10 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm split{
-    .name = "split", .knobs = knobs, .estimate = estimate, .generate = generate, .weight_growth = blocked_weight_growth};
+extern const Algorithm split{.name = "split",
+                             .knobs = knobs,
+                             .estimate = estimate,
+                             .generate = generate,
+                             .weight_growth = blocked_weight_growth};
 
 }  // namespace tilesmith::gemm

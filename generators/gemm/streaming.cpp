@@ -1,5 +1,5 @@
-// A few rows times a large matrix that lies across the depth, or with `swap`, a few columns. That matrix is read
-// once and in place, a few long rows at a time, while the sums stay in the first-level cache.
+// A few rows times a large matrix that lies across the depth, or with `swap`, a few columns. That matrix is
+// read once and in place, a few long rows at a time, while the sums stay in the first-level cache.
 #include <fmt/format.h>
 
 #include "generators/common/tile_shape.h"
@@ -19,7 +19,8 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   const Matrix& large = swaps ? matrix_a : matrix_b;
   const int rows = std::min(key[m], key[n]);
   const int64_t columns = int64_t{key[large.extent]} * reals_per_element(key);
-  if (rows > most_rows || columns < 64 || lies_along_depth(key, large) || key[constant] == large.name || (swaps && is_complex(key)))
+  if (rows > most_rows || columns < 64 || lies_along_depth(key, large) || key[constant] == large.name ||
+      (swaps && is_complex(key)))
     return {};
   const auto depth = static_cast<int64_t>(size_of(key).depth);
   std::vector<Knob> knobs = tile_knobs(machine, rows, columns, depth);
@@ -47,11 +48,12 @@ void generate(KernelBuilder& kernel, const Schedule& own) {
 
 }  // namespace
 
-extern const Algorithm streaming{
-    .name = "streaming",
-    .knobs = knobs,
-    .estimate = estimate,
-    .generate = generate,
-    .weight_growth = [](const Key& key, const Schedule& schedule) { return blocked_weight_growth(key, with_blocks(schedule)); }};
+extern const Algorithm streaming{.name = "streaming",
+                                 .knobs = knobs,
+                                 .estimate = estimate,
+                                 .generate = generate,
+                                 .weight_growth = [](const Key& key, const Schedule& schedule) {
+                                   return blocked_weight_growth(key, with_blocks(schedule));
+                                 }};
 
 }  // namespace tilesmith::gemm

@@ -7,7 +7,10 @@ namespace tilesmith::gemm {
 extern const Algorithm tiled{
     .name = "tiled",
     .version = 2,
-    .knobs = [](const Key& key, const Machine&) { return key[type_field] == f32 ? gpu::tiling_knobs(size_of(key)) : std::vector<Knob>(); },
+    .knobs =
+        [](const Key& key, const Machine&) {
+          return key[type_field] == f32 ? gpu::tiling_knobs(size_of(key)) : std::vector<Knob>();
+        },
     .estimate =
         [](const Key& key, const Machine&, const Schedule& schedule) {
           return gpu::tiled_product_cycles(gpu::tiling_of(schedule), size_of(key));

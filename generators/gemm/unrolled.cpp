@@ -1,5 +1,5 @@
-// A product that fits in the first caches: one block, nothing prefetched, nothing packed but a transposed B, and the
-// sum unrolled as far as its whole length.
+// A product that fits in the first caches: one block, nothing prefetched, nothing packed but a transposed B,
+// and the sum unrolled as far as its whole length.
 #include <fmt/format.h>
 
 #include "generators/common/tile_shape.h"
@@ -13,15 +13,17 @@ constexpr int most_unrolled = 32;
 Schedule with_blocks(const Key& largest, const Schedule& schedule) {
   const ProductSize size = size_of(largest);
   const TileShape tile = tile_shape(schedule);
-  return completed(schedule, fmt::format("kc={} mc={} nc={} prefetch=none swap=no pack={}", size.depth, size.rows + tile.rows,
-                                         size.columns + tile.columns(),
-                                         largest[trans_b] != plain && largest[constant] != constant_b ? "b" : "none"));
+  return completed(schedule,
+                   fmt::format("kc={} mc={} nc={} prefetch=none swap=no pack={}", size.depth,
+                               size.rows + tile.rows, size.columns + tile.columns(),
+                               largest[trans_b] != plain && largest[constant] != constant_b ? "b" : "none"));
 }
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   const auto [rows, columns, depth, items] = size_of(key);
   if (rows > 4096 || depth * columns > 1 << 16 || rows * columns * depth > 1 << 21) return {};
-  std::vector<Knob> knobs = tile_knobs(machine, key[m], static_cast<int64_t>(columns), static_cast<int64_t>(depth), true);
+  std::vector<Knob> knobs =
+      tile_knobs(machine, key[m], static_cast<int64_t>(columns), static_cast<int64_t>(depth), true);
   std::vector<int> unrolls;
   for (int unroll = 1; unroll <= most_unrolled; ++unroll) {
     if (std::fmod(depth, unroll) == 0 && (unroll <= 10 || unroll == depth)) unrolls.push_back(unroll);
@@ -47,11 +49,12 @@ void generate(KernelBuilder& kernel, const Schedule& own) {
 
 }  // namespace
 
-extern const Algorithm unrolled{
-    .name = "unrolled",
-    .knobs = knobs,
-    .estimate = estimate,
-    .generate = generate,
-    .weight_growth = [](const Key& key, const Schedule& schedule) { return blocked_weight_growth(key, with_blocks(key, schedule)); }};
+extern const Algorithm unrolled{.name = "unrolled",
+                                .knobs = knobs,
+                                .estimate = estimate,
+                                .generate = generate,
+                                .weight_growth = [](const Key& key, const Schedule& schedule) {
+                                  return blocked_weight_growth(key, with_blocks(key, schedule));
+                                }};
 
 }  // namespace tilesmith::gemm

@@ -17,7 +17,8 @@ Signs::Signs(KernelBuilder& kernel, int bits)
   if (!is_constant(kernel)) return;
   const Var index("index");
   const Var line("line");
-  const auto [written, read] = kernel.packed_weights({{ceil_div(kernel[k], bits)}, {kernel[m]}}, Halide::UInt(32));
+  const auto [written, read] =
+      kernel.packed_weights({{ceil_div(kernel[k], bits)}, {kernel[m]}}, Halide::UInt(32));
   const Nest nest(written, {{{index, ceil_div(kernel[k], bits)}, {line, kernel[m]}}});
   nest.store({}, {index, line}, word(nest, line, index));
   packed_ = read;
@@ -34,16 +35,19 @@ Expr Signs::word(const Nest& nest, const Expr& row, const Expr& index) const {
 }
 
 Product define_product(KernelBuilder& kernel) {
-  const Array b = kernel.input(is_constant(kernel) ? Operand::x : Operand::y, {{kernel[n]}, {kernel[k], kernel[ldb]}});
-  return {.rows = kernel[m],
-          .columns = kernel[n],
-          .depth = kernel[k],
-          .batch = 1,
-          .right = {.read = [=](const Site& site) { return load_or_zero(site.valid, b({site.index, site.depth})); }},
-          .result = {.out = kernel.output({{kernel[n]}, {kernel[m], kernel[ldc]}}),
-                     .at = [](const Cell& cell) { return std::vector{cell.column, cell.row}; },
-                     .beta = {},
-                     .reads_out = Halide::Internal::const_true()}};
+  const Array b =
+      kernel.input(is_constant(kernel) ? Operand::x : Operand::y, {{kernel[n]}, {kernel[k], kernel[ldb]}});
+  return {
+      .rows = kernel[m],
+      .columns = kernel[n],
+      .depth = kernel[k],
+      .batch = 1,
+      .right = {.read =
+                    [=](const Site& site) { return load_or_zero(site.valid, b({site.index, site.depth})); }},
+      .result = {.out = kernel.output({{kernel[n]}, {kernel[m], kernel[ldc]}}),
+                 .at = [](const Cell& cell) { return std::vector{cell.column, cell.row}; },
+                 .beta = {},
+                 .reads_out = Halide::Internal::const_true()}};
 }
 
 }  // namespace tilesmith::gemm_bin

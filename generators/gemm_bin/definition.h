@@ -9,8 +9,8 @@ using enum gemm::Field;
 
 inline ProductSize size_of(const Key& key) { return {1.0 * key[m], 1.0 * key[n], 1.0 * key[k]}; }
 
-// A, as words of `bits` bits each. A set bit means +1, and a row's first term is its first word's lowest bit. The
-// pattern must fix `const`.
+// A, as words of `bits` bits each. A set bit means +1, and a row's first term is its first word's lowest bit.
+// The pattern must fix `const`.
 class Signs {
  public:
   // A constant is packed once.

@@ -29,17 +29,22 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
     return select((word >> Halide::cast<uint32_t>(first % word_bits + lane) & 1) != 0, 1.0F, -1.0F);
   };
   Product product = define_product(kernel);
-  product.left = {.read = read, .is_packed = true, .is_stored = false, .grain = Grain::along_depth, .lanes = kernel.lanes()};
+  product.left = {.read = read,
+                  .is_packed = true,
+                  .is_stored = false,
+                  .grain = Grain::along_depth,
+                  .lanes = kernel.lanes()};
   product.right.is_packed = packs_b(schedule);
   generate_blocked_product(kernel, schedule, product);
 }
 
 }  // namespace
 
-extern const Algorithm packed{.name = "packed",
-                              .knobs = knobs,
-                              .estimate = estimate,
-                              .generate = generate,
-                              .weight_growth = [](const Key& key, const Schedule&) { return packed_growth(key, word_bits); }};
+extern const Algorithm packed{
+    .name = "packed",
+    .knobs = knobs,
+    .estimate = estimate,
+    .generate = generate,
+    .weight_growth = [](const Key& key, const Schedule&) { return packed_growth(key, word_bits); }};
 
 }  // namespace tilesmith::gemm_bin

@@ -1,5 +1,6 @@
 // For each run of a few terms, a table holds all the signed sums of their rows of B. A row of A then takes one
-// addition for the run, of the entry that its bits name. It wins once there are more rows than a table has entries.
+// addition for the run, of the entry that its bits name. It wins once there are more rows than a table has
+// entries.
 //
 //   task         some rows, and nc columns
 //   depth block  a few words of each row
@@ -38,10 +39,12 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double nc = std::min(key[n], knob_number(schedule, "nc"));
   const double table_bytes = 4 * runs / blocks * entries * tile.columns();
   const double load = table_bytes <= 0.8 * machine.l1_bytes ? 0.5 : 1.1 + table_bytes / machine.l2_bytes;
-  const double additions = key[m] * vectors * runs * (load + 0.35 / tile.vectors + 1.0 / tile.rows / tile.vectors);
+  const double additions =
+      key[m] * vectors * runs * (load + 0.35 / tile.vectors + 1.0 / tile.rows / tile.vectors);
   const double filling = blocks_of(key[m], mc) * vectors * runs * (entries + 8) * 2 * load;
   const double packing = key[constant] == gemm::no_constant ? 8 * key[m] * words * blocks_of(key[n], nc) : 0;
-  return additions + filling + packing + 2 * key[m] * vectors * blocks + stall_cycles(machine, 1.0 * key[m] * key[n] * blocks, 2 * mc * nc) +
+  return additions + filling + packing + 2 * key[m] * vectors * blocks +
+         stall_cycles(machine, 1.0 * key[m] * key[n] * blocks, 2 * mc * nc) +
          stall_cycles(machine, 1.0 * key[k] * key[n], 1.0 * key[k] * key[n]) * (1 + 64 / nc);
 }
 
@@ -54,16 +57,20 @@ class TablesGenerator {
         tile_(tile_shape(schedule)),
         terms_(knob_number(schedule, "terms")),
         per_word_(runs_in_word(schedule)),
-        runs_(kernel, ceil_div(product_.depth, bits_in_word(schedule)) * per_word_, knob_number(schedule, "words") * per_word_, per_word_),
+        runs_(kernel, ceil_div(product_.depth, bits_in_word(schedule)) * per_word_,
+              knob_number(schedule, "words") * per_word_, per_word_),
         grid_(kernel, schedule, {ceil_div(product_.rows, tile_.rows), knob_number(schedule, "mc") / tile_.rows},
-              {ceil_div(product_.columns, tile_.columns()), std::max(1, knob_number(schedule, "nc") / tile_.columns())}, 1,
-              kernel.threads_for({product_.rows, product_.columns, product_.depth}), Halide::Internal::const_false()),
+              {ceil_div(product_.columns, tile_.columns()),
+               std::max(1, knob_number(schedule, "nc") / tile_.columns())},
+              1, kernel.threads_for({product_.rows, product_.columns, product_.depth}),
+              Halide::Internal::const_false()),
         rows_(elements_of(grid_.rows, tile_.rows, product_.rows)),
-        destination_(kernel, product_.result, false, tile_.lanes,
-                     {rows_, elements_of(grid_.columns, tile_.columns(), product_.columns), 0},
-                     {{{strip, grid_.rows.most}, {panel, grid_.columns.most}, {DepthBlocks::block, runs_.count}},
-                      {strip < grid_.rows.count, panel < grid_.columns.count}},
-                     {{grid_.loop}}) {}
+        destination_(
+            kernel, product_.result, false, tile_.lanes,
+            {rows_, elements_of(grid_.columns, tile_.columns(), product_.columns), 0},
+            {{{strip, grid_.rows.most}, {panel, grid_.columns.most}, {DepthBlocks::block, runs_.count}},
+             {strip < grid_.rows.count, panel < grid_.columns.count}},
+            {{grid_.loop}}) {}
 
   void generate() {
     const Expr y = strip * tile_.rows + row;
@@ -72,7 +79,8 @@ class TablesGenerator {
                              .rows = {rows_.first + strip * tile_.rows, product_.rows},
                              .columns = {first_column(), product_.columns},
                              .depth = runs_.loops(per_word_),
-                             .term = fill_tables()({column_in(tile_), Halide::cast<int32_t>(entry), DepthBlocks::index(per_word_)})},
+                             .term = fill_tables()({column_in(tile_), Halide::cast<int32_t>(entry),
+                                                    DepthBlocks::index(per_word_)})},
                             {y, panel * tile_.columns() + column_in(tile_)}, DepthBlocks::block, runs_.count);
   }
 
@@ -85,9 +93,10 @@ class TablesGenerator {
     if (signs_.packed()) return (*signs_.packed())({first + DepthBlocks::step, rows_.first + y});
     const Var index("index");
     const Var line("line");
-    const Array words = kernel_.task_scratch("words", {runs_.capacity / per_word_, rows_.most}, destination_.nest(),
-                                             DepthBlocks::block, Halide::UInt(32));
-    const Nest nest(words, {{{index, runs_.size / per_word_}, {line, rows_.most}}, {index < runs_.here() / per_word_, line < rows_.count}});
+    const Array words = kernel_.task_scratch("words", {runs_.capacity / per_word_, rows_.most},
+                                             destination_.nest(), DepthBlocks::block, Halide::UInt(32));
+    const Nest nest(words, {{{index, runs_.size / per_word_}, {line, rows_.most}},
+                            {index < runs_.here() / per_word_, line < rows_.count}});
     nest.store({}, {index, line}, signs_.word(nest, rows_.first + line, first + index));
     return words({DepthBlocks::step, y});
   }
@@ -95,17 +104,23 @@ class TablesGenerator {
   // (column, entry, run). An entry is the sum of two halves, which many entries share.
   Array fill_tables() {
     const Var entry("entry");
-    Array tables = kernel_.task_scratch("tables", {tile_.columns(), 1 << terms_, runs_.capacity}, destination_.nest(), panel);
+    Array tables = kernel_.task_scratch("tables", {tile_.columns(), 1 << terms_, runs_.capacity},
+                                        destination_.nest(), panel);
     const Expr x = first_column() + column_in(tile_);
-    const Nest nest(tables, {{{vec, tile_.vectors}, {run, runs_.size}}, {run < runs_.here(), below(first_lane(x), product_.columns, tile_.columns())}});
+    const Nest nest(tables, {{{vec, tile_.vectors}, {run, runs_.size}},
+                             {run < runs_.here(), below(first_lane(x), product_.columns, tile_.columns())}});
     const Loop vector{lane, tile_.lanes, Run::vectorized};
     const Expr term = (runs_.first() + run) * terms_ + row;
-    const Expr valid = below(term, product_.depth, terms_ * per_word_) && below(x, product_.columns, tile_.lanes);
-    const Expr later = product_.right.read({first_lane(x), term + runs_.size * terms_, 0, Halide::Internal::const_true()});
-    const Array rows = nest.local("rows", {vector, {row, terms_, Run::unrolled}}, prefetching(product_.right.read({x, term, 0, valid}), {{later}}));
+    const Expr valid =
+        below(term, product_.depth, terms_ * per_word_) && below(x, product_.columns, tile_.lanes);
+    const Expr later =
+        product_.right.read({first_lane(x), term + runs_.size * terms_, 0, Halide::Internal::const_true()});
+    const Array rows = nest.local("rows", {vector, {row, terms_, Run::unrolled}},
+                                  prefetching(product_.right.read({x, term, 0, valid}), {{later}}));
     const auto half = [&](int first, int count) {
       Expr sum = 0.0F;
-      for (int i = 0; i < count; ++i) sum += rows({lane, first + i}) * select(entry / (1 << i) % 2 == 1, 1.0F, -1.0F);
+      for (int i = 0; i < count; ++i)
+        sum += rows({lane, first + i}) * select(entry / (1 << i) % 2 == 1, 1.0F, -1.0F);
       return nest.local("half", {vector, {entry, 1 << count, Run::unrolled}}, sum);
     };
     const int low = terms_ / 2;
@@ -132,7 +147,9 @@ extern const Algorithm tables{
     .name = "tables",
     .knobs = knobs,
     .estimate = estimate,
-    .generate = [](KernelBuilder& kernel, const Schedule& schedule) { TablesGenerator(kernel, schedule).generate(); },
-    .weight_growth = [](const Key& key, const Schedule& schedule) { return packed_growth(key, bits_in_word(schedule)); }};
+    .generate = [](KernelBuilder& kernel,
+                   const Schedule& schedule) { TablesGenerator(kernel, schedule).generate(); },
+    .weight_growth = [](const Key& key,
+                        const Schedule& schedule) { return packed_growth(key, bits_in_word(schedule)); }};
 
 }  // namespace tilesmith::gemm_bin

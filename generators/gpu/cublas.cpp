@@ -27,12 +27,30 @@ void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const
   const auto wide = [](const Expr& part) { return Halide::cast<double>(part.defined() ? part : 0.0F); };
   const auto& [rows, columns, depth, batch, a, b] = call;
   // The members of a cuda::BlasProduct.
-  const Expr description =
-      Call::make(Halide::Handle(), Call::make_struct,
-                 {a.address, b.address, c.address, rows, columns, depth, batch, Halide::cast<int>(a.operation), a.pitch,
-                  a.stride, Halide::cast<int>(b.operation), b.pitch, b.stride, c.pitch, c.stride, wide(alpha.real), wide(alpha.imaginary), wide(beta.real), wide(beta.imaginary), kernel.pattern().low[type_field], choice,
-                  static_cast<int>(schedule.word == "cublas_tf32")},
-                 Call::Intrinsic);
+  const Expr description = Call::make(Halide::Handle(), Call::make_struct,
+                                      {a.address,
+                                       b.address,
+                                       c.address,
+                                       rows,
+                                       columns,
+                                       depth,
+                                       batch,
+                                       Halide::cast<int>(a.operation),
+                                       a.pitch,
+                                       a.stride,
+                                       Halide::cast<int>(b.operation),
+                                       b.pitch,
+                                       b.stride,
+                                       c.pitch,
+                                       c.stride,
+                                       wide(alpha.real),
+                                       wide(alpha.imaginary),
+                                       wide(beta.real),
+                                       wide(beta.imaginary),
+                                       kernel.pattern().low[type_field],
+                                       choice,
+                                       static_cast<int>(schedule.word == "cublas_tf32")},
+                                      Call::Intrinsic);
   kernel.call_in_rounds(
       "tilesmith_cublas",
       {description, kernel.device_workspace(Expr(choice == 0 ? 0 : cuda::blas_workspace_bytes))});

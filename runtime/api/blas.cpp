@@ -1,5 +1,5 @@
-// The BLAS-shaped calls. A context remembers each recent call's binding, so a repeated one is neither checked nor
-// dispatched again.
+// The BLAS-shaped calls. A context remembers each recent call's binding, so a repeated one is neither checked
+// nor dispatched again.
 #include <algorithm>
 
 #include "runtime/api/context.h"
@@ -51,7 +51,8 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
   key[gemm::n] = checked_size("n", form.n, 0);
   key[gemm::k] = checked_size("k", form.k, 0);
   const auto pitch = [&](std::string_view name, int64_t value, int letter, int64_t rows, int64_t columns) {
-    return checked_size(name, value, std::max<int64_t>(1, row_major == (letter == gemm::plain) ? columns : rows));
+    return checked_size(name, value,
+                        std::max<int64_t>(1, row_major == (letter == gemm::plain) ? columns : rows));
   };
   key[gemm::lda] = pitch("lda", form.lda, letter_a, form.m, form.k);
   key[gemm::ldb] = pitch("ldb", form.ldb, letter_b, form.k, form.n);
@@ -76,11 +77,23 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
 }
 
 // For a call that multiplies, on `threads` threads.
-[[gnu::always_inline]] inline const Binding& binding_of(ts_context& context, const GemmForm& form, int threads) {
+[[gnu::always_inline]] inline const Binding& binding_of(ts_context& context, const GemmForm& form,
+                                                        int threads) {
   const auto pair = [](int high, int low) { return int64_t{high} << 32 | static_cast<uint32_t>(low); };
-  const int kind = form.operation << 24 | threads << 8 | context.device << 4 | form.type << 2 | gemm::beta_kind_of(form.beta);
-  const Signature signature{pair(kind, form.layout), pair(form.trans_a, form.trans_b), form.m, form.n, form.k,
-                            form.lda, form.ldb, form.ldc, form.batch, form.stride_a, form.stride_b, form.stride_c};
+  const int kind = form.operation << 24 | threads << 8 | context.device << 4 | form.type << 2 |
+                   gemm::beta_kind_of(form.beta);
+  const Signature signature{pair(kind, form.layout),
+                            pair(form.trans_a, form.trans_b),
+                            form.m,
+                            form.n,
+                            form.k,
+                            form.lda,
+                            form.ldb,
+                            form.ldc,
+                            form.batch,
+                            form.stride_a,
+                            form.stride_b,
+                            form.stride_c};
   uint64_t hash = 0;
 #pragma GCC unroll 6
   for (int i = 0; i < 6; ++i) hash = hash * 9 + signature[i];
@@ -133,11 +146,22 @@ void require_each(const void* const* matrices, const char* name, int count, Devi
 void multiply_each_on_gpu(ts_context& context, const Problem& problem, const KernelCall& arrays, int count) {
   using namespace gemm;
   const Key& key = problem.key;
-  context.gpu().cublas().multiply_each(
-      {.a = arrays.x, .b = arrays.y, .c = arrays.out, .m = key[m], .n = key[n], .k = problem.alpha == 0.0 ? 0 : key[k],
-       .batch = count, .trans_a = key[trans_a], .lda = key[lda], .trans_b = key[trans_b], .ldb = key[ldb],
-       .ldc = key[ldc], .alpha = key[k] == 0 ? 0 : problem.alpha, .beta = problem.beta, .type = key[type_field]},
-      context.stream);
+  context.gpu().cublas().multiply_each({.a = arrays.x,
+                                        .b = arrays.y,
+                                        .c = arrays.out,
+                                        .m = key[m],
+                                        .n = key[n],
+                                        .k = problem.alpha == 0.0 ? 0 : key[k],
+                                        .batch = count,
+                                        .trans_a = key[trans_a],
+                                        .lda = key[lda],
+                                        .trans_b = key[trans_b],
+                                        .ldb = key[ldb],
+                                        .ldc = key[ldc],
+                                        .alpha = key[k] == 0 ? 0 : problem.alpha,
+                                        .beta = problem.beta,
+                                        .type = key[type_field]},
+                                       context.stream);
 }
 
 // Threads take whole products if there are enough of them, and else share each in turn.
@@ -145,7 +169,8 @@ void multiply_each_on_cpu(ts_context& context, const GemmForm& form, double flop
                           const std::function<KernelCall(int)>& call_for) {
   const double useful = flops * count / 2 / multiply_adds_per_thread;
   const int threads = static_cast<int>(std::clamp<double>(useful, 1, std::min(context.threads, count)));
-  const bool shares_each = count < 4 * context.threads && flops / 2 >= multiply_adds_per_thread * context.threads;
+  const bool shares_each =
+      count < 4 * context.threads && flops / 2 >= multiply_adds_per_thread * context.threads;
   const Binding& binding = binding_of(context, form, shares_each ? context.threads : 1);
   const auto with_key = [&](int item) {
     KernelCall call = call_for(item);
@@ -214,30 +239,32 @@ bool lacks_scalar(ts_context* context, Passed alpha, Passed beta) {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
-#define GEMM_FORM(type, ...) \
-  GemmForm { type, layout, trans_a, trans_b, m, n, k, scalar_of<type>(alpha), lda, ldb, scalar_of<type>(beta), ldc, __VA_ARGS__ }
+#define GEMM_FORM(type, ...)                                                                               \
+  GemmForm {                                                                                               \
+    type, layout, trans_a, trans_b, m, n, k, scalar_of<type>(alpha), lda, ldb, scalar_of<type>(beta), ldc, \
+        __VA_ARGS__                                                                                        \
+  }
 
-#define DEFINE_GEMM(name, type, Passed, Element)                                                                    \
-  ts_status name(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m,      \
-                 int64_t n, int64_t k, Passed alpha, const Element* a, int64_t lda, const Element* b, int64_t ldb,  \
-                 Passed beta, Element* c, int64_t ldc) {                                                            \
-    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                             \
-    return multiply(context, GEMM_FORM(type), a, b, c);                                                             \
-  }                                                                                                                 \
-  ts_status name##_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,                     \
-                                   ts_transpose trans_b, int64_t m, int64_t n, int64_t k, Passed alpha,             \
-                                   const Element* a, int64_t lda, int64_t stride_a, const Element* b, int64_t ldb,  \
-                                   int64_t stride_b, Passed beta, Element* c, int64_t ldc, int64_t stride_c,        \
-                                   int64_t batch) {                                                                 \
-    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                             \
-    return multiply(context, GEMM_FORM(type, batch, stride_a, stride_b, stride_c), a, b, c);                        \
-  }                                                                                                                 \
-  ts_status name##_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,       \
-                           int64_t m, int64_t n, int64_t k, Passed alpha, const Element* const* a, int64_t lda,     \
-                           const Element* const* b, int64_t ldb, Passed beta, Element* const* c, int64_t ldc,       \
-                           int64_t batch) {                                                                         \
-    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                             \
-    return multiply_each(context, GEMM_FORM(type), a, b, c, batch);                                                 \
+#define DEFINE_GEMM(name, type, Passed, Element)                                                               \
+  ts_status name(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, \
+                 int64_t n, int64_t k, Passed alpha, const Element* a, int64_t lda, const Element* b,          \
+                 int64_t ldb, Passed beta, Element* c, int64_t ldc) {                                          \
+    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                        \
+    return multiply(context, GEMM_FORM(type), a, b, c);                                                        \
+  }                                                                                                            \
+  ts_status name##_strided_batched(                                                                            \
+      ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, \
+      int64_t k, Passed alpha, const Element* a, int64_t lda, int64_t stride_a, const Element* b, int64_t ldb, \
+      int64_t stride_b, Passed beta, Element* c, int64_t ldc, int64_t stride_c, int64_t batch) {               \
+    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                        \
+    return multiply(context, GEMM_FORM(type, batch, stride_a, stride_b, stride_c), a, b, c);                   \
+  }                                                                                                            \
+  ts_status name##_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,  \
+                           int64_t m, int64_t n, int64_t k, Passed alpha, const Element* const* a,             \
+                           int64_t lda, const Element* const* b, int64_t ldb, Passed beta, Element* const* c,  \
+                           int64_t ldc, int64_t batch) {                                                       \
+    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                        \
+    return multiply_each(context, GEMM_FORM(type), a, b, c, batch);                                            \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

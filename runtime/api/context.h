@@ -81,7 +81,8 @@ template <typename Body>
 
 [[noreturn]] void reject_null(const char* name);
 inline void require(const void* pointer, const char* name) {
-  if (pointer == nullptr) [[unlikely]] reject_null(name);
+  if (pointer == nullptr) [[unlikely]]
+    reject_null(name);
 }
 
 }  // namespace tilesmith

@@ -115,7 +115,8 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
     // A tiny product would notice the cost of anything more.
     const bool has_residual = plan->binding.problem.key[residual_field] != no_residual;
     if (plan->is_ordinary && args->x != nullptr && args->out != nullptr &&
-        (args->y != nullptr) == (plan->operands.y != 0) && (args->residual != nullptr) == has_residual) [[likely]] {
+        (args->y != nullptr) == (plan->operands.y != 0) && (args->residual != nullptr) == has_residual)
+        [[likely]] {
       run(*context, *plan, *args);
     } else {
       check_and_run(*context, *plan, *args);
@@ -123,14 +124,19 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
   });
 }
 
-const char* ts_plan_kernel(const ts_plan* plan) { return plan == nullptr ? "" : plan->binding.entry->description; }
+const char* ts_plan_kernel(const ts_plan* plan) {
+  return plan == nullptr ? "" : plan->binding.entry->description;
+}
 
-size_t ts_plan_packed_bytes(const ts_plan* plan) { return plan == nullptr ? 0 : plan->binding.sizes.packed_bytes; }
+size_t ts_plan_packed_bytes(const ts_plan* plan) {
+  return plan == nullptr ? 0 : plan->binding.sizes.packed_bytes;
+}
 
 size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) {
   if (context == nullptr || plan == nullptr) return 0;
   const Binding& binding = plan->binding;
-  return workspace_bytes(sizes_of(binding.entry->kernel, binding.problem.key, context->threads), context->threads);
+  return workspace_bytes(sizes_of(binding.entry->kernel, binding.problem.key, context->threads),
+                         context->threads);
 }
 
 void ts_plan_destroy(ts_plan* plan) { delete plan; }

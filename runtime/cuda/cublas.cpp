@@ -34,8 +34,8 @@ void set(const auto& setter, const Owned& descriptor, int attribute, auto value)
 
 Owned layout(int type, int rows, int columns, bool is_transposed, int pitch, int32_t batch, int64_t stride) {
   if (is_transposed) std::swap(rows, columns);
-  Owned made = make_owned(blas().cublasLtMatrixLayoutCreate, blas().cublasLtMatrixLayoutDestroy, data_types[type], rows,
-                          columns, pitch);
+  Owned made = make_owned(blas().cublasLtMatrixLayoutCreate, blas().cublasLtMatrixLayoutDestroy,
+                          data_types[type], rows, columns, pitch);
   set(blas().cublasLtMatrixLayoutSetAttribute, made, layout_batch, batch);
   set(blas().cublasLtMatrixLayoutSetAttribute, made, layout_stride, stride);
   return made;
@@ -55,14 +55,17 @@ void Cublas::configure(Handle stream, int math_mode) {
 const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
   const std::array alignments{alignment(p.type, p.a, p.stride_a), alignment(p.type, p.b, p.stride_b),
                               alignment(p.type, p.c, p.stride_c)};
-  const std::array key{p.m,        p.n,           p.k,           p.batch,       p.trans_a,    p.lda,
-                       p.stride_a, p.trans_b,     p.ldb,         p.stride_b,    p.ldc,        p.stride_c,
+  const std::array key{p.m,        p.n,           p.k,           p.batch,       p.trans_a,     p.lda,
+                       p.stride_a, p.trans_b,     p.ldb,         p.stride_b,    p.ldc,         p.stride_c,
                        p.choice,   p.allows_tf32, alignments[0], alignments[1], alignments[2], p.type};
   if (const auto known = lt_plans_.find(key); known != lt_plans_.end()) return known->second;
 
   const Blas& lt = blas();
   LtPlan plan{make_owned(lt.cublasLtMatmulDescCreate, lt.cublasLtMatmulDescDestroy,
-                         p.allows_tf32 != 0 ? compute_tf32 : (p.type & f64) != 0 ? compute_f64 : compute_f32, data_types[p.type]),
+                         p.allows_tf32 != 0    ? compute_tf32
+                         : (p.type & f64) != 0 ? compute_f64
+                                               : compute_f32,
+                         data_types[p.type]),
               layout(p.type, p.m, p.k, p.trans_a != 0, p.lda, p.batch, p.stride_a),
               layout(p.type, p.k, p.n, p.trans_b != 0, p.ldb, p.batch, p.stride_b),
               layout(p.type, p.m, p.n, false, p.ldc, p.batch, p.stride_c)};
@@ -102,23 +105,25 @@ void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream
   }
   configure(stream, p.allows_tf32 != 0 ? tf32_math : default_math);
   if (p.batch == 1) {
-    TYPED(gemm_v2, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a, p.lda, p.b, p.ldb,
-                          beta.address(), p.c, p.ldc);
+    TYPED(gemm_v2, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a, p.lda, p.b,
+                           p.ldb, beta.address(), p.c, p.ldc);
   } else {
-    TYPED(gemmStridedBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a, p.lda,
-                                     p.stride_a, p.b, p.ldb, p.stride_b, beta.address(), p.c, p.ldc, p.stride_c,
-                                     p.batch);
+    TYPED(gemmStridedBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a,
+                                      p.lda, p.stride_a, p.b, p.ldb, p.stride_b, beta.address(), p.c, p.ldc,
+                                      p.stride_c, p.batch);
   }
 }
 
 void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
   const BlasProduct p = by_columns(product);
   configure(stream, default_math);
-  TYPED(gemmBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, TypedScalar(p.type, p.alpha).address(), p.a,
-                             p.lda, p.b, p.ldb, TypedScalar(p.type, p.beta).address(), p.c, p.ldc, p.batch);
+  TYPED(gemmBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k,
+                             TypedScalar(p.type, p.alpha).address(), p.a, p.lda, p.b, p.ldb,
+                             TypedScalar(p.type, p.beta).address(), p.c, p.ldc, p.batch);
 }
 
-void Cublas::scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor, Handle stream) {
+void Cublas::scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
+                   Handle stream) {
   configure(stream, math_mode_);
   TYPED(geam, type)(handle_.get(), 0, 0, columns, rows, TypedScalar(type, factor).address(), matrix, pitch,
                     TypedScalar(type, 0).address(), matrix, pitch, matrix, pitch);

@@ -36,7 +36,8 @@ class Cublas {
   // Here a, b and c are arrays of the matrices' addresses.
   void multiply_each(const BlasProduct& product, Handle stream);
   // Multiplies a row-major matrix by `factor`. Zero clears it without reading it.
-  void scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor, Handle stream);
+  void scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
+             Handle stream);
 
  private:
   struct LtPlan {

@@ -53,8 +53,8 @@ TS_API const char* ts_context_error(const ts_context* context);
 TS_API void ts_context_destroy(ts_context* context);
 
 /* Picks the kernel for `problem` and the context's thread count. Copies and packs `weights` (conv's filters, or
- * gemm's `const=` matrix; else NULL) and `bias` (a value for each filter, or along gemm's `bias=` axis; NULL for none), from host
- * memory. The plan may outlive the context. */
+ * gemm's `const=` matrix; else NULL) and `bias` (a value for each filter, or along gemm's `bias=` axis; NULL
+ * for none), from host memory. The plan may outlive the context. */
 TS_API ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
                                 ts_plan** plan);
 /* Allocates only when the context's workspace has to grow. */
@@ -74,27 +74,64 @@ typedef enum { TS_NO_TRANS = 111, TS_TRANS = 112, TS_CONJ_TRANS = 113 } ts_trans
 /* C = alpha op(A) op(B) + beta C, as cblas_?gemm. With beta = 0, C is not read. With alpha = 0 or k = 0, A and
  * B are not read. With m = 0 or n = 0, nothing is written. A complex number is its real part and then its
  * imaginary part, and a complex alpha or beta is passed by its address in host memory. */
-TS_API ts_status ts_sgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, float alpha, const float* a, int64_t lda, const float* b, int64_t ldb, float beta, float* c, int64_t ldc);
-TS_API ts_status ts_dgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, double alpha, const double* a, int64_t lda, const double* b, int64_t ldb, double beta, double* c, int64_t ldc);
-TS_API ts_status ts_cgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, const void* a, int64_t lda, const void* b, int64_t ldb, const void* beta, void* c, int64_t ldc);
-TS_API ts_status ts_zgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, const void* a, int64_t lda, const void* b, int64_t ldb, const void* beta, void* c, int64_t ldc);
+TS_API ts_status ts_sgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,
+                          int64_t m, int64_t n, int64_t k, float alpha, const float* a, int64_t lda,
+                          const float* b, int64_t ldb, float beta, float* c, int64_t ldc);
+TS_API ts_status ts_dgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,
+                          int64_t m, int64_t n, int64_t k, double alpha, const double* a, int64_t lda,
+                          const double* b, int64_t ldb, double beta, double* c, int64_t ldc);
+TS_API ts_status ts_cgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,
+                          int64_t m, int64_t n, int64_t k, const void* alpha, const void* a, int64_t lda,
+                          const void* b, int64_t ldb, const void* beta, void* c, int64_t ldc);
+TS_API ts_status ts_zgemm(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,
+                          int64_t m, int64_t n, int64_t k, const void* alpha, const void* a, int64_t lda,
+                          const void* b, int64_t ldb, const void* beta, void* c, int64_t ldc);
 
 /* The same for each of `batch` triples of matrices, which lie their strides apart. A's or B's stride may be 0.
  * The Cs lie one after another, or side by side. */
-TS_API ts_status ts_sgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, float alpha, const float* a, int64_t lda, int64_t stride_a, const float* b, int64_t ldb, int64_t stride_b, float beta, float* c, int64_t ldc, int64_t stride_c, int64_t batch);
-TS_API ts_status ts_dgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, double alpha, const double* a, int64_t lda, int64_t stride_a, const double* b, int64_t ldb, int64_t stride_b, double beta, double* c, int64_t ldc, int64_t stride_c, int64_t batch);
-TS_API ts_status ts_cgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, const void* a, int64_t lda, int64_t stride_a, const void* b, int64_t ldb, int64_t stride_b, const void* beta, void* c, int64_t ldc, int64_t stride_c, int64_t batch);
-TS_API ts_status ts_zgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, const void* a, int64_t lda, int64_t stride_a, const void* b, int64_t ldb, int64_t stride_b, const void* beta, void* c, int64_t ldc, int64_t stride_c, int64_t batch);
+TS_API ts_status ts_sgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                          ts_transpose trans_b, int64_t m, int64_t n, int64_t k, float alpha,
+                                          const float* a, int64_t lda, int64_t stride_a, const float* b,
+                                          int64_t ldb, int64_t stride_b, float beta, float* c, int64_t ldc,
+                                          int64_t stride_c, int64_t batch);
+TS_API ts_status ts_dgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                          ts_transpose trans_b, int64_t m, int64_t n, int64_t k, double alpha,
+                                          const double* a, int64_t lda, int64_t stride_a, const double* b,
+                                          int64_t ldb, int64_t stride_b, double beta, double* c, int64_t ldc,
+                                          int64_t stride_c, int64_t batch);
+TS_API ts_status ts_cgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                          ts_transpose trans_b, int64_t m, int64_t n, int64_t k,
+                                          const void* alpha, const void* a, int64_t lda, int64_t stride_a,
+                                          const void* b, int64_t ldb, int64_t stride_b, const void* beta,
+                                          void* c, int64_t ldc, int64_t stride_c, int64_t batch);
+TS_API ts_status ts_zgemm_strided_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                          ts_transpose trans_b, int64_t m, int64_t n, int64_t k,
+                                          const void* alpha, const void* a, int64_t lda, int64_t stride_a,
+                                          const void* b, int64_t ldb, int64_t stride_b, const void* beta,
+                                          void* c, int64_t ldc, int64_t stride_c, int64_t batch);
 
 /* The same for arrays of `batch` addresses. The Cs must not overlap. On the GPU, the arrays are in its memory
  * too. */
-TS_API ts_status ts_sgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, float alpha, const float* const* a, int64_t lda, const float* const* b, int64_t ldb, float beta, float* const* c, int64_t ldc, int64_t batch);
-TS_API ts_status ts_dgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, double alpha, const double* const* a, int64_t lda, const double* const* b, int64_t ldb, double beta, double* const* c, int64_t ldc, int64_t batch);
-TS_API ts_status ts_cgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, const void* const* a, int64_t lda, const void* const* b, int64_t ldb, const void* beta, void* const* c, int64_t ldc, int64_t batch);
-TS_API ts_status ts_zgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha, const void* const* a, int64_t lda, const void* const* b, int64_t ldb, const void* beta, void* const* c, int64_t ldc, int64_t batch);
+TS_API ts_status ts_sgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                  ts_transpose trans_b, int64_t m, int64_t n, int64_t k, float alpha,
+                                  const float* const* a, int64_t lda, const float* const* b, int64_t ldb,
+                                  float beta, float* const* c, int64_t ldc, int64_t batch);
+TS_API ts_status ts_dgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                  ts_transpose trans_b, int64_t m, int64_t n, int64_t k, double alpha,
+                                  const double* const* a, int64_t lda, const double* const* b, int64_t ldb,
+                                  double beta, double* const* c, int64_t ldc, int64_t batch);
+TS_API ts_status ts_cgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                  ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha,
+                                  const void* const* a, int64_t lda, const void* const* b, int64_t ldb,
+                                  const void* beta, void* const* c, int64_t ldc, int64_t batch);
+TS_API ts_status ts_zgemm_batched(ts_context* context, ts_layout layout, ts_transpose trans_a,
+                                  ts_transpose trans_b, int64_t m, int64_t n, int64_t k, const void* alpha,
+                                  const void* const* a, int64_t lda, const void* const* b, int64_t ldb,
+                                  const void* beta, void* const* c, int64_t ldc, int64_t batch);
 
 /* Row-major C += A B on the CPU, where a zero byte of A means -1 and any other +1, as in darknet's gemm_bin. */
-TS_API ts_status ts_gemm_bin(ts_context* context, int64_t m, int64_t n, int64_t k, const char* a, int64_t lda, const float* b, int64_t ldb, float* c, int64_t ldc);
+TS_API ts_status ts_gemm_bin(ts_context* context, int64_t m, int64_t n, int64_t k, const char* a, int64_t lda,
+                             const float* b, int64_t ldb, float* c, int64_t ldc);
 
 #ifdef __cplusplus
 }

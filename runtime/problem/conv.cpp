@@ -31,8 +31,8 @@ Operands operands(const Key& key) {
   constexpr int64_t bytes = sizeof(float);
   return {.x = bytes * element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
           .out = bytes * (whole - (key[out_channels] - key[filters]) * channel_step),
-          .weights = bytes * element_count("the filter bank", {key[filters], key[group_c], key[size_h], key[size_w]},
-                                   max_size),
+          .weights = bytes * element_count("the filter bank",
+                                           {key[filters], key[group_c], key[size_h], key[size_w]}, max_size),
           .bias = bytes * key[filters]};
 }
 

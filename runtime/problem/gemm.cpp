@@ -23,7 +23,8 @@ int32_t dense_c(const Key& key) { return dense_stride(key, key[m], key[ldc]); }
 Operands operands(const Key& key) {
   const int64_t bytes = element_bytes(key);
   const auto span = [&](std::string_view matrix, int64_t rows, int64_t columns, int64_t pitch, int64_t stride) {
-    return bytes * element_count(matrix, {(key[batch] - 1) * stride + (rows - 1) * pitch + columns}, max_elements);
+    return bytes *
+           element_count(matrix, {(key[batch] - 1) * stride + (rows - 1) * pitch + columns}, max_elements);
   };
   Operands sizes{.x = span("A", rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]),
                  .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]),
@@ -51,7 +52,8 @@ void check_pitch(std::string_view name, int32_t pitch, int32_t length) {
 void check_limits(const Key& key) {
   const int32_t stride = std::max({key[stride_a], key[stride_b], key[stride_c]});
   element_count("a matrix of a batch", {stride}, max_size);
-  if (is_complex(key) && std::max({key[m], key[n], key[k], key[lda], key[ldb], key[ldc], stride}) > max_size / 2)
+  if (is_complex(key) &&
+      std::max({key[m], key[n], key[k], key[lda], key[ldb], key[ldc], stride}) > max_size / 2)
     unsupported("a complex problem's sizes and strides may be {} at most", max_size / 2);
   if (key[constant] == no_constant) return;
   const bool is_a = key[constant] == constant_a;
@@ -127,8 +129,16 @@ const Operation& operation() {
            act_setting(),
            residual_setting(),
            device_setting(),
-           {.name = "trans_a", .field = trans_a, .fallback = letter_a, .words = {"n", "t", "c"}, .derived = true},
-           {.name = "trans_b", .field = trans_b, .fallback = letter_b, .words = {"n", "t", "c"}, .derived = true}},
+           {.name = "trans_a",
+            .field = trans_a,
+            .fallback = letter_a,
+            .words = {"n", "t", "c"},
+            .derived = true},
+           {.name = "trans_b",
+            .field = trans_b,
+            .fallback = letter_b,
+            .words = {"n", "t", "c"},
+            .derived = true}},
       .has_scalars = true,
       .finish = finish,
       .flops = flops,

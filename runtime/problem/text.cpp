@@ -41,7 +41,8 @@ double parse_real(const Key& key, std::string_view name, std::string_view text) 
 std::complex<double> parse_scalar(const Key& key, std::string_view name, std::string_view text) {
   if (!is_complex(key)) return parse_real(key, name, text);
   if (const auto real = parse_in_type(key, text)) return *real;
-  const bool is_imaginary = !text.empty() && std::string_view("ijIJ").find(text.back()) != std::string_view::npos;
+  const bool is_imaginary =
+      !text.empty() && std::string_view("ijIJ").find(text.back()) != std::string_view::npos;
   for (size_t sign = 0; is_imaginary && sign < text.size(); ++sign) {
     if (sign > 0 && text[sign] != '+' && text[sign] != '-') continue;
     const auto real = sign == 0 ? 0.0 : parse_in_type(key, text.substr(0, sign));
@@ -175,7 +176,8 @@ Problem parse_problem(Line line) {
     problem.accuracy = static_cast<Accuracy>(parse_word("accuracy", *value, accuracy_words));
   }
   if (problem.accuracy == Accuracy::tf32 && !is_on_gpu(problem.key)) reject("accuracy=tf32 needs device=cuda");
-  if (problem.accuracy == Accuracy::tf32 && problem.key[type_field] != f32) reject("accuracy=tf32 needs type=f32");
+  if (problem.accuracy == Accuracy::tf32 && problem.key[type_field] != f32)
+    reject("accuracy=tf32 needs type=f32");
   operation.finish(problem);
   return problem;
 }

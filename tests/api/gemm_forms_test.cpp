@@ -3,7 +3,9 @@
 namespace tilesmith {
 namespace {
 
-TEST(Gemm, IsExactInEveryTypeLayoutTransposeAndBatchForm) { expect_every_gemm_exact(make_context(2).get(), 150); }
+TEST(Gemm, IsExactInEveryTypeLayoutTransposeAndBatchForm) {
+  expect_every_gemm_exact(make_context(2).get(), 150);
+}
 
 TEST(Gemm, NamesAMissingScalarOrMatrixAndWritesNothing) {
   const Context context = make_context(1);
@@ -12,8 +14,8 @@ TEST(Gemm, NamesAMissingScalarOrMatrixAndWritesNothing) {
   const std::array<const void*, 2> inputs{&one, nullptr};
   const std::array<void*, 2> outputs{&out, &out};
   const auto message = [&](const void* beta, int64_t batch) {
-    EXPECT_EQ(ts_cgemm_batched(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &one, inputs.data(), 1,
-                               inputs.data(), 1, beta, outputs.data(), 1, batch),
+    EXPECT_EQ(ts_cgemm_batched(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &one,
+                               inputs.data(), 1, inputs.data(), 1, beta, outputs.data(), 1, batch),
               TS_INVALID_ARGUMENT);
     return std::string(ts_context_error(context.get()));
   };
@@ -26,7 +28,9 @@ TEST(Gemm, NamesAMissingScalarOrMatrixAndWritesNothing) {
 TEST(Gemm, ABetaOfOneLeavesAnInfinitePartToItself) {
   const std::complex<double> one = 1;
   std::complex<double> c(INFINITY, 2);
-  ASSERT_EQ(ts_zgemm(make_context(1).get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &one, &one, 1, &one, 1, &one, &c, 1), TS_OK);
+  ASSERT_EQ(ts_zgemm(make_context(1).get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &one, &one, 1,
+                     &one, 1, &one, &c, 1),
+            TS_OK);
   EXPECT_EQ(c, std::complex<double>(INFINITY, 2));
 }
 

@@ -119,7 +119,8 @@ TEST(Plan, CopiesAConstantMatrixAndTakesTheOtherAsX) {
   const Context context = make_context(1);
   const auto product = [&](const std::string& constant) {
     std::vector<double> weights{1, 2, NAN, 3, 4};
-    const Plan plan = make_plan(context, fmt::format("gemm m=2 n=2 k=2 type=f64 const={0} ld{0}=3", constant), weights.data());
+    const Plan plan = make_plan(context, fmt::format("gemm m=2 n=2 k=2 type=f64 const={0} ld{0}=3", constant),
+                                weights.data());
     std::ranges::fill(weights, 0);
     const std::array<double, 4> other{1, 10, 100, 1000};
     std::array<double, 4> out{};

@@ -61,7 +61,8 @@ TEST(Sgemm, ARememberedCallIsToldFromOneThatDiffersInAnything) {
   const std::array<float, 6> a{1, 2, 3, 4, 5, 6};
   const auto result = [&](ts_layout layout, ts_transpose trans, int64_t lda, float beta) {
     std::vector<float> c(4, 1);
-    const ts_status status = ts_sgemm(context.get(), layout, trans, TS_NO_TRANS, 2, 2, 2, 1, a.data(), lda, a.data(), 2, beta, c.data(), 2);
+    const ts_status status = ts_sgemm(context.get(), layout, trans, TS_NO_TRANS, 2, 2, 2, 1, a.data(), lda,
+                                      a.data(), 2, beta, c.data(), 2);
     return status == TS_OK ? c : std::vector<float>();
   };
   for (const int threads : {1, 1, 2}) {
@@ -82,7 +83,9 @@ TEST(Sgemm, ALongSumIsTheSameOnAnyThreads) {
   for (size_t i = 0; i < a.size(); ++i) a[i] = std::sin(static_cast<float>(i));
   const auto result = [&](int threads) {
     std::vector<float> c(400);
-    EXPECT_EQ(ts_sgemm(make_context(threads).get(), TS_ROW_MAJOR, TS_TRANS, TS_NO_TRANS, 20, 20, k, 1, a.data(), 20, a.data(), 20, 0, c.data(), 20), TS_OK);
+    EXPECT_EQ(ts_sgemm(make_context(threads).get(), TS_ROW_MAJOR, TS_TRANS, TS_NO_TRANS, 20, 20, k, 1, a.data(),
+                       20, a.data(), 20, 0, c.data(), 20),
+              TS_OK);
     return c;
   };
   for (const int threads : {2, 3, 7}) EXPECT_EQ(result(threads), result(1));

@@ -59,8 +59,8 @@ struct Matrices {
            pitch >= std::max<int64_t>(1, operation == 0 ? rows : columns);
   }
   [[nodiscard]] Element& at(int64_t item, int64_t row, int64_t column) const {
-    const Element* first =
-        is_listed ? static_cast<const Element* const*>(data)[item] : static_cast<const Element*>(data) + item * stride;
+    const Element* first = is_listed ? static_cast<const Element* const*>(data)[item]
+                                     : static_cast<const Element*>(data) + item * stride;
     return const_cast<Element*>(first)[operation == 0 ? column * pitch + row : row * pitch + column];
   }
   [[nodiscard]] Element input(int64_t item, int64_t row, int64_t column, bool allows_tf32) const {
@@ -75,7 +75,8 @@ struct Matrices {
     if (is_listed && !is_device_memory(data, batch * sizeof(void*))) return false;
     for (int64_t item = 0; item < batch; ++item) {
       const Element* first = &at(item, 0, 0);
-      if (!is_device_memory(first, (&at(item, rows - 1, columns - 1) + 1 - first) * sizeof(Element))) return false;
+      if (!is_device_memory(first, (&at(item, rows - 1, columns - 1) + 1 - first) * sizeof(Element)))
+        return false;
     }
     return true;
   }
@@ -87,26 +88,30 @@ Element times(Element left, Element right) {
   if constexpr (std::is_floating_point_v<Element>) {
     return left * right;
   } else {
-    return {left.real() * right.real() - left.imag() * right.imag(), left.real() * right.imag() + left.imag() * right.real()};
+    return {left.real() * right.real() - left.imag() * right.imag(),
+            left.real() * right.imag() + left.imag() * right.real()};
   }
 }
 
 // Zero does not read `value`.
 template <typename Element>
 Element scaled(Element scalar, const Element& value) {
-  return scalar == Element{0} ? scalar : std::imag(scalar) == 0 ? std::real(scalar) * value : times(scalar, value);
+  return scalar == Element{0}     ? scalar
+         : std::imag(scalar) == 0 ? std::real(scalar) * value
+                                  : times(scalar, value);
 }
 
 template <typename Element>
-int submit(const std::array<Matrices<Element>, 3>& matrices, int64_t batch, const void* alpha_address, const void* beta_address,
-           bool allows_tf32, Handle stream, const std::string& name) {
+int submit(const std::array<Matrices<Element>, 3>& matrices, int64_t batch, const void* alpha_address,
+           const void* beta_address, bool allows_tf32, Handle stream, const std::string& name) {
   const auto [a, b, c] = matrices;
   if (alpha_address == nullptr || beta_address == nullptr) return invalid_value;
   if (!a.is_valid() || !b.is_valid() || !c.is_valid() || batch < 0) return invalid_value;
   if (a.rows != c.rows || a.columns != b.rows || b.columns != c.columns) return invalid_value;
   if (!a.is_on_device(batch) || !b.is_on_device(batch) || !c.is_on_device(batch)) return execution_failed;
   // It reads A and B even where alpha is zero, since the documentation does not promise otherwise.
-  const auto work = [=, alpha = *static_cast<const Element*>(alpha_address), beta = *static_cast<const Element*>(beta_address)] {
+  const auto work = [=, alpha = *static_cast<const Element*>(alpha_address),
+                     beta = *static_cast<const Element*>(beta_address)] {
     const auto& [left, right, out] = matrices;
     for (int64_t i = 0; i < batch * out.rows * out.columns; ++i) {
       const int64_t item = i / (out.rows * out.columns);
@@ -123,7 +128,8 @@ int submit(const std::array<Matrices<Element>, 3>& matrices, int64_t batch, cons
 }
 
 template <typename Element>
-int multiply(Handle handle, const std::array<Matrices<Element>, 3>& matrices, int batch, const void* alpha, const void* beta) {
+int multiply(Handle handle, const std::array<Matrices<Element>, 3>& matrices, int batch, const void* alpha,
+             const void* beta) {
   const BlasHandle* blas = find<BlasHandle>(handle);
   if (blas == nullptr) return not_initialized;
   return submit(matrices, batch, alpha, beta, blas->allows_tf32, blas->stream, "cublas");
@@ -134,7 +140,8 @@ int add(Handle handle, const std::array<Matrices<Element>, 3>& matrices, const v
   const BlasHandle* blas = find<BlasHandle>(handle);
   if (blas == nullptr) return not_initialized;
   for (const Matrices<Element>& one : matrices) {
-    if (!one.is_valid() || (one.data == matrices[2].data && (one.operation != 0 || one.pitch != matrices[2].pitch)))
+    if (!one.is_valid() ||
+        (one.data == matrices[2].data && (one.operation != 0 || one.pitch != matrices[2].pitch)))
       return invalid_value;
   }
   if (!matrices[2].is_on_device(1)) return execution_failed;
@@ -150,11 +157,17 @@ int add(Handle handle, const std::array<Matrices<Element>, 3>& matrices, const v
 
 template <typename Element>
 Matrices<Element> matrices_of(const void* data, const Layout& layout, int64_t operation) {
-  return {data, operation, operation == 0 ? layout.rows : layout.columns, operation == 0 ? layout.columns : layout.rows,
-          layout.pitch, layout[layout_stride]};
+  return {data,
+          operation,
+          operation == 0 ? layout.rows : layout.columns,
+          operation == 0 ? layout.columns : layout.rows,
+          layout.pitch,
+          layout[layout_stride]};
 }
 
-int element_type(int data_type) { return static_cast<int>(std::ranges::find(data_types, data_type) - data_types.begin()); }
+int element_type(int data_type) {
+  return static_cast<int>(std::ranges::find(data_types, data_type) - data_types.begin());
+}
 
 }  // namespace
 
@@ -181,27 +194,37 @@ int cublasSetMathMode(Handle handle, int mode) {
   return 0;
 }
 
-#define DEFINE_TYPED(T, Element)                                                                                      \
-  int cublas##T##gemm_v2(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,             \
-                         const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) {        \
-    DOUBLE_ENTER();                                                                                                   \
-    return multiply<Element>(handle, {{{a, trans_a, m, k, lda}, {b, trans_b, k, n, ldb}, {c, 0, m, n, ldc}}}, 1, alpha, beta); \
-  }                                                                                                                   \
-  int cublas##T##gemmStridedBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,  \
-                                    const void* a, int lda, long long stride_a, const void* b, int ldb,               \
-                                    long long stride_b, const void* beta, void* c, int ldc, long long stride_c, int batch) { \
-    DOUBLE_ENTER();                                                                                                   \
-    return multiply<Element>(handle, {{{a, trans_a, m, k, lda, stride_a}, {b, trans_b, k, n, ldb, stride_b}, {c, 0, m, n, ldc, stride_c}}}, batch, alpha, beta); \
-  }                                                                                                                   \
-  int cublas##T##gemmBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,         \
-                             const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc, int batch) { \
-    DOUBLE_ENTER();                                                                                                   \
-    return multiply<Element>(handle, {{{a, trans_a, m, k, lda, 0, true}, {b, trans_b, k, n, ldb, 0, true}, {c, 0, m, n, ldc, 0, true}}}, batch, alpha, beta); \
-  }                                                                                                                   \
-  int cublas##T##geam(Handle handle, int trans_a, int trans_b, int m, int n, const void* alpha, const void* a,        \
-                      int lda, const void* beta, const void* b, int ldb, void* c, int ldc) {                          \
-    DOUBLE_ENTER();                                                                                                   \
-    return add<Element>(handle, {{{a, trans_a, m, n, lda}, {b, trans_b, m, n, ldb}, {c, 0, m, n, ldc}}}, alpha, beta); \
+#define DEFINE_TYPED(T, Element)                                                                               \
+  int cublas##T##gemm_v2(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,      \
+                         const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) { \
+    DOUBLE_ENTER();                                                                                            \
+    return multiply<Element>(handle, {{{a, trans_a, m, k, lda}, {b, trans_b, k, n, ldb}, {c, 0, m, n, ldc}}},  \
+                             1, alpha, beta);                                                                  \
+  }                                                                                                            \
+  int cublas##T##gemmStridedBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k,              \
+                                    const void* alpha, const void* a, int lda, long long stride_a,             \
+                                    const void* b, int ldb, long long stride_b, const void* beta, void* c,     \
+                                    int ldc, long long stride_c, int batch) {                                  \
+    DOUBLE_ENTER();                                                                                            \
+    return multiply<Element>(                                                                                  \
+        handle,                                                                                                \
+        {{{a, trans_a, m, k, lda, stride_a}, {b, trans_b, k, n, ldb, stride_b}, {c, 0, m, n, ldc, stride_c}}}, \
+        batch, alpha, beta);                                                                                   \
+  }                                                                                                            \
+  int cublas##T##gemmBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,  \
+                             const void* a, int lda, const void* b, int ldb, const void* beta, void* c,        \
+                             int ldc, int batch) {                                                             \
+    DOUBLE_ENTER();                                                                                            \
+    return multiply<Element>(                                                                                  \
+        handle,                                                                                                \
+        {{{a, trans_a, m, k, lda, 0, true}, {b, trans_b, k, n, ldb, 0, true}, {c, 0, m, n, ldc, 0, true}}},    \
+        batch, alpha, beta);                                                                                   \
+  }                                                                                                            \
+  int cublas##T##geam(Handle handle, int trans_a, int trans_b, int m, int n, const void* alpha, const void* a, \
+                      int lda, const void* beta, const void* b, int ldb, void* c, int ldc) {                   \
+    DOUBLE_ENTER();                                                                                            \
+    return add<Element>(handle, {{{a, trans_a, m, n, lda}, {b, trans_b, m, n, ldb}, {c, 0, m, n, ldc}}},       \
+                        alpha, beta);                                                                          \
   }
 
 DEFINE_TYPED(S, float)
@@ -212,7 +235,8 @@ DEFINE_TYPED(Z, std::complex<double>)
 int cublasLtMatmulDescCreate(Handle* handle, int compute, int scale) {
   DOUBLE_ENTER();
   const int type = element_type(scale);
-  if (type > c64 || ((type & f64) != 0 ? compute != compute_f64 : compute != compute_f32 && compute != compute_tf32))
+  if (type > c64 ||
+      ((type & f64) != 0 ? compute != compute_f64 : compute != compute_f32 && compute != compute_tf32))
     return invalid_value;
   auto* operation = new Operation;
   operation->data_type = scale;
@@ -298,7 +322,8 @@ int cublasLtMatmul(Handle handle, Handle operation, const void* alpha, const voi
                               matrices_of<Element>(c, *layouts[2], 0)};
     for (size_t i = 0; i < 4; ++i) {
       const size_t matrix = std::min<size_t>(i, 2);
-      if ((*layouts[matrix])[layout_batch] != batch || layouts[matrix]->data_type != how->data_type) return invalid_value;
+      if ((*layouts[matrix])[layout_batch] != batch || layouts[matrix]->data_type != how->data_type)
+        return invalid_value;
       if (reinterpret_cast<uintptr_t>(&matrices[matrix].at(batch > 1 ? 1 : 0, 0, 0)) % chosen[1 + i] != 0 ||
           reinterpret_cast<uintptr_t>(matrices[matrix].data) % chosen[1 + i] != 0)
         return blas_not_supported;

@@ -13,7 +13,7 @@ int64_t measuring_bytes(const Key& key) {
   const Operands sizes = operands_of(key);
   return (int64_t{256} << 20) +
          (6 * (sizes.x + sizes.y) + (key[residual_field] == no_residual ? 10 : 15) * sizes.out +
-              48 * sizes.weights);
+          48 * sizes.weights);
 }
 
 Measurer::Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit,

@@ -11,6 +11,7 @@ constexpr size_t opening_seeds = 8;
 constexpr size_t parents = 3;
 // An algorithm gets one trial unless its estimate is this many times the best.
 constexpr double hopeless = 2;
+constexpr double clearly_behind = 1.2;
 
 }  // namespace
 
@@ -38,7 +39,8 @@ bool Search::record(const Schedule& schedule, std::optional<double> time) {
 void Search::start_from(const Schedule& model) {
   const auto best =
       std::ranges::find(seeds_, model.word, [](const Candidate& seed) { return seed.schedule.word; });
-  if (best == seeds_.end()) return;
+  // On a large problem there may be time for little more than the first.
+  if (best == seeds_.end() || best->estimate > clearly_behind * seeds_.front().estimate) return;
   for (const Space& space : spaces_) {
     if (space.algorithm().name == model.word) start_ = space.most_like(model, best->schedule);
   }

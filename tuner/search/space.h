@@ -21,10 +21,7 @@ struct SearchLimits {
 class Space {
  public:
   Space(const Algorithm& algorithm, const Problem& problem, const Machine& machine, double most_growth)
-      : algorithm_(&algorithm),
-        problem_(problem),
-        machine_(machine),
-        most_growth_(most_growth) {
+      : algorithm_(&algorithm), problem_(problem), machine_(machine), most_growth_(most_growth) {
     machine_.real_bytes = real_bytes(problem.key);
     knobs_ = algorithm.knobs(problem.key, machine_);
   }

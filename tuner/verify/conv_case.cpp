@@ -47,7 +47,8 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   for (int channel = 0; drawer.draw() == Draw::non_negative && channel < key[c]; ++channel)
     channel_scales[channel] = channel % key[group_c] == 0 ? 0x1p10F : std::min(channel_scales[channel], 0x1p4F);
   const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];
-  for (int64_t i = 0; i < std::ssize(test.x.values()); ++i) test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
+  for (int64_t i = 0; i < std::ssize(test.x.values()); ++i)
+    test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
 
   const int64_t pixels = int64_t{key[out_h]} * key[out_w];
   const int64_t filter_step = key[layout] == nhwc ? 1 : pixels;

@@ -15,13 +15,19 @@ using Complex = std::complex<double>;
 template <typename Real>
 struct Matrix {
   Matrix(const Key& key, const Drawer& drawer, int rows, int columns, int pitch, int stride)
-      : parts(reals_per_element(key)), items(key[batch]), rows(rows), columns(columns * parts),
-        pitch(key[pitch] * parts), stride(key[stride] * parts),
+      : parts(reals_per_element(key)),
+        items(key[batch]),
+        rows(rows),
+        columns(columns * parts),
+        pitch(key[pitch] * parts),
+        stride(key[stride] * parts),
         buffer(drawer.buffer((offset(items * rows - 1) + this->columns) * sizeof(Real))) {}
 
   // These take rows of all items together.
   [[nodiscard]] int64_t offset(int64_t row) const { return row / rows * stride + row % rows * pitch; }
-  [[nodiscard]] Real& at(int64_t row, int64_t column) const { return buffer.data<Real>()[offset(row) + column]; }
+  [[nodiscard]] Real& at(int64_t row, int64_t column) const {
+    return buffer.data<Real>()[offset(row) + column];
+  }
   [[nodiscard]] Complex element(int64_t item, int64_t row, int64_t column, int letter = plain) const {
     if (letter != plain) std::swap(row, column);
     const Real* first = buffer.data<Real>() + item * stride + row * pitch + column * parts;
@@ -30,14 +36,18 @@ struct Matrix {
   void fill(const auto& value) const {
     for (int64_t row = 0; row < items * rows; ++row) std::generate_n(&at(row, 0), columns, value);
   }
-  void plant(Drawer& drawer, Real value) const { at(drawer.below(items * rows), drawer.below(columns)) = value; }
+  void plant(Drawer& drawer, Real value) const {
+    at(drawer.below(items * rows), drawer.below(columns)) = value;
+  }
 
   int64_t parts, items, rows, columns, pitch, stride;
   GuardedBuffer buffer;
 };
 
 // A real scalar leaves an infinite part to itself.
-Complex times(Complex scalar, Complex value) { return scalar.imag() == 0 ? scalar.real() * value : scalar * value; }
+Complex times(Complex scalar, Complex value) {
+  return scalar.imag() == 0 ? scalar.real() * value : scalar * value;
+}
 double part_of(Complex value, int64_t part) { return part == 0 ? value.real() : value.imag(); }
 
 // A kernel serves every alpha, and every beta of its kind. Each alpha's product with an input is exact.
@@ -52,7 +62,9 @@ template <typename Real>
 void fill_right(const Matrix<Real>& b, Drawer& drawer, int64_t depth, float scale) {
   // Long sums of integers stay below 2^24 when most of their terms are zero.
   const size_t sparsity = is_exact(drawer.draw()) ? depth * b.parts * b.parts / (1 << 18) + 1 : 1;
-  b.fill([&] { return sparsity == 1 || drawer.below(sparsity) == 0 ? drawer.refined<Real>(scale * drawer.input()) : 0; });
+  b.fill([&] {
+    return sparsity == 1 || drawer.below(sparsity) == 0 ? drawer.refined<Real>(scale * drawer.input()) : 0;
+  });
   if (drawer.draw() == Draw::non_finite) b.plant(drawer, std::numeric_limits<Real>::infinity());
 }
 
@@ -115,7 +127,10 @@ TestCase typed_test_case(const Problem& problem, Drawer& drawer) {
             return part_of((i & shift) == 0 ? value : Complex(-value.imag(), value.real()), column & shift);
           },
       .row_offset = [=](int64_t row) { return c.offset(row); },
-      .addend = [=](int64_t row, int64_t column) { return part_of(kept(row, column), column & shift) + bias_at(row, column); },
+      .addend =
+          [=](int64_t row, int64_t column) {
+            return part_of(kept(row, column), column & shift) + bias_at(row, column);
+          },
       .addend_size =
           [=](int64_t row, int64_t column) {
             const Complex value = kept(row, column);
@@ -139,7 +154,8 @@ TestCase typed_test_case(const Problem& problem, Drawer& drawer) {
 }  // namespace
 
 TestCase gemm_test_case(const Problem& problem, Drawer& drawer) {
-  return is_double(problem.key) ? typed_test_case<double>(problem, drawer) : typed_test_case<float>(problem, drawer);
+  return is_double(problem.key) ? typed_test_case<double>(problem, drawer)
+                                : typed_test_case<float>(problem, drawer);
 }
 
 TestCase gemm_bin_test_case(const Problem& problem, Drawer& drawer) {
@@ -153,19 +169,18 @@ TestCase gemm_bin_test_case(const Problem& problem, Drawer& drawer) {
   c.fill([&] { return scale * drawer.weight(); });
   if (drawer.draw() == Draw::non_finite) b.plant(drawer, std::numeric_limits<float>::quiet_NaN());
 
-  const PlainProduct product{
-      .rows = key[m],
-      .rows_per_item = key[m],
-      .columns = key[n],
-      .depth = key[k],
-      .left =
-          [=](int64_t row, std::span<double> terms) {
-            std::ranges::transform(std::span(&a.at(row, 0), key[k]), terms.begin(),
-                                   [](int8_t byte) { return byte == 0 ? -1 : 1; });
-          },
-      .right = [=](int64_t, int64_t i, int64_t column) { return b.at(i, column); },
-      .row_offset = [=](int64_t row) { return c.offset(row); },
-      .addend = [=](int64_t row, int64_t column) { return c.at(row, column); }};
+  const PlainProduct product{.rows = key[m],
+                             .rows_per_item = key[m],
+                             .columns = key[n],
+                             .depth = key[k],
+                             .left =
+                                 [=](int64_t row, std::span<double> terms) {
+                                   std::ranges::transform(std::span(&a.at(row, 0), key[k]), terms.begin(),
+                                                          [](int8_t byte) { return byte == 0 ? -1 : 1; });
+                                 },
+                             .right = [=](int64_t, int64_t i, int64_t column) { return b.at(i, column); },
+                             .row_offset = [=](int64_t row) { return c.offset(row); },
+                             .addend = [=](int64_t row, int64_t column) { return c.at(row, column); }};
   TestCase test{.x = a.buffer,
                 .y = b.buffer,
                 .initial_out = c.buffer,

@@ -47,7 +47,8 @@ PlainEnding::Ended PlainEnding::operator()(double sum, double residual) const {
   if (!std::isfinite(value)) return {value, 0};
   double slack = adds_after_ ? rounding(value) : steepness() * rounding(x);
   if (act_ == Act::leaky) slack += unit * std::abs(activated);
-  if (act_ > Act::clip) slack += 16 * unit * std::min(std::abs(x), std::abs(activated) + 10) + (is_double_ ? 1e-300 : 1e-30);
+  if (act_ > Act::clip)
+    slack += 16 * unit * std::min(std::abs(x), std::abs(activated) + 10) + (is_double_ ? 1e-300 : 1e-30);
   return {value, slack};
 }
 

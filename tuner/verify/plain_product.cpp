@@ -116,7 +116,8 @@ class ProductCheck {
         if (piece.end <= first || piece.first >= first + width) continue;
         if (const int64_t item = piece.row / product_.rows_per_item; std::exchange(loaded, item) != item) {
           for (int64_t k = 0; k < product_.depth; ++k) {
-            for (int64_t c = 0; c < width; ++c) right[k * width + c] = static_cast<Real>(product_.right(item, k, first + c));
+            for (int64_t c = 0; c < width; ++c)
+              right[k * width + c] = static_cast<Real>(product_.right(item, k, first + c));
           }
         }
         product_.left(piece.row, terms_);
@@ -149,10 +150,10 @@ class ProductCheck {
     scales_.assign(groups, 0);
     for (size_t i = 0; i < sums_.size(); ++i) {
       const double typical = count < 64 ? square(magnitudes_[i]) / static_cast<double>(product_.depth) : 0;
-      scales_[i % groups] += std::max(square(static_cast<double>(sums_[i])), typical) / static_cast<double>(count);
+      scales_[i % groups] +=
+          std::max(square(static_cast<double>(sums_[i])), typical) / static_cast<double>(count);
     }
-    for (double& scale : scales_)
-      scale = std::max(std::sqrt(scale), is_exact_ ? 1 : 1e-30);
+    for (double& scale : scales_) scale = std::max(std::sqrt(scale), is_exact_ ? 1 : 1e-30);
     scales_.resize(product_.columns, scales_[0]);
   }
 
@@ -233,7 +234,8 @@ class ProductCheck {
     const double tolerance = must_be_exact(is_ordinary) ? 0 : 2 * each * std::sqrt(projected_variance_);
     if (std::isnan(actual) || std::abs(actual - projections_[row]) > tolerance ||
         std::isnan(projections_[row])) {
-      throw WrongResult(fmt::format("a projection of row {} is {}, not {}", row, static_cast<double>(actual), static_cast<double>(projections_[row])));
+      throw WrongResult(fmt::format("a projection of row {} is {}, not {}", row, static_cast<double>(actual),
+                                    static_cast<double>(projections_[row])));
     }
   }
 
@@ -241,11 +243,11 @@ class ProductCheck {
   bool is_exact_;
   std::vector<double> terms_;
   std::vector<Piece> pieces_;
-  std::vector<Wide> sums_;       // Piece by piece.
+  std::vector<Wide> sums_;        // Piece by piece.
   std::vector<Real> magnitudes_;  // The same sums, of absolute values.
-  std::vector<double> scales_;     // For each column.
+  std::vector<double> scales_;    // For each column.
   std::vector<double> directions_;
-  double projected_variance_ = 0;    // If each element erred by its scale.
+  double projected_variance_ = 0;  // If each element erred by its scale.
   std::vector<Wide> projections_;  // For every row.
 };
 

@@ -10,7 +10,7 @@ namespace tilesmith {
 // left(r) . right(r / rows_per_item)[:, c] + addend(r, c)
 struct PlainProduct {
   bool is_double = false;  // The output and the residual. Else they are floats.
-  int64_t rows = 0;  // Of all items together.
+  int64_t rows = 0;        // Of all items together.
   int64_t rows_per_item = 0;
   int64_t columns = 0;
   int64_t depth = 0;
@@ -29,9 +29,9 @@ struct PlainProduct {
   double promised_error = 0;  // Zero: only the elementwise bound of ordinary sums is promised.
 };
 
-// Up to 1 GFLOP, or an eighth of that for doubles, the check knows every element. Past that, it knows the edge rows and a sample of the others,
-// and a random projection of every row; or under an activation, a few elements of every row. What lies between
-// the results must stay NaN.
+// Up to 1 GFLOP, or an eighth of that for doubles, the check knows every element. Past that, it knows the edge
+// rows and a sample of the others, and a random projection of every row; or under an activation, a few elements
+// of every row. What lies between the results must stay NaN.
 Check make_product_check(const PlainProduct& product, Draw draw);
 
 }  // namespace tilesmith

@@ -9,7 +9,8 @@ GuardedBuffer Drawer::buffer(int64_t bytes) const {
   if (draw_ == Draw::signed_values) return GuardedBuffer::after_guard(bytes);
   // cuBLAS needs a whole complex number's alignment.
   const int least_alignment = is_on_gpu(key_) ? element_bytes(key_) : real_bytes(key_);
-  return draw_ == Draw::integers ? GuardedBuffer::after_guard(bytes, least_alignment) : GuardedBuffer::before_guard(bytes);
+  return draw_ == Draw::integers ? GuardedBuffer::after_guard(bytes, least_alignment)
+                                 : GuardedBuffer::before_guard(bytes);
 }
 
 GuardedBuffer Drawer::residual_buffer() const {
@@ -25,7 +26,8 @@ TestCase make_test_case(Problem problem, Draw draw) {
   const bool clips = problem.key[act_field] == static_cast<int>(Act::clip);
   if (draw == Draw::non_negative) problem.act_values = clips ? ActValues{-1e30F, 1e30F} : ActValues{1};
   if (draw == Draw::integers) problem.act_values = clips ? ActValues{-30, 50} : ActValues{-0.5F};
-  constexpr std::array makers{gemm_test_case, conv_test_case, gemm_bin_test_case};  // In the order of operations().
+  constexpr std::array makers{gemm_test_case, conv_test_case,
+                              gemm_bin_test_case};  // In the order of operations().
   Drawer drawer(problem.key, draw);
   TestCase test = makers.at(problem.key[0])(problem, drawer);
   test.act_values = problem.act_values;

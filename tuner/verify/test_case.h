@@ -27,7 +27,8 @@ constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
 
 // The largest error that a kernel of this level may have, where it does not compute ordinary sums.
 constexpr double promised_error(const Problem& problem) {
-  return std::array{0.0, 5e-5, is_double(problem.key) ? 1e-12 : 5e-4, 1e-2}[static_cast<size_t>(problem.accuracy)];
+  return std::array{0.0, 5e-5, is_double(problem.key) ? 1e-12 : 5e-4,
+                    1e-2}[static_cast<size_t>(problem.accuracy)];
 }
 
 // Takes a result, and whether ordinary sums made it. Returns its error, or throws WrongResult.
@@ -60,7 +61,9 @@ class Drawer {
   // The same, with every bit of a Real in use.
   template <typename Real>
   Real refined(float value) {
-    return sizeof(Real) == sizeof(float) || is_exact(draw_) ? value : static_cast<Real>(value * (1 + uniform() * 0x1p-28));
+    return sizeof(Real) == sizeof(float) || is_exact(draw_)
+               ? value
+               : static_cast<Real>(value * (1 + uniform() * 0x1p-28));
   }
   size_t below(size_t count) { return random_() % count; }
 

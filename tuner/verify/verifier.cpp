@@ -20,7 +20,8 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
   const Key& key = problem_.key;
   const KernelSizes sizes = sizes_of(kernel, key, threads);
   const Placed packed(key, GuardedBuffer::before_guard(sizes.packed_bytes));
-  const GuardedBuffer workspace = GuardedBuffer::before_guard(is_on_gpu(key) ? 0 : workspace_bytes(sizes, threads));
+  const GuardedBuffer workspace =
+      GuardedBuffer::before_guard(is_on_gpu(key) ? 0 : workspace_bytes(sizes, threads));
   double error = 0;
   for (const auto& [draw, test, check, placed] : cases_) {
     if (draw == Draw::non_finite && !is_ordinary) continue;
