@@ -107,13 +107,13 @@ class GemmForms {
 
   static auto functions() {
     if constexpr (std::is_same_v<Element, float>) {
-      return std::tuple(ts_sgemm, ts_sgemm_strided_batched, ts_sgemm_batched);
+      return std::make_tuple(ts_sgemm, ts_sgemm_strided_batched, ts_sgemm_batched);
     } else if constexpr (std::is_same_v<Element, double>) {
-      return std::tuple(ts_dgemm, ts_dgemm_strided_batched, ts_dgemm_batched);
+      return std::make_tuple(ts_dgemm, ts_dgemm_strided_batched, ts_dgemm_batched);
     } else if constexpr (std::is_same_v<Element, std::complex<float>>) {
-      return std::tuple(ts_cgemm, ts_cgemm_strided_batched, ts_cgemm_batched);
+      return std::make_tuple(ts_cgemm, ts_cgemm_strided_batched, ts_cgemm_batched);
     } else {
-      return std::tuple(ts_zgemm, ts_zgemm_strided_batched, ts_zgemm_batched);
+      return std::make_tuple(ts_zgemm, ts_zgemm_strided_batched, ts_zgemm_batched);
     }
   }
 
