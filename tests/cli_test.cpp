@@ -100,7 +100,7 @@ TEST_F(Cli, BadInputIsRefusedBeforeAnythingIsWritten) {
   refuses("tilesmith tune 'gemm m=900000 n=900000 k=9' -o out", "too large for memory");
   refuses("tilesmith tune 'gemm m=1 n=1 k=1' -o w.txt/out", "cannot write in");
   refuses("tilesmith tune 'gemm m=1 n=1 k=1' -o /proc/out", "cannot write in /proc");
-  refuses("tilesmith tune 'gemm m=1 n=1 k=1' --algorithm winograd", "they have packed");
+  refuses("tilesmith tune 'gemm m=1 n=1 k=1' --algorithm winograd", "they have dot, packed");
   refuses("tilesmith tune 'gemm m=1 n=1 k=1' --budget nan", "--budget must be");
   refuses("tilesmith tune 'gemm m=1 n=1 k=1' --isa mmx", "the instruction set must be");
   refuses("tilesmith tune 'gemm m=1 n=1 k=1' --threads 0", "--threads");

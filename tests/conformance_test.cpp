@@ -101,7 +101,8 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
   for (const KernelSpec& kernel : generic_kernels(built())) {
     if (kernel.serves.isa != GetParam()) continue;
     for (int left = samples(GetParam() == Isa::neon ? 2 : 8); left > 0;) {
-      const Problem problem = random_problem(operation_of(kernel.serves.pattern.low), random, kernel.serves.pattern);
+      const Problem problem =
+          random_problem(operation_of(kernel.serves.pattern.low), random, kernel.serves.pattern);
       if (can_serve(kernel.serves, problem, GetParam()))
         expect_right(compiler, kernel, problem, 1 + left-- % 5);
     }
@@ -143,6 +144,14 @@ TEST(Compiler, KeepsTheCodeAroundAPrefetchPastItsArray) {
       "fetch=both "
       "split=longer");
   expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 1), problem, 1);
+}
+
+TEST(Compiler, AddsNothingForTheEmptyBlocksOfASplitSum) {
+  const Problem problem = parse_problem("gemm m=7 n=9 k=4161 trans=tn batch=2");
+  const Schedule schedule = parse_line(
+      "split tile=4x2 lanes=4 unroll=4 kc=64 nc=64 mc=24 order=panels_inside prefetch=none split=longer "
+      "pack=none swap=no parts=16");
+  expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 2), problem, 2);
 }
 
 TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {

@@ -28,8 +28,7 @@ std::vector<Problem> layers() {
   return problems;
 }
 
-KernelSizes expect_workspace_within_limit(const Compiler& compiler, const KernelSpec& kernel,
-                                          const Problem& problem) {
+void expect_workspace_within_limit(const Compiler& compiler, const KernelSpec& kernel, const Problem& problem) {
   const Kernel loaded = load_kernel(compiler.loadable(kernel));
   const Operands bytes = operands_of(problem.key);
   for (const int threads : {1, 2, 16}) {
@@ -37,7 +36,15 @@ KernelSizes expect_workspace_within_limit(const Compiler& compiler, const Kernel
               2 * bytes.x + bytes.out + threads * 4'000'000)
         << to_text(problem) << " on " << threads << " threads by " << to_text(kernel.schedule);
   }
-  return sizes_of(loaded, problem.key, 1);
+}
+
+void expect_known_growth(const Space& space, const Problem& problem, const Schedule& schedule,
+                         const Compiler& compiler) {
+  const Kernel kernel = load_kernel(compiler.loadable(tuned_kernel(problem, schedule, host_isa(), 2)));
+  EXPECT_NEAR(static_cast<double>(sizes_of(kernel, problem.key, 1).packed_bytes) /
+                  static_cast<double>(operands_of(problem.key).weights),
+              space.algorithm().weight_growth(problem.key, schedule), 1e-9)
+      << to_text(problem) << " by " << to_text(schedule);
 }
 
 TEST(Footprint, GenericKernelsKeepTheWorkspaceLimit) {
@@ -78,6 +85,17 @@ TEST(Footprint, GemmTakesUnder16MegabytesAThreadAtAnySize) {
   }
 }
 
+TEST(Footprint, GemmKnowsItsConstantsSize) {
+  const Compiler compiler(built());
+  std::mt19937 random(1);
+  for (const char* text : {"gemm m=100 n=9 k=17 trans=nt const=a accuracy=fast",
+                           "gemm m=3 n=37 k=70 type=c64 const=b", "gemm_bin m=30 n=9 k=70 const=a"}) {
+    const Problem problem = parse_problem(text);
+    for (const Space& space : spaces_for(problem, {.isa = host_isa()}))
+      expect_known_growth(space, problem, random_schedule(space, random), compiler);
+  }
+}
+
 TEST(Footprint, SampledSchedulesKeepItAndKnowTheirWeightsSize) {
   const Compiler compiler(built());
   std::vector<Problem> problems = layers();
@@ -88,12 +106,8 @@ TEST(Footprint, SampledSchedulesKeepItAndKnowTheirWeightsSize) {
     for (const Space& space : spaces_for(problem, {.isa = host_isa(), .threads = 2})) {
       if (space.seeds().empty()) continue;
       const Schedule schedule = random_schedule(space, random);
-      const KernelSizes sizes =
-          expect_workspace_within_limit(compiler, tuned_kernel(problem, schedule, host_isa(), 2), problem);
-      EXPECT_NEAR(
-          static_cast<double>(sizes.packed_bytes) / static_cast<double>(operands_of(problem.key).weights),
-          space.algorithm().weight_growth(problem.key, schedule), 1e-9)
-          << to_text(problem) << " by " << to_text(schedule);
+      expect_workspace_within_limit(compiler, tuned_kernel(problem, schedule, host_isa(), 2), problem);
+      expect_known_growth(space, problem, schedule, compiler);
     }
   }
 }

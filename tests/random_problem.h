@@ -16,14 +16,19 @@ class ProblemDrawer {
 
   // Its sizes and type are within the pattern.
   Problem gemm(const Pattern& pattern) {
-    const auto within = [&](int field, int largest) { return std::min(pattern.low[field] - 1 + size(largest), pattern.high[field]); };
+    const auto within = [&](int field, int largest) {
+      return std::min(pattern.low[field] - 1 + size(largest), pattern.high[field]);
+    };
     const int batch = pick({1, 1, 1, 3});
-    const std::string_view type = type_setting().words[pattern.fixes(type_field) ? pattern.low[type_field] : pick<int>({f32, f32, f32, f64, c32, c64})];
+    const std::string_view type =
+        type_setting().words[pattern.fixes(type_field) ? pattern.low[type_field]
+                                                       : pick<int>({f32, f32, f32, f64, c32, c64})];
     const std::string ending =
         one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->ending(type[0] == 'f')) : "";
-    Problem problem = parse_problem(
-        fmt::format("gemm m={} n={} k={} type={} trans={}{} const={} beta={} batch={} {}", within(gemm::m, 200), within(gemm::n, 200), within(gemm::k, 900), type, pick({"n", "n", "t", "c"}), pick({"n", "n", "t", "c"}),
-                    pick({"none", "none", "a", "b"}), pick({0, 1, 3}), batch, ending));
+    Problem problem = parse_problem(fmt::format(
+        "gemm m={} n={} k={} type={} trans={}{} const={} beta={} batch={} {}", within(gemm::m, 200),
+        within(gemm::n, 200), within(gemm::k, 900), type, pick({"n", "n", "t", "c"}),
+        pick({"n", "n", "t", "c"}), pick({"none", "none", "a", "b"}), pick({0, 1, 3}), batch, ending));
     Key& key = problem.key;
     pad_rows(key);
     const int gap = pick({0, 0, 5});
@@ -85,7 +90,8 @@ class ProblemDrawer {
   std::mt19937& random_;
 };
 
-inline Problem random_problem(const Operation& operation, std::mt19937& random, const Pattern& likely = parse_pattern({"gemm"})) {
+inline Problem random_problem(const Operation& operation, std::mt19937& random,
+                              const Pattern& likely = parse_pattern({"gemm"})) {
   ProblemDrawer drawer(random);
   return operation.name == "gemm"   ? drawer.gemm(likely)
          : operation.name == "conv" ? drawer.conv()

@@ -116,7 +116,10 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
     share *= cast<float>(factor);
     largest_share *= static_cast<double>(most(factor));
   }
-  return largest_share < 2 ? Expr(1) : once(min(threads_, cast<int32_t>(clamp(share, 1.0F, 1e6F))));
+  Expr useful = largest_share < 2 ? Expr(1) : once(min(threads_, cast<int32_t>(clamp(share, 1.0F, 1e6F))));
+  // All or one, since GNU OpenMP ends the threads that a smaller team leaves out.
+  if (isa_ != Isa::cuda) run_.threads = select(useful > 1, threads_, run_.threads.defined() ? run_.threads : 1);
+  return useful;
 }
 
 Array KernelBuilder::input(const Expr& address, const Shape& shape, OtherType type) {

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "generators/common/passes.h"
-#include "runtime/kernel.h"
+#include "runtime/execute.h"
 
 namespace tilesmith {
 
@@ -92,6 +92,8 @@ Expr call_member(Type type, size_t offset) { return load_member(type, "call", of
 
 Expr key_field(int field) { return load_member(Int(32), "key", field * sizeof(int32_t)); }
 
+Expr opaque_zero() { return call_member(Int(32), offsetof(KernelCall, threads)) >> 30; }
+
 Module lower_to_kernel_function(const std::string& name, Steps steps, std::vector<CallArgument> arguments,
                                 const Target& target) {
   std::vector<Argument> declared;
@@ -121,14 +123,19 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
   if (steps.call.defined())
     function.body = has_outputs ? CallBefore(outputs.back().name(), steps.call).mutate(function.body)
                                 : Evaluate::make(steps.call);
+  if (steps.threads.defined()) {
+    const Stmt set =
+        Store::make("__user_context", steps.threads, static_cast<int>(offsetof(Scratch, threads) / sizeof(int)),
+                    Parameter(), const_true(), ModulusRemainder());
+    function.body = Block::make(set, function.body);
+  }
   for (const CallArgument& argument : arguments | std::views::reverse) {
     function.body = argument.parameter.name() == steps.round_counter
                         ? For::make(steps.round_counter, 0, argument.value, ForType::Serial, Partition::Never,
                                     DeviceAPI::None, function.body)
                         : bind(argument, function.body);
   }
-  function.body =
-      LetStmt::make(run_time_zero, call_member(Int(32), offsetof(KernelCall, threads)) >> 30, function.body);
+  function.body = LetStmt::make(run_time_zero, opaque_zero(), function.body);
   function.body = LetStmt::make("key", call_member(Handle(), offsetof(KernelCall, key)), function.body);
   const auto pointer = [](const char* argument) {
     return LoweredArgument(argument, Argument::InputScalar, Handle(), 0, ArgumentEstimates());

@@ -14,6 +14,9 @@ struct CallArgument {
 Halide::Expr call_member(Halide::Type type, size_t offset);
 Halide::Expr key_field(int field);
 
+// Zero, which LLVM cannot know.
+Halide::Expr opaque_zero();
+
 // Calls a function of the runtime whose first parameter is the Scratch.
 Halide::Expr call_runtime(const std::string& function, std::vector<Halide::Expr> arguments);
 
@@ -24,7 +27,8 @@ struct Steps {
     Halide::Expr address;
   };
   std::vector<Output> outputs;
-  Halide::Expr call;  // If given, it is evaluated just before the last output.
+  Halide::Expr call;     // If given, it is evaluated just before the last output.
+  Halide::Expr threads;  // If given, how many threads its parallel loops wake.
   // If given, this argument counts from 0 up to its value, and all the rest is repeated.
   std::string round_counter;
 };

@@ -46,9 +46,7 @@ void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, cons
   const Expr k = DepthBlocks::index(knob_number(schedule, "unroll"));
   const Expr other = k + 1 - DepthBlocks::substep % 2 * 2;
   // LLVM folds a load into its only user. It cannot see that these addresses are the same.
-  const Expr apart = loads_for_each(schedule)
-                         ? vec * kernel.once(kernel.member(Int(32), offsetof(KernelCall, threads)) >> 30)
-                         : 0;
+  const Expr apart = loads_for_each(schedule) ? vec * kernel.once(opaque_zero()) : 0;
   const auto a = [&](const Expr& term) { return left.term(term + apart); };
   // The identity is symmetric in its two terms, so half of the rows take their turn at each.
   const Expr pair =

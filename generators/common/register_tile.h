@@ -74,14 +74,19 @@ void store_tile(const Nest& nest, const TileSum& sum);
 struct DepthBlocks {
   DepthBlocks(KernelBuilder& kernel, const Expr& terms, int largest, int multiple);
 
-  // Makes it shorter for the current item.
-  void cut_to(const Expr& terms) { depth = sealed(terms); }
+  // Makes it shorter for the current item. Its last blocks may then be empty.
+  void cut_to(const Expr& terms) {
+    depth = sealed(terms);
+    is_cut = true;
+  }
 
   // The loops over one block, and the index that they count within it.
   [[nodiscard]] Loops loops(int unroll) const;
   [[nodiscard]] static Expr index(int unroll);
   [[nodiscard]] Expr first() const { return block * size; }
-  [[nodiscard]] Expr here() const { return min(size, depth - first()); }
+  [[nodiscard]] Expr here() const {
+    return is_cut ? clamp(depth - first(), 0, size) : min(size, depth - first());
+  }
 
   static inline const Var block{"depth_block"};
   static inline const Var step{"depth_step"};
@@ -89,6 +94,7 @@ struct DepthBlocks {
   Expr depth;
   Expr size;
   Expr count;
+  bool is_cut = false;
   int capacity;  // A constant that no block's size exceeds.
 };
 

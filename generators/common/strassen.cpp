@@ -73,9 +73,9 @@ struct Axis {
 };
 
 // The left operand has its indices down, and the right one across.
-Factor summed(const Factor& factor, const Table& table, int levels, const Axis& indices, const Axis& depth) {
-  const auto moved = [=, &table](Site site, const Block& block) {
-    const bool is_left = &table == &of_left;
+Factor summed(const Factor& factor, bool is_left, int levels, const Axis& indices, const Axis& depth) {
+  const Table table = is_left ? of_left : of_right;
+  const auto moved = [=](Site site, const Block& block) {
     site.index += (is_left ? block.down : block.across) * indices.size;
     site.depth += (is_left ? block.across : block.down) * depth.size;
     return site;
@@ -83,10 +83,10 @@ Factor summed(const Factor& factor, const Table& table, int levels, const Axis& 
   Factor sum = factor;
   sum.is_packed = true;
   sum.sources = 1 << levels;
-  sum.source = [=, &table](const Site& site, const Expr& which) {
+  sum.source = [=](const Site& site, const Expr& which) {
     return factor.stored(moved(site, Block(table, levels, site.round, which)), 0);
   };
-  sum.read = [=, &table](const Site& site) {
+  sum.read = [=](const Site& site) {
     Expr total;
     for (int which = 0; which < 1 << levels; ++which) {
       const Block block(table, levels, site.round, which);
@@ -135,8 +135,8 @@ Product with_strassen(KernelBuilder& kernel, const Product& product, int levels,
                  .columns = columns.size,
                  .depth = depth.size,
                  .batch = product.batch,
-                 .left = summed(product.left, of_left, levels, rows, depth),
-                 .right = summed(product.right, of_right, levels, columns, depth),
+                 .left = summed(product.left, true, levels, rows, depth),
+                 .right = summed(product.right, false, levels, columns, depth),
                  .result = levels == 0 ? product.result : shared_out(product.result, levels, rows, columns)};
   for (int level = 0; level < levels; ++level) rounds.rounds *= 7;
   return rounds;

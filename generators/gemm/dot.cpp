@@ -175,9 +175,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   parts == 1 ? multiply(whole) : generate_split_sum(kernel, whole, parts, kernel.lanes(), multiply);
 }
 
-double weight_growth(const Key& key, const Schedule& /*schedule*/) {
-  return key[constant] == constant_b ? reals_per_element(key) : 1;
-}
+double weight_growth(const Key& key, const Schedule& /*schedule*/) { return constant_growth(key, 1, 1); }
 
 }  // namespace
 

@@ -75,9 +75,7 @@ std::optional<double> blocked_cycles(const Key& key, const Machine& machine, con
 
 double blocked_weight_growth(const Key& key, const Schedule& schedule) {
   const auto [of_a, of_b] = panel_widths(Form(key, schedule), schedule);
-  const ProductSize size = size_of(key);
-  if (key[constant] == constant_b) return reals_per_element(key) * padding_growth(size.columns, of_b);
-  return key[constant] == constant_a ? padding_growth(size.rows, of_a) : 1;
+  return constant_growth(key, of_a, of_b);
 }
 
 Product blocked_product(KernelBuilder& kernel, const Schedule& schedule) {

@@ -1,11 +1,16 @@
 #include "generators/gemm/matrix.h"
 
+#include "generators/common/tile_shape.h"
+
 namespace tilesmith::gemm {
 namespace {
 
 const Var item("item");
 
 int parts_of(const KernelBuilder& kernel) { return is_complex(kernel.pattern().low) ? 2 : 1; }
+
+// A line that lies along the depth takes whole cache lines.
+int depth_multiple(const Key& key, int width) { return width == 1 ? 64 / real_bytes(key) : 1; }
 
 Expr is_along_depth(const KernelBuilder& kernel, const Matrix& matrix) {
   return matrix.name == constant_a ? kernel[matrix.letter] == int{plain} : kernel[matrix.letter] != int{plain};
@@ -103,7 +108,7 @@ Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width) 
   const int parts = parts_of(kernel);
   const Expr extent = kernel[matrix.extent] * (matrix.name == constant_b ? parts : 1);
   const Expr depth = kernel[k] * parts;
-  const Expr padded = round_up(depth, width == 1 ? kernel.lanes() : 1);
+  const Expr padded = round_up(depth, depth_multiple(kernel.pattern().low, width));
   const Expr items = kernel.once(items_of(kernel, kernel[matrix.stride]));
   const auto [written, read] = kernel.packed_weights({{width}, {padded}, {ceil_div(extent, width)}, {items}});
   const Expr index = group * width + offset;
@@ -152,6 +157,15 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
     places[which].stride = kernel.once(select(is_copied && stride != 0, length * lines, places[which].stride));
   }
   return places;
+}
+
+double constant_growth(const Key& key, int width_of_a, int width_of_b) {
+  if (key[constant] == no_constant) return 1;
+  const bool is_a = key[constant] == constant_a;
+  const double parts = reals_per_element(key);
+  const int width = is_a ? width_of_a : width_of_b;
+  return (is_a ? 1 : parts) * padding_growth(is_a ? key[m] : parts * key[n], width) *
+         padding_growth(parts * key[k], depth_multiple(key, width));
 }
 
 std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b) {

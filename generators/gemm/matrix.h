@@ -38,6 +38,9 @@ struct Reading {
   std::optional<Grain> grain;  // If not its own. A scattered one may be read in any direction.
 };
 
+// What those panels do to the size of the key's constant, if it has one.
+double constant_growth(const Key& key, int width_of_a, int width_of_b);
+
 std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b);
 
 }  // namespace tilesmith::gemm

@@ -24,14 +24,15 @@ Signs::Signs(KernelBuilder& kernel, int bits)
   packed_ = read;
 }
 
-Expr Signs::is_plus(const Expr& row, const Expr& term, const Expr& valid) const {
-  return load_or_zero(valid, bytes_({term, row})) != 0;
+// Not a comparison: Halide would turn its mask into an `and`, through which LLVM lets the unread lanes spoil
+// the rest.
+Expr Signs::bit(const Expr& row, const Expr& term, const Expr& valid) const {
+  return Halide::cast<uint32_t>(min(load_or_zero(valid, bytes_({term, row})), 1));
 }
 
 Expr Signs::word(const Nest& nest, const Expr& row, const Expr& index) const {
   const Expr term = index * bits_ + lane;
-  const Expr bit = Halide::Internal::make_one(Halide::UInt(32)) << Halide::cast<uint32_t>(lane);
-  return folded_lanes(nest, 32, only_if(is_plus(row, term, term < depth_), bit), Fold::sum);
+  return folded_lanes(nest, 32, bit(row, term, term < depth_) << Halide::cast<uint32_t>(lane), Fold::sum);
 }
 
 Product define_product(KernelBuilder& kernel) {

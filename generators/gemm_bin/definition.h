@@ -17,8 +17,8 @@ class Signs {
   Signs(KernelBuilder& kernel, int bits);
 
   [[nodiscard]] const std::optional<Array>& packed() const { return packed_; }  // (word, row)
-  // Otherwise: whether a term is +1, and one word, in each iteration of `nest`.
-  [[nodiscard]] Expr is_plus(const Expr& row, const Expr& term, const Expr& valid) const;
+  // Otherwise: a term's bit, and one word, in each iteration of `nest`.
+  [[nodiscard]] Expr bit(const Expr& row, const Expr& term, const Expr& valid) const;
   [[nodiscard]] Expr word(const Nest& nest, const Expr& row, const Expr& index) const;
 
  private:

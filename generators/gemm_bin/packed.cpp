@@ -23,7 +23,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Signs signs(kernel, word_bits);
   const auto read = [&](const Site& site) {
-    if (!signs.packed()) return select(signs.is_plus(site.index, site.depth, site.valid), 1.0F, -1.0F);
+    if (!signs.packed()) return select(signs.bit(site.index, site.depth, site.valid) != 0, 1.0F, -1.0F);
     const Expr first = first_lane(site.depth);
     const Expr word = (*signs.packed())({first / word_bits, site.index});
     return select((word >> Halide::cast<uint32_t>(first % word_bits + lane) & 1) != 0, 1.0F, -1.0F);

@@ -95,8 +95,8 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
                             form.stride_b,
                             form.stride_c};
   uint64_t hash = 0;
-#pragma GCC unroll 6
-  for (int i = 0; i < 6; ++i) hash = hash * 9 + signature[i];
+#pragma GCC unroll 12
+  for (size_t i = 0; i < signature.size(); ++i) hash += static_cast<uint64_t>(signature[i]) << (3 * i);
   auto& [known, binding] = context.recent[(hash * 0x9E3779B97F4A7C15 >> 57) % context.recent.size()];
   int64_t differences = 0;
 #pragma GCC unroll 12

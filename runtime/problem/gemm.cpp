@@ -11,7 +11,6 @@ constexpr int64_t max_elements = int64_t{1} << 40;
 
 int32_t letter_a(const Key& key) { return key[trans] / 3; }
 int32_t letter_b(const Key& key) { return key[trans] % 3; }
-int32_t columns_of_c(const Key& key) { return key[n]; }
 
 int32_t dense_stride(const Key& key, int64_t rows, int64_t pitch) {
   return key[batch] == 1 ? 0 : static_cast<int32_t>(std::min<int64_t>(rows * pitch, max_size + 1));

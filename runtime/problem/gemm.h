@@ -45,6 +45,7 @@ constexpr int32_t rows_of_b(const Key& key) { return transposes_b(key) ? key[n] 
 
 constexpr int32_t columns_of_a(const Key& key) { return transposes_a(key) ? key[m] : key[k]; }
 constexpr int32_t columns_of_b(const Key& key) { return transposes_b(key) ? key[k] : key[n]; }
+constexpr int32_t columns_of_c(const Key& key) { return key[n]; }
 
 const Operation& operation();
 

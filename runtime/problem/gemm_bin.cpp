@@ -5,8 +5,6 @@ namespace {
 
 using namespace gemm;
 
-int32_t columns_of_c(const Key& key) { return key[n]; }
-
 void finish(Problem& problem) {
   problem.key[batch] = 1;
   problem.beta = 1;

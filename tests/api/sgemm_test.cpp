@@ -1,5 +1,7 @@
 #include <sys/mman.h>
 
+#include <filesystem>
+
 #include "tests/api/context.h"
 
 namespace tilesmith {
@@ -75,6 +77,29 @@ TEST(Sgemm, ARememberedCallIsToldFromOneThatDiffersInAnything) {
     EXPECT_THAT(result(TS_ROW_MAJOR, TS_TRANS, 2, 0), ElementsAre(10, 14, 14, 20));
     EXPECT_THAT(result(TS_ROW_MAJOR, TS_NO_TRANS, 1, 0), ElementsAre());
   }
+}
+
+TEST(Sgemm, ASplitSumHasEachTermOnce) {
+  const Context context = make_context(2);
+  const std::vector<float> ones(size_t{64} * 20000, 1);
+  std::vector<float> c(size_t{7} * 64);
+  // Just past a round number, the last part is shorter by a whole block.
+  for (const int k : {8192, 8193, 16383, 16385, 16386, 16447, 19999}) {
+    ASSERT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 7, 64, k, 1, ones.data(), k,
+                       ones.data(), 64, 0, c.data(), 64),
+              TS_OK);
+    ASSERT_THAT(c, testing::Each(static_cast<float>(k)));
+  }
+}
+
+TEST(Sgemm, ATinyBatchWakesNoThread) {
+  const auto count_threads = [] {
+    std::array<float, 16> values{};
+    ts_sgemm_strided_batched(make_context(8).get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 2, 2, 1,
+                             values.data(), 2, 4, values.data(), 2, 4, 0, &values[8], 2, 4, 2);
+    _exit(static_cast<int>(std::distance(std::filesystem::directory_iterator("/proc/self/task"), {})));
+  };
+  EXPECT_EXIT(count_threads(), testing::ExitedWithCode(1), "");
 }
 
 TEST(Sgemm, ALongSumIsTheSameOnAnyThreads) {

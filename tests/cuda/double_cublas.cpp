@@ -72,13 +72,8 @@ struct Matrices {
   }
   [[nodiscard]] bool is_on_device(int64_t batch) const {
     if (rows * columns * batch == 0) return true;
-    if (is_listed && !is_device_memory(data, batch * sizeof(void*))) return false;
-    for (int64_t item = 0; item < batch; ++item) {
-      const Element* first = &at(item, 0, 0);
-      if (!is_device_memory(first, (&at(item, rows - 1, columns - 1) + 1 - first) * sizeof(Element)))
-        return false;
-    }
-    return true;
+    if (is_listed) return is_device_memory(data, batch * sizeof(void*));
+    return is_device_memory(data, (&at(batch - 1, rows - 1, columns - 1) + 1 - &at(0, 0, 0)) * sizeof(Element));
   }
 };
 
