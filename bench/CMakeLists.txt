@@ -15,7 +15,7 @@ if(onednn)
     TILESMITH_ADAPTERS="${CMAKE_CURRENT_SOURCE_DIR}/python")
   target_compile_options(tilesmith-race PRIVATE -idirafter "${peers}/include")
   target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 Python3::Python "${onednn}"
-    "${peers}/lib/libxsmm.a")
+    "-Wl,${peers}/lib/libxsmm.so")
   # It finds its own, newer C++ runtime beside it.
   target_link_options(tilesmith-race PRIVATE -Wl,--allow-shlib-undefined)
 endif()

@@ -59,12 +59,15 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
     return right.stored(site, own_strip % right.sources);
   };
   const int line = line_of(blocks);
+  const int most_strips = known(ceil_div(blocks.product.rows, tile.rows * right.sources))
+                              .value_or(std::max(blocks.block_strips, 16));
   if (right.grain == Grain::along_depth) {
-    prefetches.push_back({element(turn * tile.columns() / turns + k % line, k)});
+    // A line lasts for several steps, each of which takes another column.
+    const int skipped =
+        line % blocks.unroll == 0 && most_strips * line >= tile.columns() * blocks.unroll ? blocks.unroll : 1;
+    prefetches.push_back({element(turn * tile.columns() / turns + k % line / skipped, k), k % skipped == 0});
     return;
   }
-  const int most_strips = known(ceil_div(blocks.product.rows, tile.rows * right.sources))
-                              .value_or(std::max(blocks.block_strips, 8));
   std::ranges::copy(right.is_packed
                         ? panel_prefetches(tile, line, turn, turns, most_strips, k, element)
                         : panel_prefetches(tile, line, strip, min(blocks.block_strips, blocks.strips_left()),
@@ -87,8 +90,12 @@ void prefetch_copies(const Blocking& blocks, const Loop& copies, const Expr& k,
   }
 }
 
-// A prefetch amid an unrolled step makes LLVM put off the multiply-adds before it, and spill their operands.
-std::vector<Prefetch> at_first_substep(const std::vector<Prefetch>& prefetches, int unroll) {
+// With a prefetch among an unrolled step's multiply-adds, LLVM does all the loads first, and spills them. So
+// the prefetches come before, behind a branch.
+std::vector<Prefetch> at_first_substep(const Blocking& blocks, const std::vector<Prefetch>& prefetches) {
+  const int unroll = blocks.unroll;
+  if (unroll == 1 || prefetches.empty()) return prefetches;
+  const Expr always = DepthBlocks::step >= blocks.kernel.once(opaque_zero());
   std::vector<Prefetch> moved;
   for (const auto& [element, when] : prefetches) {
     for (int own = 0; own < unroll; ++own) {
@@ -97,7 +104,8 @@ std::vector<Prefetch> at_first_substep(const std::vector<Prefetch>& prefetches, 
       };
       const Expr condition = Halide::Internal::simplify(at_own(when));
       if (Halide::Internal::is_const_zero(condition)) continue;
-      moved.push_back({at_own(element), condition && DepthBlocks::substep == 0});
+      moved.push_back({at_own(element), (Halide::Internal::is_const(condition) ? always : condition) &&
+                                            DepthBlocks::substep == 0});
     }
   }
   return moved;
@@ -109,15 +117,15 @@ void add_prefetches(const Blocking& blocks, std::string_view knob, TileSum& sum)
   const Expr k = DepthBlocks::index(blocks.unroll);
   if (is_prefetched(knob, "left") && blocks.product.left.is_stored) prefetch_left(blocks, k, sum.prefetches);
   if (is_prefetched(knob, "right") && blocks.product.right.is_stored) prefetch_right(blocks, k, sum.prefetches);
-  sum.prefetches = at_first_substep(sum.prefetches, blocks.unroll);
-  if (!is_prefetched(knob, "out")) return;
-  if (const Result& result = blocks.product.result; result.copies && result.out_address) {
+  const Result& result = blocks.product.result;
+  if (is_prefetched(knob, "out") && result.copies && result.out_address) {
     prefetch_copies(blocks, result.copies({0, 0, 0}).loops[0], k, sum.prefetches);
-  } else {
+  } else if (is_prefetched(knob, "out")) {
     const Offset offset = blocks.offset();
     sum.prefetches_at_end.push_back({first_lane(
         blocks.nest().target()(blocks.destination.at({offset.row + blocks.tile.rows, offset.column})))});
   }
+  sum.prefetches = at_first_substep(blocks, sum.prefetches);
 }
 
 }  // namespace tilesmith

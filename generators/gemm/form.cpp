@@ -45,7 +45,11 @@ double Form::extra_cycles(const Machine& machine, const Schedule& schedule) cons
   const double steps =
       size.batch * blocks_of(size.rows, tile.rows) * blocks_of(size.columns, tile.columns()) * size.depth;
   if (!left.is_along_depth && !left.is_packed && !left.is_constant)
-    cycles += 10 * stall_cycles(machine, steps * 64 / machine.real_bytes, size.depth * left.pitch);
+    cycles += 10 * std::pow(std::min(1.0, left.pitch / 256), 2) *
+              stall_cycles(machine, steps * 64 / machine.real_bytes, size.depth * left.pitch);
+  // One pass over a packed constant is a single stream, which the hardware follows best alone.
+  if (right.is_constant && size.rows <= 2 && is_prefetched(knob_text(schedule, "prefetch"), "right"))
+    cycles += stall_cycles(machine, size.depth * size.columns, size.depth * size.columns);
   if (!right.is_packed && !right.is_constant) {
     const auto pitch_bytes = static_cast<int64_t>(right.pitch) * machine.real_bytes;
     const int scattering = std::gcd(pitch_bytes, int64_t{4096}) >= 2048 ? 8 : 1;

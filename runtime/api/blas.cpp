@@ -1,5 +1,5 @@
-// The BLAS-shaped calls. A context remembers each recent call's binding, so a repeated one is neither checked
-// nor dispatched again.
+// The BLAS-shaped calls. A context remembers each recent call's binding, so a repeated one is not dispatched
+// again, nor checked unless it lists its matrices.
 #include <algorithm>
 
 #include "runtime/api/context.h"
