@@ -49,7 +49,8 @@ std::optional<double> fast_product_cycles(const Machine& machine, const Schedule
   const double stores = block.rows * block.columns * blocks_of(block.depth, knob_number(schedule, "kc"));
   const double moved = block.depth * (block.rows * column_blocks + block.columns) + 2 * stores;
   const double whole = size.depth * (size.rows + size.columns) + size.rows * size.columns;
-  const double exposed = knob_text(schedule, "prefetch") == "all" ? 0.5 : 1;
+  // Blocks come a short run at a time, which takes several times as long as a stream.
+  const double exposed = knob_text(schedule, "prefetch") == "all" ? 6 : 7;
   return blocked_product_cycles(machine, schedule, block,
                                 {packing.left * blocks * passes, packing.right * blocks * passes}) +
          block.batch * (blocks - 1) *

@@ -75,7 +75,7 @@ void add_paired_knobs(const Machine& machine, bool allows_none, std::vector<Knob
 bool can_pair(const Machine& machine, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
   const int rows = paired_rows(schedule);
-  if (rows == 0) return !loads_for_each(schedule);
+  if (rows == 0) return schedule.find("broadcast") == nullptr || !loads_for_each(schedule);
   return 4 * (tile.rows + 2) * tile.vectors <= 3 * machine.registers() && 3 * rows <= 2 * tile.rows + 1 &&
          2 * rows >= tile.rows;
 }

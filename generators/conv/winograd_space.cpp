@@ -120,7 +120,7 @@ std::vector<Knob> paired_winograd_knobs(const Key& key, const Machine& machine) 
 
 std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule) {
   const bool is_paired = paired_rows(schedule) > 0;
-  if (is_paired && !can_pair(machine, schedule)) return std::nullopt;
+  if (!can_pair(machine, schedule)) return std::nullopt;
   const TileShape tile = tile_shape(schedule);
   const Tiling tiling(key, schedule);
   const auto& [down, across, points, tiles, depth] = tiling;

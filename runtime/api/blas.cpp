@@ -122,7 +122,7 @@ void scale(ts_context& context, GemmForm form, void* c) {
 
 [[gnu::always_inline]] inline ts_status multiply(ts_context* context, const GemmForm& form, const void* a,
                                                  const void* b, void* c) {
-  return guarded(context, [&] __attribute__((always_inline)) {
+  return guarded(context, [&]() __attribute__((always_inline)) {
     if (form.is_empty() || form.only_scales()) [[unlikely]] {
       scale(*context, form, c);
       return;

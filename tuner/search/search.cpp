@@ -11,7 +11,6 @@ constexpr size_t opening_seeds = 8;
 constexpr size_t parents = 3;
 // An algorithm gets one trial unless its estimate is this many times the best.
 constexpr double hopeless = 2;
-constexpr double clearly_behind = 1.2;
 
 }  // namespace
 
@@ -39,8 +38,7 @@ bool Search::record(const Schedule& schedule, std::optional<double> time) {
 void Search::start_from(const Schedule& model) {
   const auto best =
       std::ranges::find(seeds_, model.word, [](const Candidate& seed) { return seed.schedule.word; });
-  // On a large problem there may be time for little more than the first.
-  if (best == seeds_.end() || best->estimate > clearly_behind * seeds_.front().estimate) return;
+  if (best == seeds_.end()) return;
   for (const Space& space : spaces_) {
     if (space.algorithm().name == model.word) start_ = space.most_like(model, best->schedule);
   }
@@ -90,7 +88,10 @@ std::optional<Schedule> Search::best_neighbour() const {
 }
 
 std::optional<Schedule> Search::propose() {
-  std::optional<Schedule> next = start_ && !tried_.contains(*start_) ? start_ : std::nullopt;
+  // A large problem may have time for one trial, which must go to the likeliest algorithm.
+  const bool is_starts_turn =
+      start_ && !tried_.contains(*start_) && (!tried_.empty() || start_->word == seeds_.front().schedule.word);
+  std::optional<Schedule> next = is_starts_turn ? start_ : std::nullopt;
   if (!next && tried_.size() < opening_seeds) next = best_seed();
   if (!next) next = best_neighbour();
   if (!next) next = best_seed();

@@ -15,8 +15,8 @@ class Search {
   // `time` is relative to any fixed kernel's; a failed schedule has none. False for a schedule from
   // elsewhere, which is ignored.
   bool record(const Schedule& schedule, std::optional<double> time);
-  // Has the next proposal be the schedule that is most like `model`, unless another algorithm looks clearly
-  // better.
+  // Has the next proposal be the schedule that is most like `model`, or the one after if another algorithm
+  // looks better.
   void start_from(const Schedule& model);
   // Never the same schedule twice, nor one that was recorded. Nothing when none is left.
   std::optional<Schedule> propose();

@@ -83,9 +83,7 @@ TestCase typed_test_case(const Problem& problem, Drawer& drawer) {
   const int64_t parts = c.parts;
   const int shift = is_complex(key) ? 1 : 0;
 
-  const std::pair scalars = scalars_for(problem, drawer.draw());
-  const Complex alpha = scalars.first;
-  const Complex beta = scalars.second;
+  const auto [alpha, beta] = scalars_for(problem, drawer.draw());
   const float scale_a = drawer.scale();
   const float scale_b = drawer.scale();
   a.fill([&] { return drawer.refined<Real>(scale_a * drawer.input()); });
