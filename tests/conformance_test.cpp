@@ -154,6 +154,14 @@ TEST(Compiler, AddsNothingForTheEmptyBlocksOfASplitSum) {
   expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 2), problem, 2);
 }
 
+TEST(Compiler, ShufflesAVectorThatIsAllPadding) {
+  const Problem problem = parse_problem("conv c=29 h=20 w=31 filters=1 size=3 stride=2 pad=1");
+  const Schedule schedule = parse_line(
+      "im2col tile=1x6 lanes=16 unroll=1 kc=64 nc=192 mc=24 order=panels_inside prefetch=left split=longer "
+      "pack=patches");
+  EXPECT_GT(fs::file_size(Compiler(built()).object(tuned_kernel(problem, schedule, Isa::avx512, 1))), 1000);
+}
+
 TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {
   for (const KernelSpec& kernel : generic_kernels(built())) {
     if (kernel.serves.isa == Isa::cuda) expect_ptx(kernel);
