@@ -1,7 +1,8 @@
-// The peers that have CBLAS's interface.
+// The peers that have the interfaces of CBLAS and LAPACK.
 #include "bench/cblas.h"
 
-#include "bench/shared_library.h"
+#include "runtime/problem/trtri.h"
+#include "tuner/system/shared_library.h"
 
 namespace tilesmith::bench {
 namespace {
@@ -15,7 +16,7 @@ Contestant looping_gemm(const Job& job, const char* library) {
   using Passed = decltype(as_blas_scalar(Element{}));
   const Key& key = job.problem.key;
   auto* multiply = load_function<void(int, int, int, int, int, int, Passed, const void*, int, const void*, int,
-                                      Passed, void*, int)>(library, gemm_name("cblas_", key).c_str());
+                                      Passed, void*, int)>(library, typed_name("cblas_", key, "gemm").c_str());
   return {[&job, &key, multiply, matrices = Matrices(job), alpha = narrowed<Element>(job.problem.alpha),
            beta = narrowed<Element>(job.problem.beta)] {
     for (int64_t item = 0; item < key[batch]; ++item) {
@@ -28,6 +29,7 @@ Contestant looping_gemm(const Job& job, const char* library) {
 }
 
 std::vector<Contestant> cblas(const Job& job, const char* library) {
+  if (job.problem.key[0] == trtri::id) return lapack_trtri(job, library);
   if (!is_plain_product(job.problem.key)) return {};
   return {with_element_type(job.problem.key[type_field],
                             [&]<typename Element>(Element) { return looping_gemm<Element>(job, library); })};
@@ -66,7 +68,7 @@ std::vector<Contestant> mkl(const Job& job) {
   load_function<int(int)>(mkl_file, "MKL_Set_Threading_Layer")(gnu_threads);
   const Key& key = job.problem.key;
   std::vector<Contestant> ways = cblas(job, mkl_file);
-  if (!ways.empty() && key[constant] != no_constant && key[type_field] == f32 && key[batch] == 1)
+  if (is_plain_product(key) && key[constant] != no_constant && key[type_field] == f32 && key[batch] == 1)
     ways.push_back(packed_sgemm(job));
   return ways;
 }

@@ -7,8 +7,8 @@
 
 namespace tilesmith::bench {
 
-inline std::string gemm_name(const char* prefix, const Key& key) {
-  return std::string(prefix) + "sdcz"[key[type_field]] + "gemm";
+inline std::string typed_name(const char* prefix, const Key& key, const char* routine) {
+  return std::string(prefix) + "sdcz"[key[type_field]] + routine;
 }
 
 }  // namespace tilesmith::bench

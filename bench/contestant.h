@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/problem/conv.h"
+#include "runtime/problem/gemm_bin.h"
 #include "tuner/verify/test_case.h"
 
 namespace tilesmith::bench {
@@ -22,6 +23,7 @@ struct Contestant {
   std::function<void()> run;
   // Brings the result to Job::out, for a library that is allowed to leave it in its own layout.
   std::function<void()> collect = [] {};
+  std::function<void()> prepare = [] {};  // Before the run that is checked.
 };
 
 // A gemm's matrices, wherever `const=` puts them. A gemm_bin's A is widened to floats, for a peer's sgemm.
@@ -31,7 +33,9 @@ struct Matrices {
   std::shared_ptr<std::vector<float>> widened;
 };
 
-inline bool is_plain_product(const Key& key) { return key[0] != conv::id && !has_ending(key); }
+inline bool is_plain_product(const Key& key) {
+  return (key[0] == gemm::id || key[0] == gemm_bin::id) && !has_ending(key);
+}
 
 // Whether a layer's output is dense, and has no residual and no activation.
 inline bool has_only_bias(const Key& key) {
@@ -44,9 +48,13 @@ using Peer = std::function<std::vector<Contestant>(const Job&)>;
 
 // The tuned library in that file, or without a name in this program, through a plan. A `threads` of zero means
 // the job's.
-Peer tilesmith_library(const std::string& library, int threads = 0);
+Peer tilesmith_library(const std::string& file, int threads = 0);
 // The same, through its BLAS-shaped calls.
-Peer tilesmith_blas(const std::string& library);
+Peer tilesmith_blas(const std::string& file);
+
+// For trtri, the peer inverts a copy of the matrices in place, back and forth. The copying is not timed.
+Peer in_place(const Peer& peer);
+std::vector<Contestant> lapack_trtri(const Job& job, const char* library);
 
 std::vector<Contestant> plain_loop(const Job& job);
 std::vector<Contestant> onednn(const Job& job);

@@ -41,12 +41,6 @@ void sweep_caches() {
   for (int64_t i = 0; i < other.size(); i += 64) static_cast<void>(std::byte{bytes[i]});
 }
 
-Problem with_scalars(Problem problem, const TestCase& operands) {
-  problem.alpha = operands.alpha;
-  problem.beta = operands.beta;
-  return problem;
-}
-
 }  // namespace
 
 RaceRules rules_for(const Key& key, int threads, Cache cache) {
@@ -59,9 +53,8 @@ RaceRules rules_for(const Key& key, int threads, Cache cache) {
 Heat::Heat(const Race& race, const Problem& problem)
     : operands_(make_test_case(problem, Draw::signed_values)),
       placed_(problem.key, operands_, GuardedBuffer::after_guard(operands_of(problem.key).out)),
-      job_{
-          with_scalars(problem, operands_), operands_,   placed_.x.data(), placed_.y.data(), placed_.out.data(),
-          placed_.residual.data(),          race.threads} {
+      job_{operands_.with_scalars(problem), operands_,   placed_.x.data(), placed_.y.data(), placed_.out.data(),
+           placed_.residual.data(),         race.threads} {
   // Peers make no promise of accuracy, so theirs is checked at the loosest level.
   Problem loosest = problem;
   loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);
@@ -70,6 +63,7 @@ Heat::Heat(const Race& race, const Problem& problem)
     size_t way = 0;
     for (const Contestant& contestant : peer(job_)) {
       placed_.out.reset(operands_.initial_out.bytes());
+      contestant.prepare();
       contestant.run();
       contestant.collect();
       try {

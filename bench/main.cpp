@@ -17,6 +17,7 @@ int main(int argc, char** argv) try {
   std::vector<std::string> names{"onednn", "openblas", "mkl", "libxsmm", "ncnn", "onnxruntime"};
   std::vector<std::string> cache_names{"warm", "cold"};
   bool is_network = false;
+  bool is_in_place = false;
   std::string library;
   std::string interface = "plan";
   int threads = 1;
@@ -38,6 +39,7 @@ int main(int argc, char** argv) try {
   app.add_option("--caches", cache_names, "Of warm and cold")->delimiter(',')->allow_extra_args(false);
   app.add_option("--interface", interface, "How Tilesmith is called")->check(CLI::IsMember({"plan", "blas"}));
   app.add_flag("--network", is_network, "Time the whole workload as one pass");
+  app.add_flag("--in-place", is_in_place, "Tilesmith inverts in place, as its peers always do");
   CLI11_PARSE(app, argc, argv);
 
   const std::string file = "/lib/libtilesmith.so";
@@ -53,6 +55,7 @@ int main(int argc, char** argv) try {
             {},
             threads,
             rounds};
+  if (is_in_place) race.ours = in_place(race.ours);
   if (std::erase(names, "peak") > 0) race.at_peak = at_peak;
   for (const std::string& name : names) {
     if (!known.contains(name) && !std::filesystem::exists(name + file))

@@ -141,7 +141,7 @@ std::vector<Contestant> onednn(const Job& job) {
     if (key[residual_field] != no_residual || key[conv::out_channels] != key[conv::filters]) return {};
     return {convolution(job, false), convolution(job, true)};
   }
-  if (has_ending(key) || element_bytes(key) != sizeof(float)) return {};
+  if (!is_plain_product(key) || element_bytes(key) != sizeof(float)) return {};
   std::vector ways{matmul(job, false)};
   if (key[gemm::batch] == 1) ways.push_back(sgemm(job));
   if (key[gemm::constant] == gemm::constant_b) ways.push_back(matmul(job, true));

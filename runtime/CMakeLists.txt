@@ -1,5 +1,5 @@
 # The API is apart because it needs a dispatch table, which only a built library has.
-file(GLOB core_sources CONFIGURE_DEPENDS *.cpp cuda/*.cpp problem/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS *.cpp cuda/*.cpp log/*.cpp problem/*.cpp)
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
 add_library(tilesmith_core STATIC ${core_sources})
 add_library(tilesmith_api STATIC ${api_sources})

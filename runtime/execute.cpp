@@ -13,6 +13,17 @@ namespace {
 // GNU OpenMP's child of a fork waits forever for its parent's threads, unless they are dismissed first.
 const int fork_handler = pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
+// The workers need not run at the same time.
+template <typename Work>
+void run_workers(ThreadPool pool, int workers, Work& work) {
+  if (pool.run != nullptr) {
+    pool.run(pool.state, workers, [](void* own, int worker) { (*static_cast<Work*>(own))(worker); }, &work);
+    return;
+  }
+#pragma omp parallel num_threads(workers)
+  work(omp_get_thread_num());
+}
+
 }  // namespace
 
 KernelSizes sizes_of(const Kernel& kernel, const Key& key, int threads) {
@@ -56,28 +67,38 @@ int halide_do_par_for(Scratch* scratch, int (*task)(Scratch*, int, uint8_t*), in
   };
   std::array<Run, 32> runs;
   const int64_t run_count = std::min<int>(scratch->threads, runs.size());
-#pragma omp parallel num_threads(scratch->threads)
-  for (int turn = 0, thread = omp_get_thread_num(); turn < run_count; ++turn) {
-    const int64_t run = (thread + turn) % run_count;
-    const auto next = [&] {
-      return count * run / run_count + runs[run].taken.fetch_add(1, std::memory_order_relaxed);
-    };
-    for (int64_t index = next(); index < count * (run + 1) / run_count; index = next())
-      run_task(thread, static_cast<int>(index));
-  }
+  auto work = [&](int thread) {
+    for (int turn = 0; turn < run_count; ++turn) {
+      const int64_t run = (thread + turn) % run_count;
+      const auto next = [&] {
+        return count * run / run_count + runs[run].taken.fetch_add(1, std::memory_order_relaxed);
+      };
+      for (int64_t index = next(); index < count * (run + 1) / run_count; index = next())
+        run_task(thread, static_cast<int>(index));
+    }
+  };
+  run_workers(scratch->pool, scratch->threads, work);
   return 0;
+}
+
+int tilesmith_report_zero(const KernelCall* call, int item, int index) {
+  const std::atomic_ref first(call->first_zero);
+  const int64_t place = diagonal_place(item, index);
+  for (int64_t known = first; place < known && !first.compare_exchange_weak(known, place);) {
+  }
+  return index;
 }
 
 }  // extern "C"
 
 void run_kernel_on_each(const Kernel& kernel, int count, const std::function<KernelCall(int)>& call,
-                        const KernelSizes& sizes, int threads, std::byte* workspace) {
+                        const KernelSizes& sizes, int threads, std::byte* workspace, ThreadPool pool) {
   auto run = [&](const Scratch& own, int index) { run_kernel(kernel, call(index), sizes, own.next); };
   const auto task = [](Scratch* own, int index, uint8_t* closure) {
     (*reinterpret_cast<decltype(run)*>(closure))(*own, index);
     return 0;
   };
-  Scratch all{nullptr, workspace, workspace_bytes(sizes, 1), threads};
+  Scratch all{nullptr, workspace, workspace_bytes(sizes, 1), threads, nullptr, pool};
   halide_do_par_for(&all, task, 0, count, reinterpret_cast<uint8_t*>(&run));
 }
 

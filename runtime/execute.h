@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 
+#include "runtime/include/tilesmith.h"
 #include "runtime/kernel.h"
 
 namespace tilesmith {
@@ -12,6 +13,12 @@ namespace cuda {
 class Gpu;
 }
 
+// The application's threads. Without them, OpenMP's run the tasks.
+struct ThreadPool {
+  ts_run_tasks run = nullptr;
+  void* state = nullptr;
+};
+
 // What Halide passes around as its user_context: one thread's view of the workspace, or the GPU.
 struct Scratch {
   std::byte* next = nullptr;
@@ -19,6 +26,7 @@ struct Scratch {
   int64_t bytes_per_thread = 0;
   int threads = 1;
   cuda::Gpu* gpu = nullptr;
+  ThreadPool pool;
 };
 
 // Kernels take their workspace in slices of this size and alignment.
@@ -34,14 +42,18 @@ void pack_weights(const Kernel& kernel, const Key& key, const void* weights, voi
 
 // `workspace` holds workspace_bytes(sizes, call.threads).
 inline void run_kernel(const Kernel& kernel, const KernelCall& call, const KernelSizes& sizes,
-                       std::byte* workspace) {
-  Scratch scratch{workspace, workspace + sizes.shared_bytes, sizes.bytes_per_thread, call.threads};
+                       std::byte* workspace, ThreadPool pool = {}) {
+  Scratch scratch{workspace, workspace + sizes.shared_bytes, sizes.bytes_per_thread, call.threads, nullptr,
+                  pool};
   kernel.run(&scratch, &call);
 }
 
 // Shares `count` calls out among `threads`. Each runs on one, and `workspace` holds `threads` times what it
 // needs.
 void run_kernel_on_each(const Kernel& kernel, int count, const std::function<KernelCall(int)>& call,
-                        const KernelSizes& sizes, int threads, std::byte* workspace);
+                        const KernelSizes& sizes, int threads, std::byte* workspace, ThreadPool pool);
+
+// Any thread of a running kernel may call it.
+extern "C" int tilesmith_report_zero(const KernelCall* call, int item, int index);
 
 }  // namespace tilesmith

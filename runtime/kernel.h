@@ -19,6 +19,12 @@ constexpr bool can_run(Isa processor, Isa kernel) {
 // Waking a thread costs about as much as this many multiply-adds.
 inline constexpr double multiply_adds_per_thread = 250e3;
 
+// A place on the diagonal of one matrix of a batch, as a number that orders them.
+constexpr int64_t diagonal_place(int64_t item, int64_t index) { return item << 32 | index; }
+constexpr int64_t item_of(int64_t place) { return place >> 32; }
+constexpr int64_t index_of(int64_t place) { return place & UINT32_MAX; }
+inline constexpr int64_t no_zero = INT64_MAX;
+
 struct KernelCall {
   const void* x = nullptr;
   const void* y = nullptr;
@@ -34,6 +40,9 @@ struct KernelCall {
   // Kernels find NaN by comparing bits with this. Against a constant, fast math would drop the test.
   float infinity = __builtin_inff();
   int32_t threads = 1;
+  int32_t is_listed = 0;  // `x` and `out` are arrays of addresses, one for each item of the batch.
+  // A kernel that divides by a diagonal leaves out each item that has a zero there, and gives the first here.
+  mutable int64_t first_zero = no_zero;
 };
 
 struct KernelSizes {

@@ -51,6 +51,37 @@ TEST_F(Cli, TunesALayerAndLinksItIntoAProgram) {
   EXPECT_THAT(bare.out, HasSubstr("no kernel for 'gemm m=2 n=1 k=3'"));
 }
 
+TEST_F(Cli, AProgramsLogsReplayItsCallsAndTuneThem) {
+  write_file(path("app.c"), R"(#include <tilesmith.h>
+    int main(void) {
+      static float a[64 * 9], inverses[64 * 9];
+      ts_context* context;
+      ts_context_create(&context);
+      ts_context_set_threads(context, 1);
+      for (int i = 0; i < 2; ++i) ts_strtri_strided_batched(context, TS_UPPER, TS_UNIT, 3, a, 3, 9, inverses, 3, 9, 64);
+      return inverses[0] != 1;
+    })");
+  const std::string problem = "trtri n=3 uplo=upper diag=unit batch=64";
+  EXPECT_EQ(succeeds(R"sh(
+    tilesmith build -o "it's \$HOME"; ln -s it* out
+    cc app.c -Iout/include -Lout/lib -ltilesmith -Wl,-rpath,$PWD/out/lib -o app
+    TILESMITH_LOG=profile=calls.txt ./app; cat calls.txt
+    tilesmith tune calls.txt --algorithm interleaved --threads 1 --budget 1 -o out >&2)sh"),
+            problem + " count=2  # untuned\n");
+  EXPECT_THAT(succeeds("TILESMITH_LOG=trace,bench=replay.sh ./app 2>&1"),
+              HasSubstr("ts_strtri_strided_batched: " + problem + " on 1 thread -> tuned "));
+  EXPECT_THAT(succeeds("rm -r out; TILESMITH_LOG=bench=replay.sh bash -e replay.sh; wc -l <replay.sh"),
+              testing::AllOf(HasSubstr(problem), HasSubstr("interleaved"), testing::EndsWith("\n2\n")));
+
+  const auto timings = nlohmann::json::parse(succeeds("tilesmith bench calls.txt 'conv c=9 h=9 w=9 filters=9 size=3 act=leaky:0.1' --json"));
+  ASSERT_EQ(timings.size(), 2);
+  EXPECT_THAT(timings[0]["kernel"], HasSubstr("tuned"));
+  EXPECT_THAT(timings[1]["kernel"], HasSubstr("generic"));
+  EXPECT_NEAR(timings[0]["gflops"].get<double>() * timings[0]["seconds"].get<double>() * 1e9, 64 * 11, 1e-6);
+  refuses("tilesmith bench calls.txt --library absent", "there is no");
+  refuses("tilesmith bench 'trtri n=3 lda=2'", "lda=2 is less than");
+}
+
 TEST_F(Cli, ASecondRunTriesOnlyNewSchedules) {
   tune_briefly();
   const int first = std::stoi(succeeds("sqlite3 tilesmith.db 'SELECT count(*) FROM trials'"));

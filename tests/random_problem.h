@@ -6,6 +6,7 @@
 
 #include "runtime/problem/gemm.h"
 #include "runtime/problem/text.h"
+#include "runtime/problem/trtri.h"
 
 namespace tilesmith {
 
@@ -16,9 +17,7 @@ class ProblemDrawer {
 
   // Its sizes and type are within the pattern.
   Problem gemm(const Pattern& pattern) {
-    const auto within = [&](int field, int largest) {
-      return std::min(pattern.low[field] - 1 + size(largest), pattern.high[field]);
-    };
+    const auto within = [&](int field, int largest) { return size_within(pattern, field, largest); };
     const int batch = pick({1, 1, 1, 3});
     const std::string_view type =
         type_setting().words[pattern.fixes(type_field) ? pattern.low[type_field]
@@ -44,6 +43,24 @@ class ProblemDrawer {
     Problem problem = parse_problem(
         fmt::format("gemm_bin m={} n={} k={} const={}", size(300), size(300), size(900), pick({"none", "a"})));
     pad_rows(problem.key);
+    return problem;
+  }
+
+  // Its sizes and type are within the pattern.
+  Problem trtri(const Pattern& pattern) {
+    using namespace trtri;
+    const int side = size_within(pattern, n, 170);
+    Problem problem = parse_problem(fmt::format("trtri n={} uplo={} diag={} batch={}", side, pick({"lower", "upper"}),
+                                                pick({"nonunit", "nonunit", "unit"}), std::min(size_within(pattern, batch, 90), side > 33 ? pick({1, 3}) : 90)));
+    Key& key = problem.key;
+    key[type_field] = pattern.fixes(type_field) ? pattern.low[type_field] : pick<int>({f32, f32, f64, c32, c64});
+    key[lda] += pick({0, 0, 0, 1, 19});
+    key[ldinv] = one_in(4) ? side + pick({0, 2}) : key[lda];
+    const int gap = pick({0, 0, 5});
+    key[stride_a] = one_in(12) ? 0 : side * key[lda] + gap;
+    key[stride_inv] = side * key[ldinv] + gap;
+    if (one_in(10)) key[lda] = key[ldinv] = key[batch] * (key[stride_a] = key[stride_inv] = side + gap);
+    operation().finish(problem);
     return problem;
   }
 
@@ -76,6 +93,9 @@ class ProblemDrawer {
   }
   bool one_in(unsigned count) { return random_() % count == 0; }
   int size(int largest) { return 1 + static_cast<int>(random_() % pick({5, 33, 33, largest})); }
+  int size_within(const Pattern& pattern, int field, int largest) {
+    return std::min(pattern.low[field] - 1 + size(largest), pattern.high[field]);
+  }
   void pad_rows(Key& key) {
     for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) key[pitch] += pick({0, 0, 1, 19});
   }
@@ -90,11 +110,12 @@ class ProblemDrawer {
   std::mt19937& random_;
 };
 
-inline Problem random_problem(const Operation& operation, std::mt19937& random,
-                              const Pattern& likely = parse_pattern({"gemm"})) {
+inline Problem random_problem(const Operation& operation, std::mt19937& random, std::optional<Pattern> likely = {}) {
+  if (!likely) likely = parse_pattern({std::string(operation.name)});
   ProblemDrawer drawer(random);
-  return operation.name == "gemm"   ? drawer.gemm(likely)
+  return operation.name == "gemm"   ? drawer.gemm(*likely)
          : operation.name == "conv" ? drawer.conv()
+         : operation.name == "trtri" ? drawer.trtri(*likely)
                                     : drawer.gemm_bin();
 }
 

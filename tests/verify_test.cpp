@@ -88,6 +88,43 @@ TEST(Verification, NoticesSinglePrecisionAndALostConjugateInComplexDoubles) {
   EXPECT_THROW(check(sum([](Complex b) { return Complex(std::complex<float>(std::conj(b))); })), WrongResult);
 }
 
+// By substitution, for a dense, upper and non-unit matrix.
+std::vector<float> inverse_of(const TestCase& test, size_t n) {
+  std::vector<float> out(test.initial_out.values().begin(), test.initial_out.values().end());
+  for (size_t j = 0; j < n; ++j) {
+    const float* a = test.x.data() + j * n;
+    std::vector<float> column(n);
+    column[j] = 1;
+    for (size_t k = 0; k < j; ++k) {
+      for (size_t row = 0; row <= k; ++row) column[row] -= out[k * n + row] * a[k];
+    }
+    for (size_t row = 0; row < (test.is_in_place ? j + 1 : n); ++row) out[j * n + row] = row > j ? 0 : column[row] / a[j];
+  }
+  return out;
+}
+
+TEST(Verification, NoticesOneWrongElementOfAnInverseOrBesideIt) {
+  for (const auto& [n, draw] : {std::pair(9, Draw::signed_values), {9, Draw::non_negative}, {9, Draw::integers}, {330, Draw::integers}}) {
+    const TestCase test = make_test_case(parse_problem(fmt::format("trtri n={} uplo=upper", n)), draw);
+    const auto check = float_check(test);
+    std::vector<float> out = inverse_of(test, n);
+    EXPECT_LT(check(out, true), 1e-6);
+    for (size_t i = 0; i < out.size(); i += out.size() / 82 + 1) {
+      const float right = std::exchange(out[i], std::isnormal(out[i]) ? out[i] * 1.01F : 1e-3F);
+      EXPECT_THROW(check(out, true), WrongResult) << n << " at " << i;
+      out[i] = right;
+    }
+  }
+}
+
+TEST(Verification, LapacksTestAloneNoticesAnInverseThatLostPrecision) {
+  const TestCase test = make_test_case(parse_problem("trtri n=9 uplo=upper"), Draw::signed_values);
+  std::vector<float> out = inverse_of(test, 9);
+  EXPECT_LT(float_check(test)(out, false), 1e-6);
+  for (float& value : out) value *= 1.001F;
+  EXPECT_THROW(float_check(test)(out, false), WrongResult);
+}
+
 TEST(Verification, GuardPagesFault) {
   const auto poke = [](const GuardedBuffer& buffer, int index) {
     static_cast<volatile float*>(buffer.data())[index] = 0;

@@ -2,12 +2,50 @@
 #include "runtime/cuda/resources.h"
 #include "runtime/problem/element.h"
 #include "runtime/problem/gemm.h"
+#include "runtime/problem/trtri.h"
 
 namespace tilesmith::bench {
+
+namespace {
+
+// cuBLAS has no trtri. This copies identities to the output, and solves with them.
+std::vector<Contestant> solving(const Job& job) {
+  using namespace trtri;
+  const Key& key = job.problem.key;
+  const int64_t area = int64_t{key[n]} * key[n];
+  if (key[type_field] != f32 || operands_of(key).out != key[batch] * area * element_bytes(key)) return {};
+  std::vector<float> identities(key[batch] * area);
+  std::vector<float*> addresses(2 * size_t{1} * key[batch]);
+  for (int64_t item = 0; item < key[batch]; ++item) {
+    for (int64_t i = 0; i < key[n]; ++i) identities[item * area + i * key[n] + i] = 1;
+    addresses[item] = static_cast<float*>(job.x) + item * key[stride_a];
+    addresses[key[batch] + item] = static_cast<float*>(job.out) + item * area;
+  }
+  const auto on_device = [](const auto& values) {
+    const auto bytes = static_cast<int64_t>(std::span(values).size_bytes());
+    std::shared_ptr<void> memory = cuda::allocate(bytes);
+    cuda::upload(memory.get(), static_cast<const void*>(values.data()), bytes);
+    return memory;
+  };
+  const cuda::Blas& blas = cuda::blas();
+  const std::shared_ptr<void> handle = cuda::make_owned(blas.cublasCreate_v2, blas.cublasDestroy_v2);
+  return {{[&, handle, identity = on_device(identities), lists = on_device(addresses)] {
+    const float one = 1;
+    const float zero = 0;
+    blas.cublasSgeam(handle.get(), 0, 0, key[n], key[n] * key[batch], &one, identity.get(), key[n], &zero,
+                     job.out, key[n], job.out, key[n]);
+    blas.cublasStrsmBatched(
+        handle.get(), cuda::side_right, key[uplo], 0, key[diag], key[n], key[n], &one, lists.get(), key[lda],
+        static_cast<std::byte*>(lists.get()) + key[batch] * sizeof(float*), key[n], key[batch]);
+  }}};
+}
+
+}  // namespace
 
 std::vector<Contestant> cublas(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
+  if (key[0] == trtri::id) return solving(job);
   if (key[0] != gemm::id || has_ending(key) || key[type_field] != f32 || key[constant] != no_constant)
     return {};
   const cuda::Blas& blas = cuda::blas();

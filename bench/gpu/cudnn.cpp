@@ -1,9 +1,9 @@
 #include <cudnn.h>
 
 #include "bench/contestant.h"
-#include "bench/shared_library.h"
 #include "runtime/cuda/resources.h"
 #include "runtime/problem/conv.h"
+#include "tuner/system/shared_library.h"
 
 #define CUDNN(name, ...) check(#name, load_once<decltype(name), decltype([] {})>(#name)(__VA_ARGS__))
 

@@ -56,7 +56,7 @@ int main() try {
 #endif
   if (!peers.contains("cudnn"))
     std::cerr << "Convolutions have no peer: cuDNN 9 is missing here, or its header was when this was built.\n";
-  // Batches, single products and layers each have their own mean.
+  // Batches, single products, layers and inverses each have their own mean.
   std::map<std::pair<int, bool>, std::vector<Problem>> sets;
   for (const KitProblem& entry : manifest.problems) {
     const Key& key = entry.problem.key;

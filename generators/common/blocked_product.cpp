@@ -27,7 +27,7 @@ void multiply_plainly(const Blocking& blocks, bool may_pack_in_passing, TileSum&
   sum.term = left * right;
   if (packs_in_passing) {
     sum.is_special = row_block == 0 && strip == 0;
-    sum.special_term = left * select(row == 0, saving(in_place, right), right);
+    sum.special_term = left * select(row == 0, saving(in_place, in_place, right), right);
   }
 }
 

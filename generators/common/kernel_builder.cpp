@@ -130,10 +130,16 @@ Array KernelBuilder::input(const Expr& address, const Shape& shape, OtherType ty
   return {.func = buffer, .extents = extents_of(shape)};
 }
 
-Array KernelBuilder::output(const Shape& shape, const Expr& address) {
-  Array array = output_array("out", shape, real());
+Array KernelBuilder::output(const Shape& shape, const Expr& address, OtherType type) {
+  Array array = output_array("out", shape, type.value_or(real()));
   run_.outputs.insert(run_.outputs.begin(), {array.func, address});
   return array;
+}
+
+Array KernelBuilder::view_of_output(const Shape& shape) {
+  Array view = input(Operand::out, shape);
+  run_.views.insert(arguments_.back().parameter.name());
+  return view;
 }
 
 KernelBuilder::PackedWeights KernelBuilder::packed_weights(const Shape& shape, OtherType type) {
@@ -148,6 +154,15 @@ Array KernelBuilder::shared_scratch(const std::string& name, std::vector<Expr> e
   Array array = blank_array(name, extents, {}, real());
   array.func.compute_root().hoist_storage_root();
   fix_storage(array, MemoryType::Heap);
+  shared_bytes_ += workspace_of(array);
+  return array;
+}
+
+Array KernelBuilder::shared_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest,
+                                    const Var& var) {
+  for (Expr& extent : extents) extent = once(extent);
+  Array array = nest.scratch(name, extents, var, MemoryType::Heap, real());
+  array.func.hoist_storage_root();
   shared_bytes_ += workspace_of(array);
   return array;
 }
@@ -183,7 +198,8 @@ Expr KernelBuilder::repeat(const Expr& rounds) {
 }
 
 void KernelBuilder::call_in_rounds(const std::string& function, std::vector<Expr> arguments) {
-  run_.call = call_runtime(function, std::move(arguments));
+  const Expr call = call_runtime(function, std::move(arguments));
+  run_.call = run_.call.defined() ? run_.call + call : call;
 }
 
 Target KernelBuilder::target() const {
@@ -195,8 +211,9 @@ Target KernelBuilder::target() const {
   const auto is_small = [](const Operands& sizes) {
     return std::max({sizes.x, sizes.y, sizes.out, sizes.weights}) < (1 << 27);
   };
-  return pattern_.is_exact() && is_small(operands_of(pattern_.low)) ? target
-                                                                    : target.with_feature(Target::LargeBuffers);
+  return pattern_.is_exact() && run_.views.empty() && is_small(operands_of(pattern_.low))
+             ? target
+             : target.with_feature(Target::LargeBuffers);
 }
 
 Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) const {
@@ -211,7 +228,7 @@ Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) c
   // The driver compiles this PTX for any GPU from Turing on.
   if (isa_ == Isa::cuda)
     running.set_features(language == GpuLanguage::ptx ? std::vector{Target::CUDA, Target::CUDACapability75}
-                                                      : std::vector{Target::OpenCL});
+                                                      : std::vector{Target::OpenCL, Target::CLDoubles});
 
   return link_modules(symbol,
                       {on_host("_sizes", {{{sizes, address_of(Operand::out)}}}), on_host("_pack", pack_),

@@ -38,6 +38,8 @@ class KernelBuilder {
   [[nodiscard]] const Pattern& pattern() const { return pattern_; }
   // Arrays have this type unless they name another. A complex element takes two.
   [[nodiscard]] Halide::Type real() const { return Halide::Float(8 * real_bytes(pattern_.low)); }
+  // The reals of an element. The pattern must fix the type.
+  [[nodiscard]] int parts() const { return fixed(type_field) >= c32 ? 2 : 1; }
   [[nodiscard]] int lanes() const { return Machine{.isa = isa_, .real_bytes = real().bytes()}.lanes(); }
   // A field of the key: a constant if the pattern fixes it, else read from each call.
   [[nodiscard]] Expr operator[](int field) const { return fields_[field]; }
@@ -47,7 +49,9 @@ class KernelBuilder {
   [[nodiscard]] int64_t most(const Expr& value) const;
   // A member of the KernelCall, as a variable.
   Expr member(Halide::Type type, size_t offset) { return scalar(call_member(type, offset)); }
-  // One that is a double, in the problem's type.
+  // The KernelCall's address, as a variable.
+  Expr call() { return scalar(Halide::Internal::Variable::make(Halide::Handle(), "call")); }
+  // A member that is a double, in the problem's type.
   Expr real_member(size_t offset) {
     return scalar(Halide::cast(real(), call_member(Halide::Float(64), offset)));
   }
@@ -61,7 +65,9 @@ class KernelBuilder {
   Array input(Operand operand, const Shape& shape) { return input(address_of(operand), shape); }
   Array input(const Expr& address, const Shape& shape, OtherType type = {});
   // The outputs are computed from the last declared to the first.
-  Array output(const Shape& shape, const Expr& address = address_of(Operand::out));
+  Array output(const Shape& shape, const Expr& address = address_of(Operand::out), OtherType type = {});
+  // An input at the output's address, whose reads keep their order with its writes. Offsets then take 64 bits.
+  Array view_of_output(const Shape& shape);
   // The packing step defines `written` from input(Operand::weights), and the running step finds it in `read`.
   struct PackedWeights {
     Array written;
@@ -72,6 +78,8 @@ class KernelBuilder {
 
   // Workspace that is filled once a call.
   Array shared_scratch(const std::string& name, std::vector<Expr> extents);
+  // Or at the start of each iteration of `nest`'s loop `var`, which encloses the tasks.
+  Array shared_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var);
   // A thread's own workspace, filled at the start of each iteration of `nest`'s loop `var`.
   Array task_scratch(const std::string& name, std::vector<Expr> extents, const Nest& nest, const Var& var,
                      OtherType type = {});
@@ -83,7 +91,7 @@ class KernelBuilder {
   // it.
   Expr repeat(const Expr& rounds);
   // Each round calls this function of the runtime, before it computes the first-declared output if there is
-  // one.
+  // one. Several such calls come in any order.
   void call_in_rounds(const std::string& function, std::vector<Expr> arguments);
 
   // The functions SYMBOL_sizes, SYMBOL_pack and SYMBOL_run, each a KernelFunction.

@@ -115,7 +115,7 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
     arguments.push_back({func.output_buffer().parameter(), address});
   }
   Pipeline pipeline(outputs);
-  add_passes(pipeline, target);
+  add_passes(pipeline, target, steps.views);
   Module module = pipeline.compile_to_module(declared, name, target, LinkageType::External);
 
   LoweredFunc& function = module.functions().back();
@@ -144,7 +144,8 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
   // The GPU's code is now a constant, and what remains is for the host alone.
   Module host(name, target.without_feature(Target::CUDA)
                         .without_feature(Target::CUDACapability75)
-                        .without_feature(Target::OpenCL));
+                        .without_feature(Target::OpenCL)
+                        .without_feature(Target::CLDoubles));
   for (const Buffer<>& buffer : module.buffers()) host.append(buffer);
   for (const LoweredFunc& lowered : module.functions()) host.append(lowered);
   return host;

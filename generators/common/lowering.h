@@ -27,8 +27,9 @@ struct Steps {
     Halide::Expr address;
   };
   std::vector<Output> outputs;
-  Halide::Expr call;     // If given, it is evaluated just before the last output.
-  Halide::Expr threads;  // If given, how many threads its parallel loops wake.
+  std::set<std::string> views;  // The inputs that are the last output's memory.
+  Halide::Expr call;            // If given, it is evaluated just before the last output.
+  Halide::Expr threads;         // If given, how many threads its parallel loops wake.
   // If given, this argument counts from 0 up to its value, and all the rest is repeated.
   std::string round_counter;
 };

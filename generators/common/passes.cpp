@@ -15,6 +15,7 @@ constexpr const char* shuffle_marker = "tilesmith_shuffle";
 constexpr const char* swap_marker = "tilesmith_swap";
 constexpr const char* alternating_marker = "tilesmith_alternating";
 constexpr const char* sealed_marker = "tilesmith_sealed";
+constexpr const char* wide_marker = "tilesmith_wide";
 constexpr const char* zero_marker = "tilesmith_zero";
 
 struct SealedFormula {
@@ -68,14 +69,35 @@ class LowerMarkers : public IRMutator {
   // A zero that went into a parallel task through its closure would stay unknown to LLVM too.
   Stmt visit(const LetStmt* let) override {
     const Expr value = mutate(let->value);
-    if (value.type() == Int(32) && is_const(simplify(value)))
+    if (value.type().is_int() && value.type().is_scalar() && is_const(simplify(value)))
       return mutate(substitute(let->name, simplify(value), let->body));
-    return LetStmt::make(let->name, value, mutate(let->body));
+    return LetStmt::make(let->name, value, mutate(retyped(let, value)));
   }
 
-  Expr save(const Expr& value, const Expr& element) {
+  // Halide may have named the marker, so it stays a 64-bit value from wherever it is to the cast that widens
+  // it.
+  Expr visit(const Cast* cast) override {
+    const Expr value = mutate(cast->value);
+    return value.type() == cast->type ? value : Cast::make(cast->type, value);
+  }
+  Expr visit(const Let* let) override {
+    const Expr value = mutate(let->value);
+    return Let::make(let->name, value, mutate(retyped(let, value)));
+  }
+  template <typename Binding>
+  static decltype(Binding::body) retyped(const Binding* let, const Expr& value) {
+    return value.type() == let->value.type()
+               ? let->body
+               : substitute(let->name, Variable::make(value.type(), let->name), let->body);
+  }
+
+  Expr save(const Call& call) {
+    Expr value = mutate(call.args[0]);
+    const Expr element = mutate(call.args[2]);
     const Load& place = *element.as<Load>();
-    save_ = Store::make(place.name, value, place.index, place.param, place.predicate, place.alignment);
+    const Stmt store = Store::make(place.name, mutate(call.args[1]), place.index, place.param, place.predicate,
+                                   place.alignment);
+    save_ = save_.defined() ? Block::make(save_, store) : store;
     return value;
   }
 
@@ -109,10 +131,11 @@ class LowerMarkers : public IRMutator {
   Expr visit(const Call* call) override {
     if (call->name == alternating_marker) return alternate(mutate(call->args[0]), mutate(call->args[1]));
     if (call->name == swap_marker) return swap_pairs(mutate(call->args[0]));
+    if (call->name == wide_marker) return mutate(call->args[0]);
     if (call->name == zero_marker) return make_zero(call->type);
     if (call->name == sealed_marker) return unseal(*call);
     if (call->name == shuffle_marker) return shuffle(*call);
-    if (call->name == saving_marker) return save(mutate(call->args[0]), mutate(call->args[1]));
+    if (call->name == saving_marker) return save(*call);
     if (call->name != prefetch_marker) return IRMutator::visit(call);
     Expr value = mutate(call->args[0]);
     const Expr element = mutate(unbroadcast(call->args[1]));
@@ -127,20 +150,23 @@ class LowerMarkers : public IRMutator {
   Stmt save_;
 };
 
-// Halide takes a pipeline's reads of its own output for reads of an aligned allocation.
-class UnalignOutputLoads : public IRMutator {
+// Halide takes a pipeline's reads of its own output for reads of an aligned allocation. And it tells LLVM that
+// buffers with different names are apart, so a view of the output must be read under the output's.
+class ReadOutput : public IRMutator {
  public:
-  explicit UnalignOutputLoads(Parameter output) : output_(std::move(output)) {}
+  ReadOutput(Parameter output, std::set<std::string> views)
+      : output_(std::move(output)), views_(std::move(views)) {}
 
  private:
   using IRMutator::visit;
   Expr visit(const Load* load) override {
-    if (load->name != output_.name()) return IRMutator::visit(load);
-    return Load::make(load->type, load->name, mutate(load->index), load->image, output_,
+    if (load->name != output_.name() && !views_.contains(load->name)) return IRMutator::visit(load);
+    return Load::make(load->type, output_.name(), mutate(load->index), load->image, output_,
                       mutate(load->predicate), load->alignment);
   }
 
   Parameter output_;
+  std::set<std::string> views_;
 };
 
 // LLVM keeps an array in registers only if its indices are constant and its loads unmasked. An Array's place
@@ -268,8 +294,8 @@ Expr prefetching(Expr value, const std::vector<Prefetch>& prefetches) {
   return value;
 }
 
-Expr saving(const Expr& value, const Expr& element) {
-  return Call::make(value.type(), saving_marker, {value, element}, Call::PureExtern);
+Expr saving(const Expr& value, const Expr& saved, const Expr& element) {
+  return Call::make(value.type(), saving_marker, {value, saved, element}, Call::PureExtern);
 }
 
 Expr shuffled(const Expr& first, const Expr& second, const std::vector<int>& picks) {
@@ -298,6 +324,10 @@ Expr sealed(const Expr& index) {
   return Call::make(Int(32), sealed_marker, arguments, Call::PureExtern);
 }
 
+Expr wide_index(const Expr& offset) {
+  return promise_clamped(Call::make(Int(32), wide_marker, {offset}, Call::PureExtern), 0, 1);
+}
+
 Expr unknown_zero() {
   // A pointer has no bounds. Without one, the call would count as a single value, which Halide's checks then
   // reveal.
@@ -307,10 +337,13 @@ Expr unknown_zero() {
 
 Expr dividing_naturally(const Expr& value) { return DivideNaturally().mutate(value); }
 
-void add_passes(Pipeline& pipeline, const Target& target) {
+void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::string>& views) {
   pipeline.add_custom_lowering_pass(new LowerMarkers);
-  for (const Func& output : pipeline.outputs())
-    pipeline.add_custom_lowering_pass(new UnalignOutputLoads(output.output_buffer().parameter()));
+  for (const Func& output : pipeline.outputs()) {
+    const bool is_last = output.name() == pipeline.outputs().back().name();
+    pipeline.add_custom_lowering_pass(
+        new ReadOutput(output.output_buffer().parameter(), is_last ? views : std::set<std::string>()));
+  }
   pipeline.add_custom_lowering_pass(new KeepInRegisters);
   pipeline.add_custom_lowering_pass(new DivideNaturally);
   if (target.has_feature(Target::AVX512)) {

@@ -13,8 +13,8 @@ struct Prefetch {
 // `value`, after the prefetches.
 Halide::Expr prefetching(Halide::Expr value, const std::vector<Prefetch>& prefetches);
 
-// `value`, which is also stored in `element`, of another array than the statement's own. One to a statement.
-Halide::Expr saving(const Halide::Expr& value, const Halide::Expr& element);
+// `value`, once `saved` is stored in `element`, of another array than the statement's own.
+Halide::Expr saving(const Halide::Expr& value, const Halide::Expr& saved, const Halide::Expr& element);
 
 // Picks lanes of two vectors, whose lanes count on from `first` through `second`.
 Halide::Expr shuffled(const Halide::Expr& first, const Halide::Expr& second, const std::vector<int>& picks);
@@ -30,6 +30,10 @@ Halide::Expr alternating(const Halide::Expr& even, const Halide::Expr& odd);
 // formula anew at each use in each pass.
 Halide::Expr sealed(const Halide::Expr& index);
 
+// A 64-bit offset as a coordinate, which Halide holds to 32 bits. Its axis must have no extent in the Array,
+// and the kernel must have 64-bit offsets.
+Halide::Expr wide_index(const Halide::Expr& offset);
+
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();
 
@@ -39,6 +43,7 @@ inline constexpr const char* run_time_zero = "run_time_zero";
 // For what is computed before the pipeline.
 Halide::Expr dividing_naturally(const Halide::Expr& value);
 
-void add_passes(Halide::Pipeline& pipeline, const Halide::Target& target);
+// `views` names the inputs that are the memory of the last output.
+void add_passes(Halide::Pipeline& pipeline, const Halide::Target& target, const std::set<std::string>& views);
 
 }  // namespace tilesmith

@@ -1,14 +1,9 @@
 #include "generators/gemm/definition.h"
 
 namespace tilesmith::gemm {
-namespace {
-
-int parts_of(const KernelBuilder& kernel) { return kernel.fixed(type_field) >= c32 ? 2 : 1; }
-
-}  // namespace
 
 Result define_result(KernelBuilder& kernel) {
-  const int parts = parts_of(kernel);
+  const int parts = kernel.parts();
   const Shape shape{
       {kernel[n] * parts}, {kernel[m], kernel[ldc] * parts}, {kernel[batch], kernel[stride_c] * parts}};
   Result result{.out = kernel.output(shape),
@@ -38,8 +33,8 @@ Result define_result(KernelBuilder& kernel) {
 Product define_product(KernelBuilder& kernel, Reading a, Reading b) {
   const auto [left, right] = define_factors(kernel, a, b);
   return {.rows = kernel[m],
-          .columns = kernel[n] * parts_of(kernel),
-          .depth = kernel[k] * parts_of(kernel),
+          .columns = kernel[n] * kernel.parts(),
+          .depth = kernel[k] * kernel.parts(),
           .batch = kernel[batch],
           .left = left,
           .right = right,

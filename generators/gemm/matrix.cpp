@@ -7,8 +7,6 @@ namespace {
 
 const Var item("item");
 
-int parts_of(const KernelBuilder& kernel) { return is_complex(kernel.pattern().low) ? 2 : 1; }
-
 // A line that lies along the depth takes whole cache lines.
 int depth_multiple(const Key& key, int width) { return width == 1 ? 64 / real_bytes(key) : 1; }
 
@@ -42,7 +40,7 @@ Expr sign_in_b(const KernelBuilder& kernel, const Expr& term_part, const Expr& c
 }
 
 Factor gathered(KernelBuilder& kernel, const Matrix& matrix, const Placement& place) {
-  const int parts = parts_of(kernel);
+  const int parts = kernel.parts();
   const Expr is_along = is_along_depth(kernel, matrix);
   const Array stored = kernel.input(
       place.address, {{parts},
@@ -60,7 +58,7 @@ Factor gathered(KernelBuilder& kernel, const Matrix& matrix, const Placement& pl
 }
 
 Factor with_grain(KernelBuilder& kernel, const Matrix& matrix, const Placement& place, Grain grain) {
-  const int parts = parts_of(kernel);
+  const int parts = kernel.parts();
   const bool is_along = grain == Grain::along_depth;
   const Expr length = (is_along ? kernel[k] : kernel[matrix.extent]) * parts;
   const Array stored =
@@ -105,7 +103,7 @@ Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width) 
   const Var offset("offset");
   const Var term("term");
   const Var group("group");
-  const int parts = parts_of(kernel);
+  const int parts = kernel.parts();
   const Expr extent = kernel[matrix.extent] * (matrix.name == constant_b ? parts : 1);
   const Expr depth = kernel[k] * parts;
   const Expr padded = round_up(depth, depth_multiple(kernel.pattern().low, width));
@@ -129,7 +127,7 @@ Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width) 
 std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
   std::array places{as_passed(kernel, matrix_a), as_passed(kernel, matrix_b)};
   if (known(kernel[constant]) == no_constant) return places;
-  const int parts = parts_of(kernel);
+  const int parts = kernel.parts();
   const auto of_constant = [&](const auto& property) {
     return kernel.once(select(kernel[constant] == int{constant_a}, property(matrix_a), property(matrix_b)));
   };

@@ -59,11 +59,13 @@ void ThreadBlock::store(const Result& result, const std::vector<Expr>& condition
   blocks_.store({tile_loops(branches.loops), branches.conditions}, result.at(cell), value);
 }
 
+Loops element_loops(const Expr& count) {
+  return {{{thread, 256, Run::gpu_threads}, {block, ceil_div(count, 256), Run::gpu_blocks}}, {element < count}};
+}
+
 void store_elements(const Array& target, const Expr& count, const std::vector<Expr>& at, const Expr& value,
                     const Loops& branches) {
-  Nest(target,
-       {{{thread, 256, Run::gpu_threads}, {block, ceil_div(count, 256), Run::gpu_blocks}}, {element < count}})
-      .store(branches, at, value);
+  Nest(target, element_loops(count)).store(branches, at, value);
 }
 
 std::optional<double> launch_cycles(const Launch& launch) {

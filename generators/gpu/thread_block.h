@@ -51,6 +51,7 @@ class ThreadBlock {
 
 // A launch without a sum: one thread for each `element` from 0 to `count`.
 inline const Expr element = block * 256 + thread;
+Loops element_loops(const Expr& count);
 void store_elements(const Array& target, const Expr& count, const std::vector<Expr>& at, const Expr& value,
                     const Loops& branches = {});
 

@@ -2,7 +2,6 @@
 
 #include <cstdio>
 
-#include "runtime/cpu.h"
 #include "runtime/dispatch.h"
 #include "runtime/problem/element.h"
 
@@ -20,29 +19,45 @@ void scale_rows(Element* out, const Rows& rows, Element beta) {
 
 }  // namespace
 
-void tilesmith::reject_null(const char* name) { reject("{} is NULL", name); }
-
 Binding ts_context::bind(const Problem& problem, int thread_count) const {
   const KernelEntry& entry =
       choose_kernel(library_kernels, problem, is_on_gpu(problem.key) ? Isa::cuda : isa, thread_count);
   return {problem, &entry, thread_count, sizes_of(entry.kernel, problem.key, thread_count)};
 }
 
-std::byte* ts_context::reserve_workspace(int64_t bytes) {
-  if (bytes > workspace.size()) {
-    workspace = Memory();  // So that the old and the new never exist together.
-    workspace = Memory(bytes);
+bool ts_context::admits(const LoggedCall& call, int64_t bytes) {
+  if (queried_bytes) {
+    queried_bytes = std::max(*queried_bytes, Workspace::to_supply(device_of(call.problem.key), bytes));
+  } else if (log) {
+    log->record(function, call);
   }
-  return workspace.data();
+  return !queried_bytes;
 }
 
-void ts_context::prepare_and_run(const Kernel& kernel, const KernelCall& call) {
-  const KernelSizes sizes = sizes_of(kernel, *call.key, threads);
+bool ts_context::admits_without_kernel(const char* reason) const {
+  if (log && !queried_bytes) log->remark(function, fmt::format("no kernel, since {}", reason));
+  return !queried_bytes;
+}
+
+void ts_context::prepare_and_run(const Binding& binding, KernelCall& call) {
+  const Kernel& kernel = binding.entry->kernel;
+  const KernelSizes sizes = binding.threads == threads ? binding.sizes : sizes_of(kernel, *call.key, threads);
+  const int64_t bytes = workspace_bytes(sizes, threads);
+  if (is_watched && !admits(logged_call(binding, call, threads), bytes)) return;
+  std::byte* memory = workspace.reserve(device_of(*call.key), bytes);
   if (is_on_gpu(*call.key)) {
+    call.workspace = memory;
     gpu().run(kernel, call, sizes, stream);
   } else {
-    run_kernel(kernel, call, sizes, reserve_workspace(workspace_bytes(sizes, threads)));
+    run_kernel(kernel, call, sizes, memory, pool);
   }
+}
+
+void ts_context::reject_singular(int64_t place) {
+  first_zero = place;
+  throw Error(TS_SINGULAR,
+              fmt::format("matrix {} is singular: its diagonal has a zero at index {}, counting from 0",
+                          item_of(place), index_of(place)));
 }
 
 void ts_context::scale_output(const Problem& problem, void* out) {
@@ -64,47 +79,10 @@ void ts_context::scale_output(const Problem& problem, void* out) {
 
 ts_status ts_context::fail(ts_status status, const char* message) noexcept {
   std::snprintf(error.data(), error.size(), "%s", message);
+  if (status != TS_SINGULAR) first_zero = no_zero;
+  try {
+    if (log) log->remark(function, fmt::format("failed: {}", message));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the status says more than the log would.
+  }
   return status;
 }
-
-ts_status ts_context_create(ts_context** context) {
-  if (context == nullptr) return TS_INVALID_ARGUMENT;
-  *context = nullptr;
-  std::unique_ptr<ts_context> created(new (std::nothrow) ts_context);
-  if (!created) return TS_OUT_OF_MEMORY;
-  const ts_status status = guarded(created.get(), [&] {
-    created->threads = usable_cpus();
-    created->isa = host_isa();
-    const char* cap = std::getenv("TILESMITH_MAX_ISA");
-    if (cap != nullptr && *cap != '\0' && can_run(created->isa, parse_isa(cap))) created->isa = parse_isa(cap);
-  });
-  if (status == TS_OK) *context = created.release();
-  return status;
-}
-
-ts_status ts_context_set_threads(ts_context* context, int threads) {
-  return guarded(context, [&] {
-    if (threads < 0 || threads > max_threads)
-      reject("threads must be from 0 to {}, not {}", max_threads, threads);
-    context->threads = threads == 0 ? usable_cpus() : threads;
-  });
-}
-
-ts_status ts_context_set_device(ts_context* context, ts_device device) {
-  return guarded(context, [&] {
-    if (device != TS_DEVICE_CPU && device != TS_DEVICE_CUDA)
-      reject("device is {}, which is no ts_device", static_cast<int>(device));
-    if (device == TS_DEVICE_CUDA) cuda::driver();
-    context->device = device == TS_DEVICE_CUDA ? on_cuda : on_cpu;
-  });
-}
-
-ts_status ts_context_set_stream(ts_context* context, void* stream) {
-  return guarded(context, [&] { context->stream = stream; });
-}
-
-const char* ts_context_error(const ts_context* context) {
-  return context == nullptr ? "the context is NULL" : context->error.data();
-}
-
-void ts_context_destroy(ts_context* context) { delete context; }

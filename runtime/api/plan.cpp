@@ -19,7 +19,8 @@ struct ts_plan {
 namespace {
 
 void forbid(const void* pointer, const char* name, const Problem& problem) {
-  if (pointer != nullptr) reject("{} must be NULL: '{}' takes none", name, to_text(problem));
+  if (pointer != nullptr)
+    throw Error(TS_INVALID_POINTER, fmt::format("{} must be NULL: '{}' takes none", name, to_text(problem)));
 }
 
 void check_operand(const void* pointer, const char* name, bool is_taken, const Problem& problem) {
@@ -60,15 +61,21 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
 
 [[gnu::noinline]] void check_and_run(ts_context& context, const ts_plan& plan, ts_args args) {
   const Problem& problem = plan.binding.problem;
+  if (context.queried_bytes) {
+    if (problem.alpha != 0.0 || plan.zeros) run(context, plan, args);
+    return;
+  }
   require(args.out, "args.out");
   check_operand(args.residual, "args.residual", problem.key[residual_field] != no_residual, problem);
   if (problem.alpha != 0.0) {
     check_operand(args.x, "args.x", plan.operands.x != 0, problem);
     check_operand(args.y, "args.y", plan.operands.y != 0, problem);
+    const auto check_in_place = operation_of(problem.key).check_in_place;
+    if (args.x == args.out && check_in_place != nullptr) check_in_place(problem.key);
   } else if (plan.zeros) {
     args.x = args.y = plan.zeros.get();
   } else {
-    context.scale_output(problem, args.out);
+    if (context.admits_without_kernel("alpha is 0")) context.scale_output(problem, args.out);
     return;
   }
   if (is_on_gpu(problem.key) && (plan.weights || plan.bias || plan.zeros) &&
@@ -83,7 +90,7 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
 ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
                          ts_plan** plan) {
   if (plan != nullptr) *plan = nullptr;
-  return guarded(context, [&] {
+  return guarded(context, __func__, [&] {
     require(problem, "problem");
     require(static_cast<void*>(plan), "plan");
     auto created = std::make_unique<ts_plan>();
@@ -109,12 +116,12 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
 }
 
 ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* args) {
-  return guarded(context, [&] {
+  return guarded(context, __func__, [&] {
     require(plan, "plan");
     require(args, "args");
     // A tiny product would notice the cost of anything more.
     const bool has_residual = plan->binding.problem.key[residual_field] != no_residual;
-    if (plan->is_ordinary && args->x != nullptr && args->out != nullptr &&
+    if (plan->is_ordinary && args->x != nullptr && args->out != nullptr && args->x != args->out &&
         (args->y != nullptr) == (plan->operands.y != 0) && (args->residual != nullptr) == has_residual)
         [[likely]] {
       run(*context, *plan, *args);
@@ -135,8 +142,10 @@ size_t ts_plan_packed_bytes(const ts_plan* plan) {
 size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) {
   if (context == nullptr || plan == nullptr) return 0;
   const Binding& binding = plan->binding;
-  return workspace_bytes(sizes_of(binding.entry->kernel, binding.problem.key, context->threads),
-                         context->threads);
+  const Key& key = binding.problem.key;
+  return Workspace::to_supply(
+      device_of(key),
+      workspace_bytes(sizes_of(binding.entry->kernel, key, context->threads), context->threads));
 }
 
 void ts_plan_destroy(ts_plan* plan) { delete plan; }

@@ -14,6 +14,7 @@ using Handle = void*;  // A context, stream, event, module, function or descript
 enum : uint8_t { driver_out_of_memory = 2, event_without_timing = 2 };
 enum : uint8_t { blas_alloc_failed = 3, blas_not_supported = 15 };
 enum : uint8_t { default_math = 0, tf32_math = 3, compute_f32 = 68, compute_f64 = 70, compute_tf32 = 77 };
+enum : uint8_t { side_right = 1 };  // Its fill modes and diagonal kinds are trtri's Uplo and Diag.
 inline constexpr std::array data_types{0, 1, 4, 5};  // For each ElementType.
 enum : uint8_t { descriptor_trans_a = 3, descriptor_trans_b = 4, layout_batch = 5, layout_stride = 6 };
 enum : uint8_t { preference_workspace = 1, preference_alignment_a = 5 };  // B's, C's and D's follow A's.
@@ -64,6 +65,8 @@ struct Heuristic {
     const void*, int, long long, const void*, void*, int, long long, int) \
   X(cublas##T##gemmBatched, Handle, int, int, int, int, int, const void*, const void*, int, const void*, int, \
     const void*, void*, int, int) \
+  X(cublas##T##trsm_v2, Handle, int, int, int, int, int, int, const void*, const void*, int, void*, int) \
+  X(cublas##T##trsmBatched, Handle, int, int, int, int, int, int, const void*, const void*, int, const void*, int, int) \
   X(cublas##T##geam, Handle, int, int, int, int, const void*, const void*, int, const void*, const void*, int, void*, int)
 
 #define TILESMITH_BLAS_FUNCTIONS(X) \

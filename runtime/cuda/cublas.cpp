@@ -22,10 +22,13 @@ BlasProduct by_columns(BlasProduct p) {
   return p;
 }
 
+size_t bytes_of(int type) {
+  return with_element_type(type, [](auto zero) { return sizeof zero; });
+}
+
 // Of each matrix of the batch, as far as cuBLASLt cares.
 int32_t alignment(int type, const void* matrix, int32_t stride) {
-  const size_t bytes = with_element_type(type, [](auto zero) { return sizeof zero; });
-  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * bytes | 256U);
+  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * bytes_of(type) | 256U);
 }
 
 void set(const auto& setter, const Owned& descriptor, int attribute, auto value) {
@@ -120,6 +123,23 @@ void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
   TYPED(gemmBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k,
                              TypedScalar(p.type, p.alpha).address(), p.a, p.lda, p.b, p.ldb,
                              TypedScalar(p.type, p.beta).address(), p.c, p.ldc, p.batch);
+}
+
+// cuBLAS's manual means its batched solve for small matrices.
+void Cublas::solve(const BlasSolve& solve, Handle stream) {
+  const auto [a_list, x_list, a, x, n, batch, uplo, diag, lda, stride_a, type] = solve;
+  const TypedScalar one(type, 1);
+  configure(stream, default_math);
+  if (a == nullptr || (batch > 1 && n < 512)) {
+    TYPED(trsmBatched, type)(handle_.get(), side_right, uplo, 0, diag, n, n, one.address(), a_list, lda, x_list,
+                             n, batch);
+    return;
+  }
+  for (size_t item = 0; item < static_cast<size_t>(batch); ++item) {
+    TYPED(trsm_v2, type)(handle_.get(), side_right, uplo, 0, diag, n, n, one.address(),
+                         static_cast<const std::byte*>(a) + item * stride_a * bytes_of(type), lda,
+                         static_cast<std::byte*>(x) + item * n * n * bytes_of(type), n);
+  }
 }
 
 void Cublas::scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,

@@ -24,6 +24,15 @@ struct BlasProduct {
   int32_t allows_tf32;
 };
 
+// Column-major X = X / A, for `batch` triangular As and as many dense Xs. Generated code fills this in too.
+struct BlasSolve {
+  const void* a_list;  // Arrays of the matrices' addresses.
+  const void* x_list;
+  const void* a;  // If not null, the As lie `stride_a` apart from here.
+  void* x;
+  int32_t n, batch, uplo, diag, lda, stride_a, type;
+};
+
 inline constexpr int blas_choices = 8;
 inline constexpr int64_t blas_workspace_bytes = 32 << 20;  // What a `choice` other than 0 needs.
 
@@ -35,6 +44,7 @@ class Cublas {
   void multiply(const BlasProduct& product, void* workspace, Handle stream);
   // Here a, b and c are arrays of the matrices' addresses.
   void multiply_each(const BlasProduct& product, Handle stream);
+  void solve(const BlasSolve& solve, Handle stream);
   // Multiplies a row-major matrix by `factor`. Zero clears it without reading it.
   void scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
              Handle stream);

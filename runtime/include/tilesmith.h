@@ -1,7 +1,8 @@
-/* Tilesmith: tuned matrix products and convolutions.
+/* Tilesmith: tuned matrix products, convolutions and triangular inverses.
  *
- * No call compiles, tunes, prints, throws or aborts. A call that fails leaves its output untouched and its
- * reason in ts_context_error(). Pointers need only their element's alignment. */
+ * No call compiles, tunes, throws or aborts, and none prints unless logging is on. A call that fails leaves its
+ * reason in ts_context_error(), and its output untouched unless its status says otherwise. Pointers need only
+ * their element's alignment. */
 #ifndef TILESMITH_H
 #define TILESMITH_H
 
@@ -15,14 +16,21 @@ extern "C" {
 
 #define TS_API __attribute__((visibility("default")))
 
+/* A call checks, in order: the context; enumerators; sizes; whether it is empty, which is a success; pointers;
+ * memory. */
 typedef enum {
   TS_OK = 0,
-  TS_INVALID_ARGUMENT = 1, /* A null pointer, a malformed problem or an impossible shape. */
-  TS_UNSUPPORTED = 2,      /* Meaningful, but past a limit or without a kernel in this library. */
-  TS_OUT_OF_MEMORY = 3,
+  TS_INVALID_ARGUMENT =
+      1,                /* A bad enumerator or setting, or a problem's text that is malformed or impossible. */
+  TS_UNSUPPORTED = 2,   /* Meaningful, but past a limit or without a kernel in this library. */
+  TS_OUT_OF_MEMORY = 3, /* Or the caller's workspace is too small. */
   TS_INTERNAL_ERROR = 4,
-  TS_NO_DEVICE = 5,   /* There is no GPU, no CUDA driver or no cuBLAS. */
-  TS_DEVICE_ERROR = 6 /* CUDA or cuBLAS refused a call. The output may be partly written. */
+  TS_NO_DEVICE = 5,       /* There is no GPU, no CUDA driver or no cuBLAS. */
+  TS_DEVICE_ERROR = 6,    /* CUDA or cuBLAS refused a call. The output may be partly written. */
+  TS_INVALID_CONTEXT = 7, /* It is NULL. */
+  TS_INVALID_SIZE = 8,    /* A size, a leading dimension or a stride. */
+  TS_INVALID_POINTER = 9, /* NULL where the call needs it, or given where the problem takes none. */
+  TS_SINGULAR = 10        /* A zero on a diagonal. Such a matrix is left out, and the others are inverted. */
 } ts_status;
 
 /* Threads, workspace and the last error. Use one per calling thread. */
@@ -32,9 +40,9 @@ typedef struct ts_context ts_context;
 typedef struct ts_plan ts_plan;
 
 typedef struct {        /* Fields are added at the end. Zero means absent. */
-  const void* x;        /* conv's image, or gemm's A. With const=a, its B. */
+  const void* x;        /* conv's image, trtri's matrices, or gemm's A. With const=a, its B. */
   const void* y;        /* gemm's B. NULL with const=. */
-  void* out;            /* May equal `residual`. Must not overlap an input otherwise. */
+  void* out;            /* May equal `residual`, or trtri's `x`. Must not overlap an input otherwise. */
   const void* residual; /* Laid out as `out`. NULL unless the problem has `residual=`. */
 } ts_args;
 
@@ -48,6 +56,24 @@ TS_API ts_status ts_context_set_device(ts_context* context, ts_device device);
 /* The cudaStream_t or CUstream on which GPU calls queue their work; at first, NULL. They run in the calling
  * thread's current CUDA context, and return without waiting. */
 TS_API ts_status ts_context_set_stream(ts_context* context, void* stream);
+/* Calls task(closure, i) once for each i from 0 to count - 1, on any threads and in any order, and returns when
+ * all have. The tasks never wait for each other. `count` is at most the context's thread count. */
+typedef void (*ts_run_tasks)(void* pool, int count, void (*task)(void* closure, int i), void* closure);
+/* Runs the context's parallel work through `run`, which is given `pool`. NULL goes back to OpenMP. */
+TS_API ts_status ts_context_set_thread_pool(ts_context* context, ts_run_tasks run, void* pool);
+/* Gives the context's calls on `device` this memory for their workspace, so that they allocate none. The GPU's
+ * must be aligned to 256 bytes. NULL goes back to the context's own. */
+TS_API ts_status ts_context_set_workspace(ts_context* context, ts_device device, void* memory, size_t bytes);
+/* Between these two, BLAS-shaped calls and ts_plan_run only check their sizes, and their matrices may be NULL.
+ * `bytes` gets the most workspace that any of them takes, at the context's thread count. */
+TS_API ts_status ts_context_begin_workspace_query(ts_context* context);
+TS_API ts_status ts_context_end_workspace_query(ts_context* context, size_t* bytes);
+/* Replaces what TILESMITH_LOG set. `layers` lists any of trace, bench and profile, with commas between. Each
+ * goes to stderr, or is added to a file: "trace,profile=calls.txt". NULL or "" turns logging off. */
+TS_API ts_status ts_context_set_log(ts_context* context, const char* layers);
+/* After TS_SINGULAR: the first such matrix of the batch, and the first zero on its diagonal. Both count from 0.
+ * After any other failure, both are -1. */
+TS_API ts_status ts_context_singular(const ts_context* context, int64_t* matrix, int64_t* index);
 /* Why the latest failed call on this context failed; empty if none has. Valid until the next call. */
 TS_API const char* ts_context_error(const ts_context* context);
 TS_API void ts_context_destroy(ts_context* context);
@@ -63,7 +89,7 @@ TS_API ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_
 TS_API const char* ts_plan_kernel(const ts_plan* plan);
 /* The memory that the plan's packed weights take. */
 TS_API size_t ts_plan_packed_bytes(const ts_plan* plan);
-/* The workspace that running the plan takes in this context. */
+/* The workspace that running the plan takes in this context, as a workspace query would give it. */
 TS_API size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan);
 TS_API void ts_plan_destroy(ts_plan* plan);
 
@@ -132,6 +158,54 @@ TS_API ts_status ts_zgemm_batched(ts_context* context, ts_layout layout, ts_tran
 /* Row-major C += A B on the CPU, where a zero byte of A means -1 and any other +1, as in darknet's gemm_bin. */
 TS_API ts_status ts_gemm_bin(ts_context* context, int64_t m, int64_t n, int64_t k, const char* a, int64_t lda,
                              const float* b, int64_t ldb, float* c, int64_t ldc);
+
+/* The values are CBLAS's. */
+typedef enum { TS_UPPER = 121, TS_LOWER = 122 } ts_uplo;
+typedef enum { TS_NON_UNIT = 131, TS_UNIT = 132 } ts_diag;
+
+/* Inverts a column-major triangular matrix. Its other triangle, and a unit diagonal, may hold anything.
+ *
+ * Out of place, all n x n elements of `inv` are written, with zeros in the other triangle. In place (inv = a
+ * and ldinv = lda), the other triangle and a unit diagonal stay untouched, as in LAPACK. With a zero on its
+ * diagonal, nothing of a matrix or its inverse is written, and the call returns TS_SINGULAR. */
+TS_API ts_status ts_strtri(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n, const float* a,
+                           int64_t lda, float* inv, int64_t ldinv);
+TS_API ts_status ts_dtrtri(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n, const double* a,
+                           int64_t lda, double* inv, int64_t ldinv);
+TS_API ts_status ts_ctrtri(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n, const void* a,
+                           int64_t lda, void* inv, int64_t ldinv);
+TS_API ts_status ts_ztrtri(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n, const void* a,
+                           int64_t lda, void* inv, int64_t ldinv);
+
+/* The same for `batch` matrices, which lie their strides apart. They lie one after another, or side by side,
+ * and so do their inverses. `stride_a` may also be 0. In place, the strides are equal. */
+TS_API ts_status ts_strtri_strided_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                           const float* a, int64_t lda, int64_t stride_a, float* inv,
+                                           int64_t ldinv, int64_t stride_inv, int64_t batch);
+TS_API ts_status ts_dtrtri_strided_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                           const double* a, int64_t lda, int64_t stride_a, double* inv,
+                                           int64_t ldinv, int64_t stride_inv, int64_t batch);
+TS_API ts_status ts_ctrtri_strided_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                           const void* a, int64_t lda, int64_t stride_a, void* inv,
+                                           int64_t ldinv, int64_t stride_inv, int64_t batch);
+TS_API ts_status ts_ztrtri_strided_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                           const void* a, int64_t lda, int64_t stride_a, void* inv,
+                                           int64_t ldinv, int64_t stride_inv, int64_t batch);
+
+/* The same for arrays of `batch` addresses. An inverse may be its own matrix, and must overlap nothing else. On
+ * the GPU, the arrays are in its memory too. */
+TS_API ts_status ts_strtri_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                   const float* const* a, int64_t lda, float* const* inv, int64_t ldinv,
+                                   int64_t batch);
+TS_API ts_status ts_dtrtri_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                   const double* const* a, int64_t lda, double* const* inv, int64_t ldinv,
+                                   int64_t batch);
+TS_API ts_status ts_ctrtri_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                   const void* const* a, int64_t lda, void* const* inv, int64_t ldinv,
+                                   int64_t batch);
+TS_API ts_status ts_ztrtri_batched(ts_context* context, ts_uplo uplo, ts_diag diag, int64_t n,
+                                   const void* const* a, int64_t lda, void* const* inv, int64_t ldinv,
+                                   int64_t batch);
 
 #ifdef __cplusplus
 }

@@ -2,28 +2,22 @@
 
 #include <algorithm>
 
-#include "runtime/error.h"
+#include "runtime/problem/strided.h"
 
 namespace tilesmith::gemm {
 namespace {
 
-constexpr int64_t max_elements = int64_t{1} << 40;
-
 int32_t letter_a(const Key& key) { return key[trans] / 3; }
 int32_t letter_b(const Key& key) { return key[trans] % 3; }
 
-int32_t dense_stride(const Key& key, int64_t rows, int64_t pitch) {
-  return key[batch] == 1 ? 0 : static_cast<int32_t>(std::min<int64_t>(rows * pitch, max_size + 1));
-}
-int32_t dense_a(const Key& key) { return dense_stride(key, rows_of_a(key), key[lda]); }
-int32_t dense_b(const Key& key) { return dense_stride(key, rows_of_b(key), key[ldb]); }
-int32_t dense_c(const Key& key) { return dense_stride(key, key[m], key[ldc]); }
+int32_t dense_a(const Key& key) { return dense_stride(key[batch], rows_of_a(key), key[lda]); }
+int32_t dense_b(const Key& key) { return dense_stride(key[batch], rows_of_b(key), key[ldb]); }
+int32_t dense_c(const Key& key) { return dense_stride(key[batch], key[m], key[ldc]); }
 
 Operands operands(const Key& key) {
   const int64_t bytes = element_bytes(key);
   const auto span = [&](std::string_view matrix, int64_t rows, int64_t columns, int64_t pitch, int64_t stride) {
-    return bytes *
-           element_count(matrix, {(key[batch] - 1) * stride + (rows - 1) * pitch + columns}, max_elements);
+    return bytes * Strided{key[batch], rows, columns, pitch, stride}.elements(matrix);
   };
   Operands sizes{.x = span("A", rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]),
                  .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]),
@@ -34,26 +28,10 @@ Operands operands(const Key& key) {
   return sizes;
 }
 
-void check_outputs_are_apart(const Key& key) {
-  const int64_t stride = key[stride_c];
-  const bool are_consecutive = stride >= int64_t{key[m] - 1} * key[ldc] + key[n];
-  const bool are_side_by_side = stride >= key[n] && (key[batch] - 1) * stride + key[n] <= key[ldc];
-  if (key[batch] > 1 && !are_consecutive && !are_side_by_side) {
-    reject("stride_c={} puts the batch's outputs neither one after another nor side by side", stride);
-  }
-}
-
-void check_pitch(std::string_view name, int32_t pitch, int32_t length) {
-  if (pitch < length) reject("{}={} is less than the {} elements that it must span", name, pitch, length);
-}
-
-// Kernels count a complex matrix in reals, and pack its B at twice the size.
+// Kernels pack a complex B at twice the size.
 void check_limits(const Key& key) {
-  const int32_t stride = std::max({key[stride_a], key[stride_b], key[stride_c]});
-  element_count("a matrix of a batch", {stride}, max_size);
-  if (is_complex(key) &&
-      std::max({key[m], key[n], key[k], key[lda], key[ldb], key[ldc], stride}) > max_size / 2)
-    unsupported("a complex problem's sizes and strides may be {} at most", max_size / 2);
+  check_strided_limits(key, std::max({key[m], key[n], key[k], key[lda], key[ldb], key[ldc]}),
+                       std::max({key[stride_a], key[stride_b], key[stride_c]}));
   if (key[constant] == no_constant) return;
   const bool is_a = key[constant] == constant_a;
   const int32_t items = key[is_a ? stride_a : stride_b] == 0 ? 1 : key[batch];
@@ -78,7 +56,7 @@ void finish(Problem& problem) {
   check_pitch("ldc", key[ldc], columns_of_c(key));
   if (key[batch] == 1) key[stride_a] = key[stride_b] = key[stride_c] = 0;
   check_limits(key);
-  check_outputs_are_apart(key);
+  Strided{key[batch], key[m], key[n], key[ldc], key[stride_c]}.check_apart("stride_c");
   operands(key);
   check_ending(key);
 }

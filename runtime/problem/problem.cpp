@@ -4,12 +4,14 @@
 #include "runtime/problem/conv.h"
 #include "runtime/problem/gemm.h"
 #include "runtime/problem/gemm_bin.h"
+#include "runtime/problem/trtri.h"
 
 namespace tilesmith {
 
 std::span<const Operation* const> operations() {
-  static const std::array all{&gemm::operation(), &conv::operation(), &gemm_bin::operation()};
-  static_assert(gemm::id == 0 && conv::id == 1 && gemm_bin::id == 2);
+  static const std::array all{&gemm::operation(), &conv::operation(), &gemm_bin::operation(),
+                              &trtri::operation()};
+  static_assert(gemm::id == 0 && conv::id == 1 && gemm_bin::id == 2 && trtri::id == 3);
   return all;
 }
 

@@ -93,6 +93,8 @@ struct Operation {
   Key (*without_inputs)(const Key&) = nullptr;
   // Visits the whole output, which is only scaled where alpha = 0 and there is no ending.
   void (*visit_output)(const Key&, const std::function<void(const Rows&)>&) = nullptr;
+  // If the output may be the input: throws where this problem's cannot.
+  void (*check_in_place)(const Key&) = nullptr;
 };
 
 std::span<const Operation* const> operations();

@@ -94,11 +94,11 @@ TEST_F(Ending, AResidualIsPassedJustWhereTheProblemHasOne) {
   float value = 1;
   ts_args args{&value, &value, &value};
   EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1 residual=after_act").get(), &args),
-            TS_INVALID_ARGUMENT);
+            TS_INVALID_POINTER);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.residual is NULL"));
   args.residual = &value;
   EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1").get(), &args),
-            TS_INVALID_ARGUMENT);
+            TS_INVALID_POINTER);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.residual must be NULL"));
 }
 

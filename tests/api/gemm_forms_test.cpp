@@ -16,12 +16,12 @@ TEST(Gemm, NamesAMissingScalarOrMatrixAndWritesNothing) {
   const auto message = [&](const void* beta, int64_t batch) {
     EXPECT_EQ(ts_cgemm_batched(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &one,
                                inputs.data(), 1, inputs.data(), 1, beta, outputs.data(), 1, batch),
-              TS_INVALID_ARGUMENT);
+              batch < 0 ? TS_INVALID_SIZE : TS_INVALID_POINTER);
     return std::string(ts_context_error(context.get()));
   };
   EXPECT_THAT(message(nullptr, 1), HasSubstr("beta is NULL"));
   EXPECT_THAT(message(&one, 2), HasSubstr("a[1] is NULL"));
-  EXPECT_THAT(message(&one, -1), HasSubstr("batch is -1"));
+  EXPECT_THAT(message(nullptr, -1), HasSubstr("batch is -1"));
   EXPECT_EQ(out, 5.0F);
 }
 

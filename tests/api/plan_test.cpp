@@ -125,7 +125,7 @@ TEST(Plan, CopiesAConstantMatrixAndTakesTheOtherAsX) {
     const std::array<double, 4> other{1, 10, 100, 1000};
     std::array<double, 4> out{};
     ts_args args{.x = other.data(), .y = other.data(), .out = out.data()};
-    EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_INVALID_ARGUMENT);
+    EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_INVALID_POINTER);
     EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.y must be NULL"));
     args.y = nullptr;
     EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_OK);
@@ -167,15 +167,15 @@ TEST(Plan, ReportsBadArguments) {
   EXPECT_EQ(ts_plan_create(context.get(), "gemm m=1 n=1", nullptr, nullptr, &plan), TS_INVALID_ARGUMENT);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("needs a value for k"));
   EXPECT_EQ(ts_plan_create(context.get(), "conv c=1 h=1 w=1 filters=1 size=1", nullptr, nullptr, &plan),
-            TS_INVALID_ARGUMENT);
+            TS_INVALID_POINTER);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("weights is NULL"));
   EXPECT_EQ(plan, nullptr);
   float value = 0;
   const ts_args args{.x = &value, .out = &value};
   EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1").get(), &args),
-            TS_INVALID_ARGUMENT);
+            TS_INVALID_POINTER);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.y is NULL"));
-  EXPECT_EQ(ts_plan_run(nullptr, nullptr, nullptr), TS_INVALID_ARGUMENT);
+  EXPECT_EQ(ts_plan_run(nullptr, nullptr, nullptr), TS_INVALID_CONTEXT);
   EXPECT_EQ(ts_context_set_threads(context.get(), -1), TS_INVALID_ARGUMENT);
 }
 

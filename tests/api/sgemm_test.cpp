@@ -38,7 +38,7 @@ TEST(Sgemm, TakesBatchesWithSharedInputsAndOutputsSideBySide) {
   EXPECT_THAT(c, ElementsAre(22, 202, 32, 302));
   ASSERT_EQ(multiply(0, 1), TS_OK);
   EXPECT_THAT(c, ElementsAre(44, 404, 64, 604));
-  EXPECT_EQ(multiply(1, 2), TS_INVALID_ARGUMENT);
+  EXPECT_EQ(multiply(1, 2), TS_INVALID_SIZE);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("stride_c=2"));
 }
 
@@ -51,9 +51,9 @@ TEST(Sgemm, NamesABadArgumentAndWritesNothing) {
               status);
     return std::string(ts_context_error(context.get()));
   };
-  EXPECT_THAT(message(-1, 2, data.data(), TS_INVALID_ARGUMENT), HasSubstr("m is -1"));
-  EXPECT_THAT(message(2, 1, data.data(), TS_INVALID_ARGUMENT), HasSubstr("lda is 1"));
-  EXPECT_THAT(message(2, 2, nullptr, TS_INVALID_ARGUMENT), HasSubstr("a is NULL"));
+  EXPECT_THAT(message(-1, 2, data.data(), TS_INVALID_SIZE), HasSubstr("m is -1"));
+  EXPECT_THAT(message(2, 1, data.data(), TS_INVALID_SIZE), HasSubstr("lda is 1"));
+  EXPECT_THAT(message(2, 2, nullptr, TS_INVALID_POINTER), HasSubstr("a is NULL"));
   EXPECT_THAT(message(int64_t{1} << 32, 2, data.data(), TS_UNSUPPORTED), HasSubstr("past the limit"));
   EXPECT_THAT(data, ElementsAre(1, 2, 3, 4));
 }
@@ -124,7 +124,7 @@ TEST(GemmBin, AddsOrSubtractsEachRow) {
   ASSERT_EQ(ts_gemm_bin(context.get(), 2, 1, 2, a.data(), 3, b.data(), 1, c.data(), 1), TS_OK);
   ASSERT_EQ(ts_gemm_bin(context.get(), 2, 1, 0, nullptr, 3, nullptr, 1, c.data(), 1), TS_OK);
   EXPECT_THAT(c, ElementsAre(109, 191));
-  EXPECT_EQ(ts_gemm_bin(context.get(), 2, 1, 2, a.data(), 1, b.data(), 1, c.data(), 1), TS_INVALID_ARGUMENT);
+  EXPECT_EQ(ts_gemm_bin(context.get(), 2, 1, 2, a.data(), 1, b.data(), 1, c.data(), 1), TS_INVALID_SIZE);
 }
 
 TEST(Sgemm, ReachesOffsetsPastThirtyTwoBits) {

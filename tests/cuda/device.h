@@ -32,9 +32,7 @@ struct DeviceJob {
         test(make_test_case(problem, draw)),
         check(test.make_check()),
         placed(problem.key, test, copy_of(test.initial_out)) {
-    std::tie(problem.alpha, problem.beta, problem.act_values) =
-        std::tuple(test.alpha, test.beta, test.act_values);
-    plan = make_plan(context, to_text(problem), test.weights.data(), test.bias.data());
+    plan = make_plan(context, to_text(test.with_scalars(problem)), test.weights.data(), test.bias.data());
   }
 
   static GuardedBuffer copy_of(const GuardedBuffer& buffer) {

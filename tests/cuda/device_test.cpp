@@ -3,7 +3,7 @@
 
 #include "runtime/problem/conv.h"
 #include "tests/api/gemm_forms.h"
-#include "tests/random_problem.h"
+#include "tests/api/trtri_forms.h"
 
 namespace tilesmith {
 namespace {
@@ -86,6 +86,26 @@ TEST(Device, GemmIsExactInEveryTypeLayoutTransposeAndBatchForm) {
     return device;
   };
   expect_every_gemm_exact(make_gpu_context().get(), 45, {place, cuda::driver().cuMemcpyDtoH_v2});
+}
+
+TEST(Device, TrtriIsRightInEveryTypeAndForm) {
+  const Context context = make_gpu_context();
+  expect_every_trtri_right(context.get(), 40, on_cuda);
+  expect_right_inverses(context.get(), parse_problem("trtri n=512 batch=2 device=cuda"));
+}
+
+TEST(Device, ACallersWorkspaceMustBeLargeEnoughAndAligned) {
+  const Context context = make_context(1);
+  const DeviceJob job(context, "conv c=3 h=9 w=9 filters=5 size=3");
+  const size_t bytes = ts_plan_workspace_bytes(context.get(), job.plan.get());
+  const DeviceFloats memory(std::vector<float>(bytes / sizeof(float), 99));
+  EXPECT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data() + 1, bytes), TS_INVALID_POINTER);
+  ASSERT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data(), bytes - 1), TS_OK);
+  EXPECT_EQ(job.run(context), TS_OUT_OF_MEMORY);
+  ASSERT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data(), bytes), TS_OK);
+  ASSERT_EQ(job.run(context), TS_OK);
+  EXPECT_EQ(job.error(), 0);
+  EXPECT_THAT(memory.values(), testing::Contains(testing::Ne(99)));
 }
 
 TEST(Device, SgemmFollowsTheRulesForZeroScalarsAndSizes) {

@@ -150,6 +150,35 @@ int add(Handle handle, const std::array<Matrices<Element>, 3>& matrices, const v
   return enqueue(blas->stream, "cublas", work) ? 0 : execution_failed;
 }
 
+// B = alpha B / A. It multiplies by B's zeros, but reads only A's triangle.
+template <typename Element>
+int solve(Handle handle, std::array<int, 4> modes, const void* alpha,
+          const std::array<Matrices<Element>, 2>& matrices, int batch) {
+  const BlasHandle* blas = find<BlasHandle>(handle);
+  if (blas == nullptr) return not_initialized;
+  const auto [side, is_upper, operation, is_unit] = modes;
+  if (side != side_right || operation != 0) return blas_not_supported;  // Tilesmith asks for no other.
+  if ((is_upper | is_unit) >> 1 != 0 || alpha == nullptr || batch < 0 || !matrices[0].is_valid() ||
+      !matrices[1].is_valid())
+    return invalid_value;
+  if (!matrices[0].is_on_device(batch) || !matrices[1].is_on_device(batch)) return execution_failed;
+  const auto work = [=, factor = *static_cast<const Element*>(alpha)] {
+    const auto& [a, b] = matrices;
+    const auto from_tip = [&](int64_t index) { return modes[1] != 0 ? index : a.rows - 1 - index; };
+    for (int64_t i = 0; i < batch * b.rows * b.columns; ++i) {
+      const int64_t item = i / (b.rows * b.columns);
+      const int64_t row = i % b.rows;
+      const int64_t step = i / b.rows % b.columns;
+      Element& value = b.at(item, row, from_tip(step));
+      value = scaled(factor, value);
+      for (int64_t k = 0; k < step; ++k)
+        value -= times(b.at(item, row, from_tip(k)), a.at(item, from_tip(k), from_tip(step)));
+      if (modes[3] == 0) value /= a.at(item, from_tip(step), from_tip(step));
+    }
+  };
+  return enqueue(blas->stream, "cublas", work) ? 0 : execution_failed;
+}
+
 template <typename Element>
 Matrices<Element> matrices_of(const void* data, const Layout& layout, int64_t operation) {
   return {data,
@@ -214,6 +243,18 @@ int cublasSetMathMode(Handle handle, int mode) {
         handle,                                                                                                \
         {{{a, trans_a, m, k, lda, 0, true}, {b, trans_b, k, n, ldb, 0, true}, {c, 0, m, n, ldc, 0, true}}},    \
         batch, alpha, beta);                                                                                   \
+  }                                                                                                            \
+  int cublas##T##trsm_v2(Handle handle, int side, int uplo, int trans, int diag, int m, int n,                 \
+                         const void* alpha, const void* a, int lda, void* b, int ldb) {                        \
+    DOUBLE_ENTER();                                                                                            \
+    return solve<Element>(handle, {side, uplo, trans, diag}, alpha, {{{a, 0, n, n, lda}, {b, 0, m, n, ldb}}},  \
+                          1);                                                                                  \
+  }                                                                                                            \
+  int cublas##T##trsmBatched(Handle handle, int side, int uplo, int trans, int diag, int m, int n,             \
+                             const void* alpha, const void* a, int lda, const void* b, int ldb, int batch) {   \
+    DOUBLE_ENTER();                                                                                            \
+    return solve<Element>(handle, {side, uplo, trans, diag}, alpha,                                            \
+                          {{{a, 0, n, n, lda, 0, true}, {b, 0, m, n, ldb, 0, true}}}, batch);                  \
   }                                                                                                            \
   int cublas##T##geam(Handle handle, int trans_a, int trans_b, int m, int n, const void* alpha, const void* a, \
                       int lda, const void* beta, const void* b, int ldb, void* c, int ldc) {                   \

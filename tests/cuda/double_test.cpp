@@ -49,6 +49,21 @@ TEST(Double, ACapturedCallWaitsForNothingOutsideTheGraph) {
   EXPECT_EQ(job.run(context), TS_OK) << ts_context_error(context.get());
 }
 
+TEST(Double, OnlyAnInversionThatMayFindAZeroWaitsAndCannotBeCaptured) {
+  for (const std::string diagonal : {"unit", "nonunit"}) {
+    const Context context = make_context(1);
+    const DeviceJob job(context, "trtri n=5 batch=3 diag=" + diagonal);
+    const cuda::Owned stream = make_stream();
+    ts_context_set_stream(context.get(), stream.get());
+    ASSERT_EQ(job.run(context), TS_OK);
+    const int before = waits();
+    ASSERT_EQ(job.run(context), TS_OK);
+    EXPECT_EQ(waits() - before, diagonal == "unit" ? 0 : 1);
+    call_driver("cuStreamBeginCapture_v2", stream.get(), 0);
+    EXPECT_EQ(job.run(context), diagonal == "unit" ? TS_OK : TS_UNSUPPORTED);
+  }
+}
+
 TEST(Double, EachFailureIsAStatusThatNamesItsCallAndLeaksNothing) {
   const std::vector<std::tuple<std::string, int, ts_status>> failures{
       {"cuMemAlloc_v2", 2, TS_OUT_OF_MEMORY},

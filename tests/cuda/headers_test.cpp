@@ -1,5 +1,6 @@
 // The runtime and the stand-ins share runtime/cuda/api.h. This holds it to the installed toolkit's headers.
 #include "runtime/cuda/api.h"
+#include "runtime/problem/trtri.h"
 // Apart, so that NVIDIA's macros do not rename what it declares.
 #include <cublasLt.h>
 #include <cublas_v2.h>
@@ -55,6 +56,11 @@ TEST(CudaHeaders, DefineTheSameConstants) {
       {0, CUBLAS_OP_N},
       {1, CUBLAS_OP_T},
       {2, CUBLAS_OP_C},
+      {side_right, CUBLAS_SIDE_RIGHT},
+      {trtri::lower, CUBLAS_FILL_MODE_LOWER},
+      {trtri::upper, CUBLAS_FILL_MODE_UPPER},
+      {trtri::nonunit, CUBLAS_DIAG_NON_UNIT},
+      {trtri::unit, CUBLAS_DIAG_UNIT},
       {data_types[0], CUDA_R_32F},
       {data_types[1], CUDA_R_64F},
       {data_types[2], CUDA_C_32F},

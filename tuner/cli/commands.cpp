@@ -8,6 +8,7 @@
 #include "runtime/problem/text.h"
 #include "tuner/kit/kit.h"
 #include "tuner/library/library.h"
+#include "tuner/report/bench.h"
 #include "tuner/report/winners.h"
 #include "tuner/search/workload_tuner.h"
 
@@ -31,6 +32,14 @@ Workload workload_of(const Options& options) {
   if (is_for_gpu(options) && std::ranges::count(overrides, "device=cuda") == 0)
     overrides.emplace_back("device=cuda");
   return read_workload(options.workloads, overrides);
+}
+
+std::vector<Winner> recorded_winners(const Options& options) {
+  if (options.database || fs::exists(default_database))
+    return Database(database_file(options), Database::Access::read).winners();
+  std::cerr << fmt::format("There is no {} here, so the library gets only generic kernels.\n",
+                           default_database);
+  return {};
 }
 
 void build(const Options& options, const Workload& workload, const std::vector<Winner>& winners,
@@ -106,14 +115,25 @@ int tune_command(const Options& options) {
 
 int build_command(const Options& options) {
   const Workload workload = read_workload(options.workloads, options.overrides);
-  std::vector<Winner> winners;
-  if (options.database || fs::exists(default_database)) {
-    winners = Database(database_file(options), Database::Access::read).winners();
-  } else {
-    std::cerr << fmt::format("There is no {} here, so the library gets only generic kernels.\n",
-                             default_database);
+  build(options, workload, recorded_winners(options), Compiler(Installation()), options.output.value_or(""));
+  return 0;
+}
+
+int bench_command(const Options& options) {
+  const Workload workload = read_workload(options.workloads, options.overrides);
+  check_memory(workload, default_memory_limit());
+  const TemporaryFolder temporary;
+  if (!options.library) {
+    write_library(select_kernels({.workload = workload, .generic = GenericChoice::workload},
+                                 recorded_winners(options), generic_kernels(Installation()), std::cerr),
+                  Compiler(Installation()), temporary.path());
   }
-  build(options, workload, winners, Compiler(Installation()), options.output.value_or(""));
+  const fs::path file = fs::absolute(options.library.value_or(temporary.path())) / "lib/libtilesmith.so";
+  if (!fs::exists(file)) reject("--library: there is no {}", file.string());
+  unsetenv("TILESMITH_LOG");  // Else replaying a log would lengthen it.
+  const BuiltLibrary library(file);
+  library.set_threads(options.threads.value_or(0));
+  std::cout << bench_report(library, workload, options.json);
   return 0;
 }
 

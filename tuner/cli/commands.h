@@ -31,6 +31,7 @@ struct Options {
   std::string cache{to_text(default_cache)};
   double max_weight_growth = std::numeric_limits<double>::infinity();
   std::optional<std::string> problem;
+  std::optional<std::string> library;
   bool json = false;
 };
 
@@ -38,6 +39,7 @@ struct Options {
 int tune_command(const Options& options);
 int build_command(const Options& options);
 int query_command(const Options& options);
+int bench_command(const Options& options);
 int kit_command(const Options& options);
 int merge_command(const Options& options);
 

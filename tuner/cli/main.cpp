@@ -23,6 +23,9 @@ void add_workload(CLI::App& command, Options& options) {
   command.add_option("--set", options.overrides, "Set a key in every problem that has it")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+}
+
+void add_weight_growth(CLI::App& command, Options& options) {
   command
       .add_option_function<double>(
           "--max-weight-growth",
@@ -45,6 +48,7 @@ void add_cache(CLI::App& command, Options& options) {
 
 void add_library_options(CLI::App& command, Options& options) {
   add_workload(command, options);
+  add_weight_growth(command, options);
   command.add_option("-o,--output", options.output, "Write the library to this folder")->type_name("DIR");
   static const std::map<std::string, GenericChoice> choices{
       {"all", GenericChoice::all}, {"workload", GenericChoice::workload}, {"none", GenericChoice::none}};
@@ -105,6 +109,7 @@ int run(int argc, char** argv) {
   CLI::App& kit =
       add_command("kit", "Compile candidates into a kit that times them on another machine", kit_command);
   add_workload(kit, options);
+  add_weight_growth(kit, options);
   kit.get_option("WORKLOAD")->required();
   kit.add_option("--isa,--target", options.isa, "avx512, avx2, baseline, neon or cuda")
       ->type_name("NAME")
@@ -126,6 +131,16 @@ int run(int argc, char** argv) {
   query.add_option("PROBLEM", options.problem, "Only this problem's winners, or this workload file's");
   add_database(query, options);
   query.add_flag("--json", options.json, "Print JSON");
+
+  CLI::App& bench = add_command("bench", "Check and time problems through a built library", bench_command);
+  add_workload(bench, options);
+  bench.get_option("WORKLOAD")->required();
+  bench.add_option("--library", options.library, "The library's folder (default: one built from the database)")
+      ->type_name("DIR")
+      ->excludes("--db");
+  bench.add_option("--threads", options.threads, "Threads to run on (default: the usable CPUs)")
+      ->check(CLI::Range(1, max_threads));
+  bench.add_flag("--json", options.json, "Print JSON");
 
   // A step of Tilesmith's own build, hidden from the help.
   add_command("compile-generic", "", [](const Options&) {

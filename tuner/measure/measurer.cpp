@@ -3,16 +3,18 @@
 #include "runtime/problem/text.h"
 #include "tuner/measure/failure.h"
 #include "tuner/measure/protocol.h"
+#include "tuner/verify/test_case.h"
 
 namespace tilesmith {
 
 using nlohmann::json;
 
 int64_t measuring_bytes(const Key& key) {
-  // Four verified cases and a timed one, and the packed weights of all the finalists.
+  // The verified cases and a timed one, and the packed weights of all the finalists.
   const Operands sizes = operands_of(key);
+  const int64_t cases = std::ssize(draws_for(key)) + 1;
   return (int64_t{256} << 20) +
-         (6 * (sizes.x + sizes.y) + (key[residual_field] == no_residual ? 10 : 15) * sizes.out +
+         ((cases + 1) * (sizes.x + sizes.y) + (key[residual_field] == no_residual ? 2 : 3) * cases * sizes.out +
           48 * sizes.weights);
 }
 

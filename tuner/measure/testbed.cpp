@@ -1,18 +1,14 @@
 #include "tuner/measure/testbed.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
+
+#include "tuner/system/shared_library.h"
 
 namespace tilesmith {
 
 Kernel load_kernel(const Loadable& kernel) {
-  void* library = dlopen(kernel.path.c_str(), RTLD_NOW);
-  if (library == nullptr) throw std::runtime_error(dlerror());
   const auto function = [&](const char* suffix) {
-    void* address = dlsym(library, (kernel.symbol + suffix).c_str());
-    if (address == nullptr) throw std::runtime_error(dlerror());
-    return reinterpret_cast<KernelFunction*>(address);
+    return load_function<KernelFunction>(kernel.path, (kernel.symbol + suffix).c_str());
   };
   return {function("_sizes"), function("_pack"), function("_run")};
 }

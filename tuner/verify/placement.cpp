@@ -11,6 +11,13 @@ std::array<std::span<std::byte>, 2> margins_of(const GuardedBuffer& buffer) {
   return {{{pages.data(), values.data()}, {values.data() + values.size(), pages.data() + pages.size()}}};
 }
 
+Placed list_of(const Key& key, const Placed& whole, const std::vector<int64_t>& offsets) {
+  const GuardedBuffer list = GuardedBuffer::before_guard(std::ssize(offsets) * int64_t{sizeof(void*)});
+  std::ranges::transform(offsets, list.data<std::byte*>(),
+                         [&](int64_t offset) { return static_cast<std::byte*>(whole.data()) + offset; });
+  return {key, list};
+}
+
 }  // namespace
 
 Placed::Placed(const Key& key, GuardedBuffer host) : host_(std::move(host)) {
@@ -47,26 +54,30 @@ std::span<const std::byte> Placed::fetch() const {
 }
 
 PlacedCase::PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer& output)
-    : x(key, test.x),
+    : out(key, output),
+      x(test.is_in_place && key[residual_field] == no_residual ? out : Placed(key, test.x)),
       y(key, test.y),
       bias(key, test.bias),
-      out(key, output),
-      residual(test.is_in_place ? out : Placed(key, test.residual)),
+      residual(test.is_in_place && key[residual_field] != no_residual ? out : Placed(key, test.residual)),
+      x_list(list_of(key, x, test.listed_x)),
+      out_list(list_of(key, out, test.listed_out)),
       alpha(test.alpha),
       beta(test.beta),
       act_values(test.act_values) {}
 
 KernelCall PlacedCase::call(const Key& key, int threads) const {
-  return {.x = x.data(),
+  const bool is_listed = x_list.data() != nullptr;
+  return {.x = (is_listed ? x_list : x).data(),
           .y = y.data(),
-          .out = out.data(),
+          .out = (is_listed ? out_list : out).data(),
           .bias = bias.data(),
           .residual = residual.data(),
           .key = &key,
           .alpha = alpha,
           .beta = beta,
           .act_values = act_values,
-          .threads = threads};
+          .threads = threads,
+          .is_listed = is_listed ? 1 : 0};
 }
 
 }  // namespace tilesmith

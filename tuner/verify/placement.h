@@ -31,7 +31,8 @@ struct PlacedCase {
   // All but the weights.
   [[nodiscard]] KernelCall call(const Key& key, int threads) const;
 
-  Placed x, y, bias, out, residual;
+  Placed out, x, y, bias, residual;
+  Placed x_list, out_list;  // Empty unless the case is listed.
   std::complex<double> alpha, beta;
   ActValues act_values;
 };

@@ -4,6 +4,24 @@
 #include <cmath>
 
 namespace tilesmith {
+namespace {
+
+struct Tester {
+  TestCase (*make)(const Problem&, Drawer&);
+  bool may_be_undefined = false;
+};
+
+// In the order of operations().
+constexpr std::array<Tester, 4> testers{
+    {{gemm_test_case}, {conv_test_case}, {gemm_bin_test_case}, {trtri_test_case, true}}};
+
+}  // namespace
+
+std::vector<Draw> draws_for(const Key& key) {
+  std::vector draws{Draw::signed_values, Draw::non_negative, Draw::integers, Draw::non_finite};
+  if (testers.at(key[0]).may_be_undefined) draws.push_back(Draw::undefined);
+  return draws;
+}
 
 GuardedBuffer Drawer::buffer(int64_t bytes) const {
   if (draw_ == Draw::signed_values) return GuardedBuffer::after_guard(bytes);
@@ -26,13 +44,13 @@ TestCase make_test_case(Problem problem, Draw draw) {
   const bool clips = problem.key[act_field] == static_cast<int>(Act::clip);
   if (draw == Draw::non_negative) problem.act_values = clips ? ActValues{-1e30F, 1e30F} : ActValues{1};
   if (draw == Draw::integers) problem.act_values = clips ? ActValues{-30, 50} : ActValues{-0.5F};
-  constexpr std::array makers{gemm_test_case, conv_test_case,
-                              gemm_bin_test_case};  // In the order of operations().
   Drawer drawer(problem.key, draw);
-  TestCase test = makers.at(problem.key[0])(problem, drawer);
+  TestCase test = testers.at(problem.key[0]).make(problem, drawer);
   test.act_values = problem.act_values;
-  test.is_in_place = problem.key[residual_field] != no_residual && drawer.is_in_place();
-  if (test.is_in_place) std::ranges::copy(test.residual.bytes(), test.initial_out.bytes().data());
+  if (problem.key[residual_field] != no_residual && drawer.is_in_place()) {
+    test.is_in_place = true;
+    std::ranges::copy(test.residual.bytes(), test.initial_out.bytes().data());
+  }
   for (const GuardedBuffer* input : {&test.x, &test.y, &test.weights, &test.bias, &test.residual})
     input->make_read_only();
   return test;

@@ -6,6 +6,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "runtime/kernel.h"
 #include "runtime/problem/problem.h"
 #include "tuner/verify/guarded_buffer.h"
 
@@ -19,10 +20,10 @@ enum class Draw : uint8_t {
   signed_values,  // At scales from 2^-10 to 2^10.
   non_negative,   // As after a ReLU, at those scales too.
   integers,       // Small enough that every ordinary sum is exact.
-  non_finite      // Integers, with a NaN and infinities among them.
+  non_finite,     // Integers, with a NaN and infinities among them.
+  undefined       // Integers, of which some item has no result. Few operations have such inputs.
 };
-inline constexpr std::array all_draws{Draw::signed_values, Draw::non_negative, Draw::integers,
-                                      Draw::non_finite};
+std::vector<Draw> draws_for(const Key& key);
 constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
 
 // The largest error that a kernel of this level may have, where it does not compute ordinary sums.
@@ -36,13 +37,23 @@ using Check = std::function<double(std::span<const std::byte> out, bool is_ordin
 
 struct TestCase {
   GuardedBuffer x, y, weights, bias, residual;
-  bool is_in_place = false;   // The output starts as the residual, and is passed for it.
-  GuardedBuffer initial_out;  // NaN wherever the kernel must not read.
+  // The output starts as the residual, or without one as x, and is passed for it.
+  bool is_in_place = false;
+  // If given, x and the output are passed as arrays of addresses: those of these bytes.
+  std::vector<int64_t> listed_x, listed_out;
+  int64_t first_zero = no_zero;  // What the kernel must report.
+  GuardedBuffer initial_out;     // NaN wherever the kernel must not read.
   std::complex<double> alpha = 1;
   std::complex<double> beta = 0;
   ActValues act_values{};
   // Computes the reference, which timing does without.
   std::function<Check()> make_check;
+
+  // The problem that these operands are checked against.
+  [[nodiscard]] Problem with_scalars(Problem problem) const {
+    std::tie(problem.alpha, problem.beta, problem.act_values) = std::tuple(alpha, beta, act_values);
+    return problem;
+  }
 };
 
 class Drawer {
@@ -80,5 +91,6 @@ TestCase make_test_case(Problem problem, Draw draw);
 TestCase gemm_test_case(const Problem& problem, Drawer& drawer);
 TestCase gemm_bin_test_case(const Problem& problem, Drawer& drawer);
 TestCase conv_test_case(const Problem& problem, Drawer& drawer);
+TestCase trtri_test_case(const Problem& problem, Drawer& drawer);
 
 }  // namespace tilesmith

@@ -8,7 +8,7 @@
 namespace tilesmith {
 
 Verifier::Verifier(const Problem& problem) : problem_(problem) {
-  for (const Draw draw : all_draws) {
+  for (const Draw draw : draws_for(problem.key)) {
     TestCase test = make_test_case(problem, draw);
     Check check = test.make_check();
     PlacedCase placed(problem.key, test, Drawer(problem.key, draw).buffer(operands_of(problem.key).out));
@@ -35,6 +35,7 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
     } else {
       run_kernel(kernel, call, sizes, workspace.bytes().data());
     }
+    if (call.first_zero != test.first_zero) throw WrongResult("it misreported the zeros on a diagonal");
     error = std::max(error, check(placed.out.fetch(), is_ordinary));
   }
   return error;

@@ -5,9 +5,9 @@
 #include <stdexcept>
 #include <string>
 
-namespace tilesmith::bench {
+namespace tilesmith {
 
-// A library's function by name. Several peers export the same names, so none of them can be linked.
+// A library's function by name. Libraries that export the same names can be loaded side by side.
 template <typename Function>
 Function* load_function(const std::string& library, const char* name) {
   void* handle = dlopen(library.c_str(), RTLD_NOW);
@@ -16,4 +16,4 @@ Function* load_function(const std::string& library, const char* name) {
   return reinterpret_cast<Function*>(function);
 }
 
-}  // namespace tilesmith::bench
+}  // namespace tilesmith

@@ -1,5 +1,4 @@
-// The BLAS-shaped calls. A context remembers each recent call's binding, so a repeated one is not dispatched
-// again, nor checked unless it lists its matrices.
+// The BLAS-shaped calls of matrix products.
 #include <algorithm>
 
 #include "runtime/api/context.h"
@@ -22,27 +21,20 @@ struct GemmForm {
   int64_t ldc;
   int64_t batch = 1, stride_a = 0, stride_b = 0, stride_c = 0;
   int32_t operation = gemm::id;
+  const char* null_scalar = nullptr;  // Its name. A complex one comes by address.
 
   [[nodiscard]] bool is_empty() const { return m == 0 || n == 0 || batch == 0; }
   [[nodiscard]] bool only_scales() const { return alpha == 0.0 || k == 0; }
+  [[nodiscard]] bool multiplies() const { return !is_empty() && !only_scales() && null_scalar == nullptr; }
 };
 
-int32_t checked_size(std::string_view name, int64_t value, int64_t minimum) {
-  if (value < minimum) reject("{} is {}, but must be at least {}", name, value, minimum);
-  if (value > max_size) unsupported("{} is {}, past the limit of {}", name, value, max_size);
-  return static_cast<int32_t>(value);
-}
-
 int letter_of(std::string_view name, int trans) {
-  if (trans < TS_NO_TRANS || trans > TS_CONJ_TRANS) reject("{} is {}, which is no ts_transpose", name, trans);
-  return trans - TS_NO_TRANS;
+  return checked_choice(name, trans, "ts_transpose", TS_NO_TRANS, TS_CONJ_TRANS);
 }
 
 // The row-major problem. It is finished unless the call is empty.
 Problem checked_problem(const ts_context& context, const GemmForm& form) {
-  if (form.layout != TS_ROW_MAJOR && form.layout != TS_COL_MAJOR)
-    reject("layout is {}, which is no ts_layout", form.layout);
-  const bool row_major = form.layout == TS_ROW_MAJOR;
+  const bool row_major = checked_choice("layout", form.layout, "ts_layout", TS_ROW_MAJOR, TS_COL_MAJOR) == 0;
   const int letter_a = letter_of("trans_a", form.trans_a);
   const int letter_b = letter_of("trans_b", form.trans_b);
   Problem problem{.key = {form.operation}, .alpha = form.alpha, .beta = form.beta};
@@ -72,18 +64,17 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
     std::swap(key[gemm::stride_a], key[gemm::stride_b]);
     key[gemm::trans] = gemm::trans_field(letter_b, letter_a);
   }
-  if (!form.is_empty()) operation_of(key).finish(problem);
+  if (!form.is_empty()) finish_sizes(problem);
   return problem;
 }
 
 // For a call that multiplies, on `threads` threads.
 [[gnu::always_inline]] inline const Binding& binding_of(ts_context& context, const GemmForm& form,
                                                         int threads) {
-  const auto pair = [](int high, int low) { return int64_t{high} << 32 | static_cast<uint32_t>(low); };
   const int kind = form.operation << 24 | threads << 8 | context.device << 4 | form.type << 2 |
                    gemm::beta_kind_of(form.beta);
-  const Signature signature{pair(kind, form.layout),
-                            pair(form.trans_a, form.trans_b),
+  const Signature signature{signature_pair(kind, form.layout),
+                            signature_pair(form.trans_a, form.trans_b),
                             form.m,
                             form.n,
                             form.k,
@@ -94,18 +85,9 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
                             form.stride_a,
                             form.stride_b,
                             form.stride_c};
-  uint64_t hash = 0;
-#pragma GCC unroll 12
-  for (size_t i = 0; i < signature.size(); ++i) hash += static_cast<uint64_t>(signature[i]) << (3 * i);
-  auto& [known, binding] = context.recent[(hash * 0x9E3779B97F4A7C15 >> 57) % context.recent.size()];
-  int64_t differences = 0;
-#pragma GCC unroll 12
-  for (size_t i = 0; i < signature.size(); ++i) differences |= signature[i] ^ known[i];
-  if (differences != 0) [[unlikely]] {
-    binding = context.bind(checked_problem(context, GemmForm(form)), threads);
-    known = signature;
-  }
-  return binding;
+  return context.recall(signature, threads, [&]() __attribute__((always_inline)) {
+    return checked_problem(context, GemmForm(form));
+  });
 }
 
 [[gnu::always_inline]] inline KernelCall call_of(const GemmForm& form, const void* a, const void* b, void* c) {
@@ -113,52 +95,59 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
   return {.x = row_major ? a : b, .y = row_major ? b : a, .out = c, .alpha = form.alpha, .beta = form.beta};
 }
 
-void scale(ts_context& context, GemmForm form, void* c) {
-  const Problem problem = checked_problem(context, form);
-  if (form.is_empty()) return;
-  require(c, "c");
-  context.scale_output(problem, c);
+// Whether a call that has passed its checks of sizes has anything to do.
+bool has_work(const ts_context& context, const GemmForm& form, int count) {
+  if (form.is_empty() || count == 0) {
+    context.admits_without_kernel("it is empty");
+    return false;
+  }
+  if (form.null_scalar != nullptr) reject_null(form.null_scalar);
+  return true;
 }
 
-[[gnu::always_inline]] inline ts_status multiply(ts_context* context, const GemmForm& form, const void* a,
-                                                 const void* b, void* c) {
-  return guarded(context, [&]() __attribute__((always_inline)) {
-    if (form.is_empty() || form.only_scales()) [[unlikely]] {
+void scale(ts_context& context, GemmForm form, void* c) {
+  const Problem problem = checked_problem(context, form);
+  if (!has_work(context, form, 1)) return;
+  context.require_matrix(c, "c");
+  if (context.admits_without_kernel("alpha or k is 0")) context.scale_output(problem, c);
+}
+
+[[gnu::always_inline]] inline ts_status multiply(ts_context* context, const char* function,
+                                                 const GemmForm& form, const void* a, const void* b, void* c) {
+  return guarded(context, function, [&]() __attribute__((always_inline)) {
+    if (!form.multiplies()) [[unlikely]] {
       scale(*context, form, c);
       return;
     }
     const Binding& binding = binding_of(*context, form, context->threads);
-    require(c, "c");
-    require(a, "a");
-    require(b, "b");
+    context->require_matrix(a, "a");
+    context->require_matrix(b, "b");
+    context->require_matrix(c, "c");
     KernelCall call = call_of(form, a, b, c);
     context->run(binding, call);
   });
 }
 
-void require_each(const void* const* matrices, const char* name, int count, Device device) {
-  require(static_cast<const void*>(matrices), name);
-  for (int item = 0; device == on_cpu && item < count; ++item) {
-    if (matrices[item] == nullptr) reject("{}[{}] is NULL", name, item);
-  }
-}
-
 void multiply_each_on_gpu(ts_context& context, const Problem& problem, const KernelCall& arrays, int count) {
   using namespace gemm;
   const Key& key = problem.key;
+  const bool only_scales = problem.alpha == 0.0 || key[k] == 0;
+  if (only_scales ? !context.admits_without_kernel("alpha or k is 0")
+                  : !context.admits({problem, "cuBLAS's batched gemm", 1, count}, 0))
+    return;
   context.gpu().cublas().multiply_each({.a = arrays.x,
                                         .b = arrays.y,
                                         .c = arrays.out,
                                         .m = key[m],
                                         .n = key[n],
-                                        .k = problem.alpha == 0.0 ? 0 : key[k],
+                                        .k = only_scales ? 0 : key[k],
                                         .batch = count,
                                         .trans_a = key[trans_a],
                                         .lda = key[lda],
                                         .trans_b = key[trans_b],
                                         .ldb = key[ldb],
                                         .ldc = key[ldc],
-                                        .alpha = key[k] == 0 ? 0 : problem.alpha,
+                                        .alpha = only_scales ? 0 : problem.alpha,
                                         .beta = problem.beta,
                                         .type = key[type_field]},
                                        context.stream);
@@ -172,40 +161,48 @@ void multiply_each_on_cpu(ts_context& context, const GemmForm& form, double flop
   const bool shares_each =
       count < 4 * context.threads && flops / 2 >= multiply_adds_per_thread * context.threads;
   const Binding& binding = binding_of(context, form, shares_each ? context.threads : 1);
-  const auto with_key = [&](int item) {
+  const int64_t bytes = (shares_each ? 1 : threads) * workspace_bytes(binding.sizes, binding.threads);
+  if (context.is_watched &&
+      !context.admits(logged_call(binding, call_of(form, nullptr, nullptr, nullptr), binding.threads, count),
+                      bytes))
+    return;
+  std::byte* workspace = context.workspace.reserve(on_cpu, bytes);
+  const auto bound = [&](int item) {
     KernelCall call = call_for(item);
     call.key = &binding.problem.key;
+    call.threads = binding.threads;
     return call;
   };
-  for (int item = 0; shares_each && item < count; ++item) {
-    KernelCall call = call_for(item);
-    context.run(binding, call);
-  }
-  if (!shares_each) {
-    run_kernel_on_each(binding.entry->kernel, count, std::cref(with_key), binding.sizes, threads,
-                       context.reserve_workspace(threads * workspace_bytes(binding.sizes, 1)));
+  const Kernel& kernel = binding.entry->kernel;
+  if (shares_each) {
+    for (int item = 0; item < count; ++item)
+      run_kernel(kernel, bound(item), binding.sizes, workspace, context.pool);
+  } else {
+    run_kernel_on_each(kernel, count, std::cref(bound), binding.sizes, threads, workspace, context.pool);
   }
 }
 
 template <typename Element>
-ts_status multiply_each(ts_context* context, const GemmForm& form, const Element* const* typed_a,
-                        const Element* const* typed_b, Element* const* typed_c, int64_t batch) {
+ts_status multiply_each(ts_context* context, const char* function, const GemmForm& form,
+                        const Element* const* typed_a, const Element* const* typed_b, Element* const* typed_c,
+                        int64_t batch) {
   const auto* a = reinterpret_cast<const void* const*>(typed_a);
   const auto* b = reinterpret_cast<const void* const*>(typed_b);
   const auto* c = reinterpret_cast<void* const*>(typed_c);
-  return guarded(context, [&] {
+  return guarded(context, function, [&] {
     const Problem problem = checked_problem(*context, form);
     const int count = checked_size("batch", batch, 0);
-    if (form.is_empty() || count == 0) return;
-    require_each(c, "c", count, context->device);
+    if (!has_work(*context, form, count)) return;
     if (!form.only_scales()) {
-      require_each(a, "a", count, context->device);
-      require_each(b, "b", count, context->device);
+      context->require_matrices(a, "a", count);
+      context->require_matrices(b, "b", count);
     }
+    context->require_matrices(c, "c", count);
     if (context->device == on_cuda) {
       // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): they stand for the matrices.
       multiply_each_on_gpu(*context, problem, call_of(form, a, b, const_cast<void**>(c)), count);
     } else if (form.only_scales()) {
+      if (!context->admits_without_kernel("alpha or k is 0")) return;
       for (int item = 0; item < count; ++item) context->scale_output(problem, c[item]);
     } else {
       const auto call_for = [&](int item) { return call_of(form, a[item], b[item], c[item]); };
@@ -222,18 +219,15 @@ Scalar scalar_of(double value) {
 template <ElementType type>
 Scalar scalar_of(const void* address) {
   using Real = std::conditional_t<type == c64, double, float>;
+  if (address == nullptr) return 0;
   return {static_cast<const Real*>(address)[0], static_cast<const Real*>(address)[1]};
 }
 
 template <typename Passed>
-bool lacks_scalar(ts_context* context, Passed alpha, Passed beta) {
-  if constexpr (std::is_pointer_v<Passed>) {
-    return guarded(context, [&] {
-             require(alpha, "alpha");
-             require(beta, "beta");
-           }) != TS_OK;
-  }
-  return false;
+const char* null_among(Passed alpha, Passed beta) {
+  if constexpr (std::is_pointer_v<Passed>)
+    return alpha == nullptr ? "alpha" : beta == nullptr ? "beta" : nullptr;
+  return nullptr;
 }
 
 }  // namespace
@@ -242,29 +236,26 @@ bool lacks_scalar(ts_context* context, Passed alpha, Passed beta) {
 #define GEMM_FORM(type, ...)                                                                               \
   GemmForm {                                                                                               \
     type, layout, trans_a, trans_b, m, n, k, scalar_of<type>(alpha), lda, ldb, scalar_of<type>(beta), ldc, \
-        __VA_ARGS__                                                                                        \
+        __VA_ARGS__, gemm::id, null_among(alpha, beta)                                                     \
   }
 
 #define DEFINE_GEMM(name, type, Passed, Element)                                                               \
   ts_status name(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, \
                  int64_t n, int64_t k, Passed alpha, const Element* a, int64_t lda, const Element* b,          \
                  int64_t ldb, Passed beta, Element* c, int64_t ldc) {                                          \
-    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                        \
-    return multiply(context, GEMM_FORM(type), a, b, c);                                                        \
+    return multiply(context, __func__, GEMM_FORM(type, 1, 0, 0, 0), a, b, c);                                  \
   }                                                                                                            \
   ts_status name##_strided_batched(                                                                            \
       ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b, int64_t m, int64_t n, \
       int64_t k, Passed alpha, const Element* a, int64_t lda, int64_t stride_a, const Element* b, int64_t ldb, \
       int64_t stride_b, Passed beta, Element* c, int64_t ldc, int64_t stride_c, int64_t batch) {               \
-    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                        \
-    return multiply(context, GEMM_FORM(type, batch, stride_a, stride_b, stride_c), a, b, c);                   \
+    return multiply(context, __func__, GEMM_FORM(type, batch, stride_a, stride_b, stride_c), a, b, c);         \
   }                                                                                                            \
   ts_status name##_batched(ts_context* context, ts_layout layout, ts_transpose trans_a, ts_transpose trans_b,  \
                            int64_t m, int64_t n, int64_t k, Passed alpha, const Element* const* a,             \
                            int64_t lda, const Element* const* b, int64_t ldb, Passed beta, Element* const* c,  \
                            int64_t ldc, int64_t batch) {                                                       \
-    if (lacks_scalar(context, alpha, beta)) return TS_INVALID_ARGUMENT;                                        \
-    return multiply_each(context, GEMM_FORM(type), a, b, c, batch);                                            \
+    return multiply_each(context, __func__, GEMM_FORM(type, 1, 0, 0, 0), a, b, c, batch);                      \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -276,8 +267,8 @@ DEFINE_GEMM(ts_zgemm, c64, const void*, void)
 ts_status ts_gemm_bin(ts_context* context, int64_t m, int64_t n, int64_t k, const char* a, int64_t lda,
                       const float* b, int64_t ldb, float* c, int64_t ldc) {
   if (context != nullptr && context->device != on_cpu)
-    return context->fail(TS_UNSUPPORTED, "gemm_bin runs only on the CPU");
+    return guarded(context, __func__, [] { unsupported("gemm_bin runs only on the CPU"); });
   GemmForm form{f32, TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, n, k, 1, lda, ldb, 1, ldc};
   form.operation = gemm_bin::id;
-  return multiply(context, form, a, b, c);
+  return multiply(context, __func__, form, a, b, c);
 }

@@ -1,0 +1,131 @@
+#include "generators/trtri/definition.h"
+
+namespace tilesmith::trtri {
+
+using Halide::cast;
+using Halide::Int;
+using Halide::MemoryType;
+using Halide::Internal::Call;
+
+namespace {
+
+Shape shape_of(const KernelBuilder& kernel, Field pitch) {
+  return {{kernel[n] * kernel.parts()}, {kernel[n], kernel[pitch] * kernel.parts()}, {2, 1}};
+}
+
+// The last axis takes a Place's offset.
+Array with_places(Array array) {
+  array.extents.pop_back();
+  return array;
+}
+
+Expr magnitude_bits(const Expr& real) { return reinterpret(Halide::UInt(real.type().bits()), real) << 1; }
+
+}  // namespace
+
+Matrices::Matrices(KernelBuilder& kernel)
+    : parts(kernel.parts()),
+      size(kernel[n]),
+      is_turned(kernel[uplo] == int{lower}),
+      is_unit(kernel[diag] == int{unit}),
+      is_listed(kernel.member(Int(32), offsetof(KernelCall, is_listed)) != 0),
+      out(with_places(kernel.output(shape_of(kernel, ldinv)))),
+      a_(with_places(kernel.view_of_output(shape_of(kernel, lda)))),
+      inverse_(with_places(kernel.view_of_output(shape_of(kernel, ldinv)))),
+      a_source_(source(kernel, offsetof(KernelCall, x), stride_a)),
+      out_source_(source(kernel, offsetof(KernelCall, out), stride_inv)),
+      call_(kernel.call()) {}
+
+Matrices::Source Matrices::source(KernelBuilder& kernel, size_t member, Field stride) {
+  return {kernel.input(call_member(Halide::Handle(), member), {{kernel[batch]}}, Int(64)),
+          kernel.member(Int(64), member), kernel[stride]};
+}
+
+Expr Matrices::bytes_from_out(const Source& source, const Expr& which, const Expr& reads_list) const {
+  const Expr strided = cast<int64_t>(which) * cast<int64_t>(source.stride) * (parts * out.func.type().bytes());
+  return select(reads_list, load_or_zero(reads_list, source.list({which})), source.address + strided) -
+         out_source_.address;
+}
+
+Expr Matrices::address_of_a(const Expr& which) const {
+  return out_source_.address + bytes_from_out(a_source_, which, is_listed);
+}
+
+Place Matrices::place(const Expr& which, const Expr& reads_list) const {
+  const int bytes = out.func.type().bytes();
+  return {bytes_from_out(a_source_, which, reads_list) / bytes,
+          bytes_from_out(out_source_, which, reads_list) / bytes};
+}
+
+Place Matrices::place(const Expr& which, const Nest& nest, const Var& var) const {
+  const Array kept = nest.scratch("place", {2}, var, MemoryType::Register, Int(64));
+  Loops loops{{{part, 2, Run::unrolled}}};
+  const auto [of_a, of_inverse] = place(which, branch("reads_list", is_listed, loops));
+  Nest(kept, {}).store(loops, {part}, select(part == 0, of_a, of_inverse));
+  return {kept({0}), kept({1})};
+}
+
+Expr Matrices::reals_at(const Expr& first, int lanes) const {
+  return sealed(select(is_turned, size * parts - lanes - first, first)) + lane;
+}
+
+Expr Matrices::distances(const Expr& first, int lanes) const {
+  return first + select(is_turned, lanes - 1 - lane, lane);
+}
+
+Scalar Matrices::diagonal(const Place& place, const Expr& index) const {
+  return scalar_of(parts, [&](int own) { return a(place, index, index * parts + own); });
+}
+
+Expr Matrices::first_zero(const Place& place, const Nest& nest, const Var& var) const {
+  const Var back("back");
+  const Expr index = size - 1 - back;
+  enum : uint8_t { any, first };
+  const Array found = nest.scratch("zeros", {2}, var, MemoryType::Register, Int(32));
+  const Expr is_here = is_zero(diagonal(place, index));
+  Nest(found, {}).store({{{part, 2, Run::unrolled}}}, {part}, mux(part, {0, -1}));
+  Nest(found, {{}, {!is_unit}})
+      .store({{{back, size, known(size).value_or(INT32_MAX) <= 32 ? Run::unrolled : Run::serial}}}, {int{any}},
+             found({int{any}}) | cast<int>(is_here));
+  Nest(found, {}).store({{{back, size}}, {found({int{any}}) != 0}}, {int{first}},
+                        select(is_here, index, found({int{first}})));
+  return found({int{first}});
+}
+
+Expr Matrices::reported(const Expr& which, const Expr& index) const {
+  return Call::make(Int(32), "tilesmith_report_zero", {call_, which, index}, Call::Extern);
+}
+
+Expr is_zero(const Scalar& number) {
+  const Expr bits = magnitude_bits(number.real);
+  return (number.imaginary.defined() ? bits | magnitude_bits(number.imaginary) : bits) == 0;
+}
+
+Scalar reciprocal(const Scalar& number) {
+  if (!number.imaginary.defined()) return {1 / number.real};
+  // Fast math would multiply the scale back in.
+  const Expr scale = max(abs(number.real), abs(number.imaginary));
+  const auto strictly = [](Call::IntrinsicOp operation, const Expr& left, const Expr& right) {
+    return Call::make(left.type(), operation, {left, right}, Call::PureIntrinsic);
+  };
+  const Expr real = strictly(Call::strict_div, number.real, scale);
+  const Expr imaginary = strictly(Call::strict_div, number.imaginary, scale);
+  const Expr factor = strictly(Call::strict_div, 1 / (real * real + imaginary * imaginary), scale);
+  return {real * factor, -imaginary * factor};
+}
+
+// Reading an element from memory takes as long as several multiply-adds.
+Expr useful_threads(KernelBuilder& kernel) {
+  const Expr reals = kernel[n] * kernel.parts();
+  return kernel.threads_for({reals + 8, reals + 8, kernel[n] / 6 + 8, kernel[batch]});
+}
+
+SharedBatch::SharedBatch(KernelBuilder& kernel, const Expr& count) {
+  const Expr threads = useful_threads(kernel);
+  const Expr each = kernel.once(ceil_div(count, select(threads > 1, 4 * threads, 1)));
+  loops = {{{item, each}, {task, kernel.once(ceil_div(count, each)), Run::parallel}},
+           {item < sealed(count - task * each)}};
+  index = task * each + item;
+}
+
+}  // namespace tilesmith::trtri

@@ -1,0 +1,43 @@
+// The rules that a batch of strided matrices follows in any operation. A line is a row or a column, whichever
+// is contiguous.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/error.h"
+#include "runtime/problem/problem.h"
+
+namespace tilesmith {
+
+struct Strided {
+  int64_t batch, lines, length, pitch, stride;
+
+  [[nodiscard]] int64_t elements(std::string_view name) const {
+    return element_count(name, {(batch - 1) * stride + (lines - 1) * pitch + length}, int64_t{1} << 40);
+  }
+
+  void check_apart(std::string_view stride_name) const {
+    const bool are_consecutive = stride >= (lines - 1) * pitch + length;
+    const bool are_side_by_side = stride >= length && (batch - 1) * stride + length <= pitch;
+    if (batch > 1 && !are_consecutive && !are_side_by_side)
+      reject("{}={} puts the batch's matrices neither one after another nor side by side", stride_name, stride);
+  }
+};
+
+// Just past the limit if it is too large.
+inline int32_t dense_stride(int32_t batch, int64_t lines, int64_t pitch) {
+  return batch == 1 ? 0 : static_cast<int32_t>(std::min<int64_t>(lines * pitch, max_size + 1));
+}
+
+inline void check_pitch(std::string_view name, int32_t pitch, int32_t length) {
+  if (pitch < length) reject("{}={} is less than the {} elements that it must span", name, pitch, length);
+}
+
+// Kernels count a complex matrix in reals.
+inline void check_strided_limits(const Key& key, int32_t largest_size, int32_t largest_stride) {
+  element_count("a matrix of a batch", {largest_stride}, max_size);
+  if (is_complex(key) && std::max(largest_size, largest_stride) > max_size / 2)
+    unsupported("a complex problem's sizes and strides may be {} at most", max_size / 2);
+}
+
+}  // namespace tilesmith

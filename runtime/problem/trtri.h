@@ -1,0 +1,21 @@
+#pragma once
+
+#include "runtime/problem/problem.h"
+
+// The inverse of each of `batch` column-major triangular matrices.
+namespace tilesmith::trtri {
+
+inline constexpr int32_t id = 3;
+
+enum Field : uint8_t { n = 1, uplo, diag, lda, ldinv, batch, stride_a, stride_inv };
+enum Uplo : uint8_t { lower, upper };
+enum Diag : uint8_t { nonunit, unit };
+
+// Whether the input and the output are laid out alike, so that one may be the other.
+constexpr bool fits_in_place(const Key& key) {
+  return key[lda] == key[ldinv] && key[stride_a] == key[stride_inv];
+}
+
+const Operation& operation();
+
+}  // namespace tilesmith::trtri

@@ -1,0 +1,31 @@
+#include "tuner/measure/built_library.h"
+
+#include "runtime/error.h"
+#include "runtime/problem/text.h"
+
+#define API(name) function<decltype(name)>(#name)
+
+namespace tilesmith {
+
+BuiltLibrary::BuiltLibrary(std::string file) : file_(std::move(file)) {
+  ts_context* created = nullptr;
+  if (const ts_status status = API(ts_context_create)(&created); status != TS_OK)
+    throw Error(status, "cannot create a context; check TILESMITH_MAX_ISA and TILESMITH_LOG");
+  context_ = {created, API(ts_context_destroy)};
+}
+
+void BuiltLibrary::fail(ts_status status) const { throw Error(status, API(ts_context_error)(context())); }
+
+void BuiltLibrary::set_threads(int threads) const { check(API(ts_context_set_threads)(context(), threads)); }
+
+BuiltLibrary::Plan BuiltLibrary::plan(const Problem& problem, const TestCase& operands,
+                                      const ts_args& args) const {
+  ts_plan* created = nullptr;
+  check(API(ts_plan_create)(context(), to_text(problem).c_str(), operands.weights.data(), operands.bias.data(),
+                            &created));
+  const std::shared_ptr<ts_plan> plan(created, API(ts_plan_destroy));
+  return {[*this, plan, args, run = API(ts_plan_run)] { check(run(context(), plan.get(), &args)); },
+          API(ts_plan_kernel)(created)};
+}
+
+}  // namespace tilesmith

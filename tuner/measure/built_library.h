@@ -1,0 +1,44 @@
+// A library that `tilesmith build` wrote, called as an application calls it.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "runtime/include/tilesmith.h"
+#include "tuner/system/shared_library.h"
+#include "tuner/verify/test_case.h"
+
+namespace tilesmith {
+
+// With a context of its own, which copies share.
+class BuiltLibrary {
+ public:
+  // Without a file, it is the one that this program exports.
+  explicit BuiltLibrary(std::string file);
+
+  template <typename Function>
+  Function* function(const std::string& name) const {
+    return load_function<Function>(file_, name.c_str());
+  }
+  [[nodiscard]] ts_context* context() const { return context_.get(); }
+  // Throws the context's error.
+  void check(ts_status status) const {
+    if (status != TS_OK) fail(status);
+  }
+  void set_threads(int threads) const;
+
+  struct Plan {
+    std::function<void()> run;
+    std::string kernel;
+  };
+  // With the weights and the bias of `operands`.
+  [[nodiscard]] Plan plan(const Problem& problem, const TestCase& operands, const ts_args& args) const;
+
+ private:
+  [[noreturn]] void fail(ts_status status) const;
+
+  std::string file_;
+  std::shared_ptr<ts_context> context_;
+};
+
+}  // namespace tilesmith
