@@ -73,7 +73,8 @@ TEST_F(Cli, AProgramsLogsReplayItsCallsAndTuneThem) {
   EXPECT_THAT(succeeds("rm -r out; TILESMITH_LOG=bench=replay.sh bash -e replay.sh; wc -l <replay.sh"),
               testing::AllOf(HasSubstr(problem), HasSubstr("interleaved"), testing::EndsWith("\n2\n")));
 
-  const auto timings = nlohmann::json::parse(succeeds("tilesmith bench calls.txt 'conv c=9 h=9 w=9 filters=9 size=3 act=leaky:0.1' --json"));
+  const auto timings = nlohmann::json::parse(
+      succeeds("tilesmith bench calls.txt 'conv c=9 h=9 w=9 filters=9 size=3 act=leaky:0.1' --json"));
   ASSERT_EQ(timings.size(), 2);
   EXPECT_THAT(timings[0]["kernel"], HasSubstr("tuned"));
   EXPECT_THAT(timings[1]["kernel"], HasSubstr("generic"));

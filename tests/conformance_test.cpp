@@ -116,7 +116,8 @@ TEST_P(GenericKernels, KeepThePromiseOnLargeLayersAndOnManyChannels) {
   for (const char* text :
        {"conv c=2048 h=14 w=14 filters=96 size=3 pad=1 layout=nhwc",
         "conv c=16 h=200 w=301 filters=40 size=3 pad=1", "conv c=64 h=100 w=100 filters=64 size=3 layout=nhwc",
-        "conv c=600 h=9 w=9 filters=300 size=5 stride=2", "gemm m=1100 n=1030 k=1500 trans=tn beta=1", "trtri n=1030"}) {
+        "conv c=600 h=9 w=9 filters=300 size=5 stride=2", "gemm m=1100 n=1030 k=1500 trans=tn beta=1",
+        "trtri n=1030"}) {
     const Problem problem = parse_problem(text);
     expect_right(compiler, generic_kernel_for(generic, problem, GetParam()), problem, 2);
   }

@@ -50,10 +50,13 @@ class ProblemDrawer {
   Problem trtri(const Pattern& pattern) {
     using namespace trtri;
     const int side = size_within(pattern, n, 170);
-    Problem problem = parse_problem(fmt::format("trtri n={} uplo={} diag={} batch={}", side, pick({"lower", "upper"}),
-                                                pick({"nonunit", "nonunit", "unit"}), std::min(size_within(pattern, batch, 90), side > 33 ? pick({1, 3}) : 90)));
+    Problem problem =
+        parse_problem(fmt::format("trtri n={} uplo={} diag={} batch={}", side, pick({"lower", "upper"}),
+                                  pick({"nonunit", "nonunit", "unit"}),
+                                  std::min(size_within(pattern, batch, 90), side > 33 ? pick({1, 3}) : 90)));
     Key& key = problem.key;
-    key[type_field] = pattern.fixes(type_field) ? pattern.low[type_field] : pick<int>({f32, f32, f64, c32, c64});
+    key[type_field] =
+        pattern.fixes(type_field) ? pattern.low[type_field] : pick<int>({f32, f32, f64, c32, c64});
     key[lda] += pick({0, 0, 0, 1, 19});
     key[ldinv] = one_in(4) ? side + pick({0, 2}) : key[lda];
     const int gap = pick({0, 0, 5});
@@ -110,13 +113,14 @@ class ProblemDrawer {
   std::mt19937& random_;
 };
 
-inline Problem random_problem(const Operation& operation, std::mt19937& random, std::optional<Pattern> likely = {}) {
+inline Problem random_problem(const Operation& operation, std::mt19937& random,
+                              std::optional<Pattern> likely = {}) {
   if (!likely) likely = parse_pattern({std::string(operation.name)});
   ProblemDrawer drawer(random);
-  return operation.name == "gemm"   ? drawer.gemm(*likely)
-         : operation.name == "conv" ? drawer.conv()
+  return operation.name == "gemm"    ? drawer.gemm(*likely)
+         : operation.name == "conv"  ? drawer.conv()
          : operation.name == "trtri" ? drawer.trtri(*likely)
-                                    : drawer.gemm_bin();
+                                     : drawer.gemm_bin();
 }
 
 }  // namespace tilesmith

@@ -98,13 +98,17 @@ std::vector<float> inverse_of(const TestCase& test, size_t n) {
     for (size_t k = 0; k < j; ++k) {
       for (size_t row = 0; row <= k; ++row) column[row] -= out[k * n + row] * a[k];
     }
-    for (size_t row = 0; row < (test.is_in_place ? j + 1 : n); ++row) out[j * n + row] = row > j ? 0 : column[row] / a[j];
+    for (size_t row = 0; row < (test.is_in_place ? j + 1 : n); ++row)
+      out[j * n + row] = row > j ? 0 : column[row] / a[j];
   }
   return out;
 }
 
 TEST(Verification, NoticesOneWrongElementOfAnInverseOrBesideIt) {
-  for (const auto& [n, draw] : {std::pair(9, Draw::signed_values), {9, Draw::non_negative}, {9, Draw::integers}, {330, Draw::integers}}) {
+  for (const auto& [n, draw] : {std::pair(9, Draw::signed_values),
+                                {9, Draw::non_negative},
+                                {9, Draw::integers},
+                                {330, Draw::integers}}) {
     const TestCase test = make_test_case(parse_problem(fmt::format("trtri n={} uplo=upper", n)), draw);
     const auto check = float_check(test);
     std::vector<float> out = inverse_of(test, n);

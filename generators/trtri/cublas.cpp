@@ -61,8 +61,7 @@ void generate(KernelBuilder& kernel, const Schedule& /*schedule*/) {
   const Expr c = matrices.turned(index);
   moving.store({each_part.loops, {zeros({own}) < 0, c < matrices.written(place.is_in_place(), j)}},
                Matrices::in_out(place, line, index * parts + part),
-               select(c == j && matrices.is_unit, cast(kernel.real(), part == 0),
-                      only_if(c <= j, kernel.input(work, shape)({part, gpu::element}))));
+               matrices.stored(j, c, kernel.input(work, shape)({part, gpu::element})));
 }
 
 }  // namespace

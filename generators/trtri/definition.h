@@ -66,6 +66,11 @@ class Matrices {
     return select(is_in_place, j + select(is_unit, 0, 1), size);
   }
 
+  // The `part` that is written for the element `c` of the line `j`, given what a solver found there.
+  [[nodiscard]] Expr stored(const Expr& j, const Expr& c, const Expr& found) const {
+    return select(c == j && is_unit, Halide::cast(found.type(), part == 0), only_if(c <= j, found));
+  }
+
   int parts;
   Expr size, is_turned, is_unit, is_listed;
   Array out;

@@ -81,7 +81,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
                 {has_work, zeros({min(which, kernel[batch] - 1)}) < 0, is_line,
                  c < matrices.written(place.is_in_place(), line)}},
                Matrices::in_out(place, matrices.turned(line), matrices.turned(c) * parts + part),
-               only_if(c <= line, x({part, line})));
+               matrices.stored(line, c, x({part, line})));
 }
 
 }  // namespace

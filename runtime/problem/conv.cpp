@@ -69,7 +69,7 @@ double flops(const Key& key) {
 }  // namespace
 
 const Operation& operation() {
-  static const Operation conv{
+  static const Operation& conv = *new Operation{
       .name = "conv",
       .settings =
           {{"c", c},

@@ -83,7 +83,7 @@ void visit_output(const Key& key, const std::function<void(const Rows&)>& visit)
 }  // namespace
 
 const Operation& operation() {
-  static const Operation gemm{
+  static const Operation& gemm = *new Operation{
       .name = "gemm",
       .settings =
           {{"m", m},

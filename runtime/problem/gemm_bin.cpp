@@ -20,21 +20,21 @@ Operands operands(const Key& key) {
 }  // namespace
 
 const Operation& operation() {
-  static const Operation binary{.name = "gemm_bin",
-                                .settings = {{"m", m},
-                                             {"n", n},
-                                             {"k", k},
-                                             {.name = "const",
-                                              .field = constant,
-                                              .fallback = always<no_constant>,
-                                              .words = {"none", "a"}},
-                                             {"lda", lda, columns_of_a},
-                                             {"ldb", ldb, columns_of_b},
-                                             {"ldc", ldc, columns_of_c}},
-                                .constants = {{"type", "f32"}, {"device", "cpu"}},
-                                .finish = finish,
-                                .flops = gemm::operation().flops,
-                                .operands = operands};
+  static const Operation& binary = *new Operation{.name = "gemm_bin",
+                                                  .settings = {{"m", m},
+                                                               {"n", n},
+                                                               {"k", k},
+                                                               {.name = "const",
+                                                                .field = constant,
+                                                                .fallback = always<no_constant>,
+                                                                .words = {"none", "a"}},
+                                                               {"lda", lda, columns_of_a},
+                                                               {"ldb", ldb, columns_of_b},
+                                                               {"ldc", ldc, columns_of_c}},
+                                                  .constants = {{"type", "f32"}, {"device", "cpu"}},
+                                                  .finish = finish,
+                                                  .flops = gemm::operation().flops,
+                                                  .operands = operands};
   return binary;
 }
 

@@ -97,6 +97,7 @@ struct Operation {
   void (*check_in_place)(const Key&) = nullptr;
 };
 
+// They are never destroyed, so that calls and logs work while the process exits.
 std::span<const Operation* const> operations();
 
 inline const Operation& operation_of(const Key& key) { return *operations()[key[0]]; }

@@ -52,7 +52,7 @@ void check_in_place(const Key& key) {
 }  // namespace
 
 const Operation& operation() {
-  static const Operation trtri{
+  static const Operation& trtri = *new Operation{
       .name = "trtri",
       .settings = {{"n", n},
                    {.name = "uplo", .field = uplo, .fallback = always<lower>, .words = {"lower", "upper"}},

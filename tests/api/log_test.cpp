@@ -14,7 +14,8 @@ using testing::StartsWith;
 ts_status multiply(const Context& context, int m, float alpha = 1, float beta = 0) {
   std::array<float, 16> in{};
   std::array<float, 16> out{};
-  return ts_sgemm(context.get(), TS_COL_MAJOR, TS_NO_TRANS, TS_TRANS, m, 2, 3, alpha, in.data(), 4, in.data(), 2, beta, out.data(), 4);
+  return ts_sgemm(context.get(), TS_COL_MAJOR, TS_NO_TRANS, TS_TRANS, m, 2, 3, alpha, in.data(), 4, in.data(),
+                  2, beta, out.data(), 4);
 }
 
 class Logging : public testing::Test {
@@ -47,11 +48,13 @@ TEST_F(Logging, TraceHasEachCallAndItsKernelUntilItIsTurnedOff) {
   ts_plan_run(context.get(), make_plan(context, "trtri n=1").get(), &args);
   ASSERT_EQ(ts_context_set_log(context.get(), nullptr), TS_OK);
   multiply(context, 4);
-  EXPECT_THAT(lines(), ElementsAre(StartsWith("ts_sgemm: gemm m=2 n=4 k=3 trans=tn on 1 thread -> generic "),
-                                   StartsWith("ts_sgemm: gemm m=2 n=4 k=3 trans=tn alpha=0.5 on 1 thread -> generic "),
-                                   "ts_sgemm: no kernel, since it is empty", "ts_sgemm: no kernel, since alpha or k is 0",
-                                   "ts_sgemm: failed: lda is 4, but must be at least 5",
-                                   StartsWith("ts_plan_run: trtri n=1 on 1 thread -> generic ")));
+  EXPECT_THAT(
+      lines(),
+      ElementsAre(StartsWith("ts_sgemm: gemm m=2 n=4 k=3 trans=tn on 1 thread -> generic "),
+                  StartsWith("ts_sgemm: gemm m=2 n=4 k=3 trans=tn alpha=0.5 on 1 thread -> generic "),
+                  "ts_sgemm: no kernel, since it is empty", "ts_sgemm: no kernel, since alpha or k is 0",
+                  "ts_sgemm: failed: lda is 4, but must be at least 5",
+                  StartsWith("ts_plan_run: trtri n=1 on 1 thread -> generic ")));
   EXPECT_EQ(value, 0.5F);
 }
 
@@ -65,7 +68,9 @@ TEST_F(Logging, ThreadsWriteWholeLines) {
       });
     }
   }
-  EXPECT_THAT(lines(), testing::AllOf(testing::SizeIs(2400), testing::Each("tilesmith bench 'gemm m=2 n=4 k=3 trans=tn beta=2' --threads 1")));
+  EXPECT_THAT(lines(),
+              testing::AllOf(testing::SizeIs(2400),
+                             testing::Each("tilesmith bench 'gemm m=2 n=4 k=3 trans=tn beta=2' --threads 1")));
 }
 
 TEST_F(Logging, ProfileCountsEveryThreadAndProcessOnceAtExit) {
@@ -85,14 +90,17 @@ TEST_F(Logging, ProfileCountsEveryThreadAndProcessOnceAtExit) {
     std::exit(0);
   };
   EXPECT_EXIT(program(), testing::ExitedWithCode(0), "^$");
-  EXPECT_THAT(lines(), ElementsAre("gemm m=2 n=4 k=3 trans=tn count=1  # untuned", "gemm m=2 n=1 k=3 trans=tn ldb=4 ldc=4 count=1500  # untuned",
+  EXPECT_THAT(lines(), ElementsAre("gemm m=2 n=4 k=3 trans=tn count=1  # untuned",
+                                   "gemm m=2 n=1 k=3 trans=tn ldb=4 ldc=4 count=1500  # untuned",
                                    "gemm m=2 n=2 k=3 trans=tn ldb=4 ldc=4 count=500  # untuned"));
 }
 
 TEST_F(Logging, ABadSettingNamesItsCauseAndKeepsTheOldOne) {
   const Context context = logging("trace");
-  for (const auto& [layers, cause] : {std::pair("1", "must be trace, bench or profile"), {"bench,bench", "given twice"},
-                                      {"profile=", "names no file"}, {"trace=/absent/log", "No such file"}}) {
+  for (const auto& [layers, cause] : {std::pair("1", "must be trace, bench or profile"),
+                                      {"bench,bench", "given twice"},
+                                      {"profile=", "names no file"},
+                                      {"trace=/absent/log", "No such file"}}) {
     EXPECT_EQ(ts_context_set_log(context.get(), layers), TS_INVALID_ARGUMENT);
     EXPECT_THAT(lines().back(), HasSubstr(cause));
   }

@@ -29,24 +29,28 @@ std::vector<Way> ways() {
       return ts_plan_run(context, make_plan(make_context(3), problem, constant).get(), &args);
     };
   };
-  return {{"gemm", [](ts_context* context, const float* x, float* out) {
-             return ts_sgemm(context, TS_ROW_MAJOR, TS_NO_TRANS, TS_TRANS, side, side, side, 1, x, side, x, side, 0, out, side);
-           }},
-          {"gemm_batched", [](ts_context* context, const float* x, float* out) {
-             std::vector<const float*> inputs(16, x);
-             std::vector<float*> outputs(16);
-             for (int i = 0; out != nullptr && i < 16; ++i) outputs[i] = out + i * area / 16;
-             return ts_sgemm_batched(context, TS_ROW_MAJOR, TS_NO_TRANS, TS_TRANS, 100, 100, side, 1, inputs.data(), side,
-                                     inputs.data(), side, 0, outputs.data(), 100, 16);
-           }},
-          {"gemm_bin", [](ts_context* context, const float* x, float* out) {
-             return ts_gemm_bin(context, side, side, side, signs.data(), side, x, side, out, side);
-           }},
-          {"trtri", [](ts_context* context, const float* x, float* out) {
-             return ts_strtri(context, TS_LOWER, TS_NON_UNIT, side, x, side, out, side);
-           }},
-          {"trtri_plan", planned("trtri n=400", nullptr)},
-          {"conv_plan", planned("conv c=64 h=50 w=50 filters=64 size=3 pad=1", weights.data())}};
+  return {
+      {"gemm",
+       [](ts_context* context, const float* x, float* out) {
+         return ts_sgemm(context, TS_ROW_MAJOR, TS_NO_TRANS, TS_TRANS, side, side, side, 1, x, side, x, side, 0,
+                         out, side);
+       }},
+      {"gemm_batched",
+       [](ts_context* context, const float* x, float* out) {
+         std::vector<const float*> inputs(16, x);
+         std::vector<float*> outputs(16);
+         for (int i = 0; out != nullptr && i < 16; ++i) outputs[i] = out + i * area / 16;
+         return ts_sgemm_batched(context, TS_ROW_MAJOR, TS_NO_TRANS, TS_TRANS, 100, 100, side, 1, inputs.data(),
+                                 side, inputs.data(), side, 0, outputs.data(), 100, 16);
+       }},
+      {"gemm_bin",
+       [](ts_context* context, const float* x, float* out) {
+         return ts_gemm_bin(context, side, side, side, signs.data(), side, x, side, out, side);
+       }},
+      {"trtri", [](ts_context* context, const float* x,
+                   float* out) { return ts_strtri(context, TS_LOWER, TS_NON_UNIT, side, x, side, out, side); }},
+      {"trtri_plan", planned("trtri n=400", nullptr)},
+      {"conv_plan", planned("conv c=64 h=50 w=50 filters=64 size=3 pad=1", weights.data())}};
 }
 
 class Resources : public testing::TestWithParam<Way> {
@@ -76,7 +80,8 @@ TEST_P(Resources, TheQueriedWorkspaceIsEnoughAtAnyAddressAndAByteLessIsNot) {
   ASSERT_EQ(ts_context_end_workspace_query(context.get(), &bytes), TS_OK);
   ASSERT_GT(bytes, 0);
 
-  for (const GuardedBuffer& memory : {GuardedBuffer::before_guard(static_cast<int64_t>(bytes)), GuardedBuffer::after_guard(static_cast<int64_t>(bytes))}) {
+  for (const GuardedBuffer& memory : {GuardedBuffer::before_guard(static_cast<int64_t>(bytes)),
+                                      GuardedBuffer::after_guard(static_cast<int64_t>(bytes))}) {
     ASSERT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CPU, memory.data(), bytes - 1), TS_OK);
     EXPECT_EQ(call(), TS_OUT_OF_MEMORY);
     EXPECT_THAT(ts_context_error(context.get()), HasSubstr(fmt::format("a workspace of {} bytes", bytes)));
@@ -111,7 +116,8 @@ TEST_P(Resources, ACallersPoolRunsTheTasksTogetherOrInAnyOrder) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, Resources, testing::ValuesIn(ways()), [](const auto& info) { return info.param.name; });
+INSTANTIATE_TEST_SUITE_P(All, Resources, testing::ValuesIn(ways()),
+                         [](const auto& info) { return info.param.name; });
 
 TEST(WorkspaceQuery, AgreesWithThePlansOwnAndMustHaveBegun) {
   const Context context = make_context(2);
@@ -123,7 +129,9 @@ TEST(WorkspaceQuery, AgreesWithThePlansOwnAndMustHaveBegun) {
   EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_OK);
   EXPECT_EQ(ts_strtri(context.get(), TS_LOWER, TS_UNIT, 3, nullptr, 3, nullptr, 3), TS_OK);
   EXPECT_EQ(ts_strtri(context.get(), TS_LOWER, TS_UNIT, 3, nullptr, 2, nullptr, 3), TS_INVALID_SIZE);
-  EXPECT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, 0, nullptr, 1, nullptr, 1, 0, nullptr, 1), TS_OK);
+  EXPECT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, 0, nullptr, 1, nullptr, 1,
+                     0, nullptr, 1),
+            TS_OK);
   ASSERT_EQ(ts_context_end_workspace_query(context.get(), &bytes), TS_OK);
   EXPECT_EQ(bytes, ts_plan_workspace_bytes(context.get(), plan.get()));
   EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_INVALID_POINTER);
@@ -135,7 +143,8 @@ TEST(Workspace, RunningOutOfMemoryIsAStatusAndTheContextGoesOn) {
     const rlimit limit{size_t{1} << 28, size_t{1} << 28};
     setrlimit(RLIMIT_DATA, &limit);
     float value = 4;
-    const ts_status status = ts_strtri(context.get(), TS_LOWER, TS_NON_UNIT, 50000, &value, 50000, &value, 50000);
+    const ts_status status =
+        ts_strtri(context.get(), TS_LOWER, TS_NON_UNIT, 50000, &value, 50000, &value, 50000);
     ts_strtri(context.get(), TS_LOWER, TS_NON_UNIT, 1, &value, 1, &value, 1);
     _exit(value == 0.25F ? status : TS_INTERNAL_ERROR);
   };

@@ -21,16 +21,24 @@ ts_status invert_in_form(ts_context* context, const KernelCall& call, const auto
   const auto* a = static_cast<const Element*>(call.x);
   auto* inverse = static_cast<Element*>(call.out);
   return key[batch] == 1 ? single(context, triangle, diagonal, key[n], a, key[lda], inverse, key[ldinv])
-                         : strided(context, triangle, diagonal, key[n], a, key[lda], key[stride_a], inverse, key[ldinv],
-                                   key[stride_inv], key[batch]);
+                         : strided(context, triangle, diagonal, key[n], a, key[lda], key[stride_a], inverse,
+                                   key[ldinv], key[stride_inv], key[batch]);
 }
 
 inline ts_status invert(ts_context* context, const KernelCall& call) {
   switch ((*call.key)[type_field]) {
-    case f32: return invert_in_form<float>(context, call, std::tuple(ts_strtri, ts_strtri_strided_batched, ts_strtri_batched));
-    case f64: return invert_in_form<double>(context, call, std::tuple(ts_dtrtri, ts_dtrtri_strided_batched, ts_dtrtri_batched));
-    case c32: return invert_in_form<void>(context, call, std::tuple(ts_ctrtri, ts_ctrtri_strided_batched, ts_ctrtri_batched));
-    default: return invert_in_form<void>(context, call, std::tuple(ts_ztrtri, ts_ztrtri_strided_batched, ts_ztrtri_batched));
+    case f32:
+      return invert_in_form<float>(context, call,
+                                   std::make_tuple(ts_strtri, ts_strtri_strided_batched, ts_strtri_batched));
+    case f64:
+      return invert_in_form<double>(context, call,
+                                    std::make_tuple(ts_dtrtri, ts_dtrtri_strided_batched, ts_dtrtri_batched));
+    case c32:
+      return invert_in_form<void>(context, call,
+                                  std::make_tuple(ts_ctrtri, ts_ctrtri_strided_batched, ts_ctrtri_batched));
+    default:
+      return invert_in_form<void>(context, call,
+                                  std::make_tuple(ts_ztrtri, ts_ztrtri_strided_batched, ts_ztrtri_batched));
   }
 }
 
@@ -40,7 +48,8 @@ inline void expect_right_inverses(ts_context* context, const Problem& problem) {
     const TestCase test = make_test_case(problem, draw);
     const PlacedCase placed(problem.key, test, GuardedBuffer::before_guard(operands_of(problem.key).out));
     placed.out.reset(test.initial_out.bytes());
-    ASSERT_EQ(invert(context, placed.call(problem.key, 1)), test.first_zero == no_zero ? TS_OK : TS_SINGULAR) << ts_context_error(context);
+    ASSERT_EQ(invert(context, placed.call(problem.key, 1)), test.first_zero == no_zero ? TS_OK : TS_SINGULAR)
+        << ts_context_error(context);
     EXPECT_NO_THROW(test.make_check()(placed.out.fetch(), true));
     if (test.first_zero == no_zero) continue;
     int64_t matrix = 0;

@@ -15,7 +15,8 @@ class Trtri : public testing::Test {
 TEST_F(Trtri, IsRightInEveryTypeAndForm) { expect_every_trtri_right(context.get(), 120, on_cpu); }
 
 TEST_F(Trtri, ThreadsShareALargeMatrixOrALongBatch) {
-  for (const char* text : {"trtri n=777", "trtri n=401 type=c64 uplo=upper batch=2 diag=unit", "trtri n=5 batch=20001"})
+  for (const char* text :
+       {"trtri n=777", "trtri n=401 type=c64 uplo=upper batch=2 diag=unit", "trtri n=5 batch=20001"})
     expect_right_inverses(make_context(3).get(), parse_problem(text));
 }
 
@@ -34,8 +35,11 @@ TEST_F(Trtri, OutOfPlaceFillsTheWholeSquareAndInPlaceOnlyTheTriangle) {
 TEST_F(Trtri, ASingularMatrixIsNamedAndLeftOutAndTheOthersAreInverted) {
   const std::array<double, 12> a{2, 0, 0, 4, 1, 5, 0, 0, 0, 1, 0, 0};
   std::vector<double> inverses(12, 7);
-  EXPECT_EQ(ts_dtrtri_strided_batched(context.get(), TS_LOWER, TS_NON_UNIT, 2, a.data(), 2, 4, inverses.data(), 2, 4, 3), TS_SINGULAR);
-  EXPECT_THAT(ts_context_error(context.get()), HasSubstr("matrix 1 is singular: its diagonal has a zero at index 1"));
+  EXPECT_EQ(ts_dtrtri_strided_batched(context.get(), TS_LOWER, TS_NON_UNIT, 2, a.data(), 2, 4, inverses.data(),
+                                      2, 4, 3),
+            TS_SINGULAR);
+  EXPECT_THAT(ts_context_error(context.get()),
+              HasSubstr("matrix 1 is singular: its diagonal has a zero at index 1"));
   EXPECT_THAT(inverses, ElementsAre(0.5, 0, 0, 0.25, 7, 7, 7, 7, 7, 7, 7, 7));
   EXPECT_EQ(ts_dtrtri(context.get(), TS_LOWER, TS_UNIT, 2, &a[8], 2, inverses.data(), 2), TS_OK);
 }
@@ -52,14 +56,17 @@ TEST_F(Trtri, AComplexDiagonalMayBeAsLargeOrSmallAsARealOne) {
 TEST_F(Trtri, ColumnsAndMatricesMayLieGigabytesApart) {
   constexpr int64_t pitch = int64_t{1} << 30;
   constexpr size_t bytes = 3 * pitch * sizeof(double);
-  auto* far = static_cast<double*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  auto* far = static_cast<double*>(
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
   ASSERT_NE(far, MAP_FAILED);
   far[0] = far[pitch + 1] = far[2 * pitch + 2] = 2;
   far[2 * pitch] = 8;
   std::vector<double> near(9);
   ASSERT_EQ(ts_dtrtri(context.get(), TS_UPPER, TS_NON_UNIT, 3, far, pitch, near.data(), 3), TS_OK);
   EXPECT_THAT(near, ElementsAre(0.5, 0, 0, 0, 0.5, 0, -2, 0, 0.5));
-  ASSERT_EQ(ts_dtrtri_strided_batched(context.get(), TS_UPPER, TS_NON_UNIT, 1, near.data(), 1, 4, far, 1, pitch, 3), TS_OK);
+  ASSERT_EQ(
+      ts_dtrtri_strided_batched(context.get(), TS_UPPER, TS_NON_UNIT, 1, near.data(), 1, 4, far, 1, pitch, 3),
+      TS_OK);
   EXPECT_THAT((std::array{far[0], far[pitch], far[2 * pitch]}), ElementsAre(2, 2, 2));
   munmap(far, bytes);
 }
@@ -69,7 +76,8 @@ TEST_F(Trtri, APlanRunsInPlaceWhereItsLayoutsAgree) {
   const ts_args args{.x = a.data(), .out = a.data()};
   ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "trtri n=1 batch=2").get(), &args), TS_OK);
   EXPECT_THAT(a, ElementsAre(0.5, 0.25));
-  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "trtri n=1 batch=2 stride_a=0").get(), &args), TS_INVALID_SIZE);
+  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "trtri n=1 batch=2 stride_a=0").get(), &args),
+            TS_INVALID_SIZE);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("in place, stride_inv must equal stride_a"));
 }
 

@@ -99,7 +99,8 @@ TEST(Device, ACallersWorkspaceMustBeLargeEnoughAndAligned) {
   const DeviceJob job(context, "conv c=3 h=9 w=9 filters=5 size=3");
   const size_t bytes = ts_plan_workspace_bytes(context.get(), job.plan.get());
   const DeviceFloats memory(std::vector<float>(bytes / sizeof(float), 99));
-  EXPECT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data() + 1, bytes), TS_INVALID_POINTER);
+  EXPECT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data() + 1, bytes),
+            TS_INVALID_POINTER);
   ASSERT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data(), bytes - 1), TS_OK);
   EXPECT_EQ(job.run(context), TS_OUT_OF_MEMORY);
   ASSERT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data(), bytes), TS_OK);

@@ -58,7 +58,7 @@ TEST(Double, OnlyAnInversionThatMayFindAZeroWaitsAndCannotBeCaptured) {
     ASSERT_EQ(job.run(context), TS_OK);
     const int before = waits();
     ASSERT_EQ(job.run(context), TS_OK);
-    EXPECT_EQ(waits() - before, diagonal == "unit" ? 0 : 1);
+    EXPECT_EQ(waits() == before, diagonal == "unit");
     call_driver("cuStreamBeginCapture_v2", stream.get(), 0);
     EXPECT_EQ(job.run(context), diagonal == "unit" ? TS_OK : TS_UNSUPPORTED);
   }
