@@ -20,6 +20,13 @@ if(onednn)
   target_link_options(tilesmith-race PRIVATE -Wl,--allow-shlib-undefined)
 endif()
 
+# dropins/run and the tests compile it themselves. It is a target so that clang-tidy sees it.
+find_path(DARKNET_HEADERS darknet.h PATHS /usr/lib/darknet/include)
+if(DARKNET_HEADERS)
+  add_library(darknet_forward OBJECT dropins/darknet_forward.c)
+  target_include_directories(darknet_forward SYSTEM PRIVATE "${DARKNET_HEADERS}")
+endif()
+
 # For scripts/test-gpu.
 add_executable(tilesmith-gpu-race gpu/cublas.cpp gpu/main.cpp)
 target_link_libraries(tilesmith-gpu-race PRIVATE tilesmith_bench "$<LINK_LIBRARY:WHOLE_ARCHIVE,tilesmith_api>")

@@ -3,12 +3,19 @@ foreach(header runtime/kernel.h runtime/problem/key.h)
   configure_file(${header} "${TILESMITH_DATA}/include/${header}" COPYONLY)
 endforeach()
 configure_file(runtime/include/tilesmith.h "${TILESMITH_DATA}/package/include/tilesmith.h" COPYONLY)
+configure_file(runtime/dropin/exports.map "${TILESMITH_DATA}/dropin.map" COPYONLY)
 configure_file(cmake/tilesmith.pc.in "${TILESMITH_DATA}/package/lib/pkgconfig/tilesmith.pc" @ONLY)
 
 set(package "${TILESMITH_DATA}/package/lib/cmake/Tilesmith")
 configure_file(cmake/TilesmithConfig.cmake "${package}/TilesmithConfig.cmake" COPYONLY)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${package}/TilesmithConfigVersion.cmake" COMPATIBILITY SameMajorVersion)
+
+set(TILESMITH_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH "A Python that has the onnx package")
+file(GENERATE OUTPUT bin/tilesmith-onnx CONTENT "#!/bin/sh
+exec '${TILESMITH_PYTHON}' -E -s -B '${PROJECT_SOURCE_DIR}/tuner/import/onnx_reader/main.py' \"$@\"
+"
+  FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 file(GLOB schedules CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/schedules/*.txt")
 add_custom_command(

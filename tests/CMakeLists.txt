@@ -9,7 +9,7 @@ target_link_libraries(test_support PUBLIC tilesmith_tuner GTest::gmock GTest::gt
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CMAKE_PROGRAM="${CMAKE_COMMAND}"
-  NINJA_PROGRAM="${CMAKE_MAKE_PROGRAM}" PTXAS_PROGRAM="${PTXAS_PROGRAM}")
+  NINJA_PROGRAM="${CMAKE_MAKE_PROGRAM}" PTXAS_PROGRAM="${PTXAS_PROGRAM}" PYTHON_PROGRAM="${TILESMITH_PYTHON}")
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tuner_tests ${sources})
@@ -20,8 +20,9 @@ target_precompile_headers(tuner_tests PRIVATE support.h)
 # The runtime's tests link a library that `tilesmith build` made, as an application would.
 set(library "${CMAKE_CURRENT_BINARY_DIR}/generic/lib/libtilesmith.a")
 add_custom_command(OUTPUT "${library}" COMMAND tilesmith build -o generic
-  DEPENDS tilesmith tilesmith_api product "${PROJECT_BINARY_DIR}/generic.stamp")
+  DEPENDS tilesmith tilesmith_api tilesmith_blas tilesmith_darknet product "${PROJECT_BINARY_DIR}/generic.stamp")
 add_custom_target(generic_library DEPENDS "${library}")
+add_dependencies(tuner_tests generic_library)
 file(GLOB sources CONFIGURE_DEPENDS api/*_test.cpp)
 add_executable(api_tests ${sources})
 target_link_libraries(api_tests PRIVATE tilesmith_testbed GTest::gmock GTest::gtest_main "${library}")
@@ -38,10 +39,11 @@ add_subdirectory(cuda)
 # Tests compile these themselves. They are targets so that clang-tidy sees them.
 add_library(example_app OBJECT ../examples/app/main.c)
 target_include_directories(example_app PRIVATE ../runtime/include)
+add_library(dropin_programs OBJECT dropin/caller.c)
 
 add_library(faulty_kernel OBJECT faulty_kernel.cpp)
 
-add_custom_target(tests DEPENDS tuner_tests api_tests cuda_tests example_app faulty_kernel)
+add_custom_target(tests DEPENDS tuner_tests api_tests cuda_tests dropin_programs example_app faulty_kernel)
 
 # ctest gives the stand-ins to all but the API's tests, which see no GPU.
 set(doubles "${CMAKE_CURRENT_BINARY_DIR}/cuda")

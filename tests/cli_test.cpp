@@ -65,7 +65,7 @@ TEST_F(Cli, AProgramsLogsReplayItsCallsAndTuneThem) {
   EXPECT_EQ(succeeds(R"sh(
     tilesmith build -o "it's \$HOME"; ln -s it* out
     cc app.c -Iout/include -Lout/lib -ltilesmith -Wl,-rpath,$PWD/out/lib -o app
-    TILESMITH_LOG=profile=calls.txt ./app; cat calls.txt
+    TILESMITH_LOG=profile=calls.txt ./app; tail -n 1 calls.txt
     tilesmith tune calls.txt --algorithm interleaved --threads 1 --budget 1 -o out >&2)sh"),
             problem + " count=2  # untuned\n");
   EXPECT_THAT(succeeds("TILESMITH_LOG=trace,bench=replay.sh ./app 2>&1"),

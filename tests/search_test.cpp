@@ -1,7 +1,7 @@
 #include "tuner/search/search.h"
 
 #include "tests/support.h"
-#include "tuner/search/workload_tuner.h"
+#include "tuner/search/budget.h"
 
 namespace tilesmith {
 namespace {
@@ -37,7 +37,24 @@ TEST(Search, StrictAccuracyNeverGetsWinograd) {
 }
 
 TEST(Budget, FollowsEachProblemsShareOfTheTime) {
-  EXPECT_THAT(budget_shares({9, 1}), testing::ElementsAre(testing::DoubleEq(0.74), testing::DoubleEq(0.26)));
+  EXPECT_THAT(budget_shares({9, 1}, 1), testing::ElementsAre(testing::DoubleEq(0.74), testing::DoubleEq(0.26)));
+}
+
+TEST(Budget, AmongThousandsGoesOnlyToThoseThatMatterAndThatItCanAfford) {
+  std::vector<double> seconds(5000, 1e-6);
+  seconds[7] = 3;
+  seconds[4000] = 6;
+  seconds[99] = 1;
+  const auto chosen = [&](double budget) {
+    const std::vector<double> shares = budget_shares(seconds, budget);
+    EXPECT_NEAR(std::reduce(shares.begin(), shares.end()), 1, 1e-9);
+    std::vector<size_t> order = by_falling(shares);
+    std::erase_if(order, [&](size_t i) { return shares[i] == 0; });
+    return order;
+  };
+  EXPECT_THAT(chosen(1200), testing::ElementsAre(4000, 7, 99));
+  EXPECT_THAT(chosen(9), testing::ElementsAre(4000, 7));
+  EXPECT_THAT(chosen(1), testing::ElementsAre(4000));
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ endif()
 
 find_package(SQLiteCpp REQUIRED)
 pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 icu-uc)
-file(GLOB sources CONFIGURE_DEPENDS library/*.cpp search/*.cpp workload/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS import/*.cpp library/*.cpp record/*.cpp search/*.cpp workload/*.cpp)
 add_library(tilesmith_tuner STATIC ${sources} database/database.cpp database/schema.cpp kit/kit.cpp kit/merge.cpp
   report/bench.cpp report/winners.cpp)
 target_link_libraries(tilesmith_tuner PUBLIC tilesmith_generators tilesmith_testbed SQLiteCpp PkgConfig::plumbing)

@@ -111,7 +111,10 @@ Scalar reciprocal(const Scalar& number) {
   const Expr real = strictly(Call::strict_div, number.real, scale);
   const Expr imaginary = strictly(Call::strict_div, number.imaginary, scale);
   const Expr factor = strictly(Call::strict_div, 1 / (real * real + imaginary * imaginary), scale);
-  return {real * factor, -imaginary * factor};
+  const Expr infinity = Halide::Internal::make_const(
+      magnitude_bits(scale).type(), scale.type().bits() == 32 ? uint64_t{0xFF} << 24 : uint64_t{0x7FF} << 53);
+  const Expr is_bounded = max(magnitude_bits(number.real), magnitude_bits(number.imaginary)) != infinity;
+  return {only_if(is_bounded, real * factor), only_if(is_bounded, -imaginary * factor)};
 }
 
 // Reading an element from memory takes as long as several multiply-adds.

@@ -20,6 +20,13 @@ void finish_sizes(Problem& problem) try {
   throw Error(error.status() == TS_INVALID_ARGUMENT ? TS_INVALID_SIZE : error.status(), error.what());
 }
 
+bool is_valid(Problem problem) try {
+  operation_of(problem.key).finish(problem);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 void reject_null(const char* name) { throw Error(TS_INVALID_POINTER, fmt::format("{} is NULL", name)); }
 
 void require_each(const void* const* matrices, const char* name, int count, Device device) {

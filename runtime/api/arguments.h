@@ -14,6 +14,9 @@ int32_t checked_size(std::string_view name, int64_t value, int64_t minimum);
 // Finishes a problem that a BLAS-shaped call made, in which only sizes can disagree.
 void finish_sizes(Problem& problem);
 
+// Whether finishing it would succeed.
+bool is_valid(Problem problem);
+
 [[noreturn]] void reject_null(const char* name);
 inline void require(const void* pointer, const char* name) {
   if (pointer == nullptr) [[unlikely]]

@@ -28,7 +28,8 @@ constexpr int64_t signature_pair(int high, int low) { return int64_t{high} << 32
 inline LoggedCall logged_call(const Binding& binding, const KernelCall& call, int threads, int repeats = 1) {
   Problem problem = binding.problem;
   std::tie(problem.alpha, problem.beta) = std::pair(call.alpha, call.beta);
-  return {problem, binding.entry->description, threads, repeats};
+  return {problem, binding.entry->description, threads, repeats,
+          call.alpha != 0.0 && (call.is_listed == 0 || is_valid(problem))};
 }
 
 inline Device device_of(const Key& key) { return is_on_gpu(key) ? on_cuda : on_cpu; }

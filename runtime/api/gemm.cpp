@@ -133,7 +133,7 @@ void multiply_each_on_gpu(ts_context& context, const Problem& problem, const Ker
   const Key& key = problem.key;
   const bool only_scales = problem.alpha == 0.0 || key[k] == 0;
   if (only_scales ? !context.admits_without_kernel("alpha or k is 0")
-                  : !context.admits({problem, "cuBLAS's batched gemm", 1, count}, 0))
+                  : !context.admits({problem, "generic cuda cublas", 1, count, false}, 0))
     return;
   context.gpu().cublas().multiply_each({.a = arrays.x,
                                         .b = arrays.y,

@@ -14,6 +14,8 @@ struct ts_plan {
   std::shared_ptr<const void> bias;
   std::shared_ptr<const void> zeros;  // The inputs, where alpha = 0 and an ending still needs a kernel.
   unsigned long long cuda_context = 0;
+
+  [[nodiscard]] bool runs_kernel() const { return binding.problem.alpha != 0.0 || zeros; }
 };
 
 namespace {
@@ -62,7 +64,7 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
 [[gnu::noinline]] void check_and_run(ts_context& context, const ts_plan& plan, ts_args args) {
   const Problem& problem = plan.binding.problem;
   if (context.queried_bytes) {
-    if (problem.alpha != 0.0 || plan.zeros) run(context, plan, args);
+    if (plan.runs_kernel()) run(context, plan, args);
     return;
   }
   require(args.out, "args.out");
@@ -140,7 +142,7 @@ size_t ts_plan_packed_bytes(const ts_plan* plan) {
 }
 
 size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) {
-  if (context == nullptr || plan == nullptr) return 0;
+  if (context == nullptr || plan == nullptr || !plan->runs_kernel()) return 0;
   const Binding& binding = plan->binding;
   const Key& key = binding.problem.key;
   return Workspace::to_supply(

@@ -20,7 +20,18 @@ struct Form {
   [[nodiscard]] bool is_empty() const { return n == 0 || batch == 0; }
 };
 
-// It is finished unless the call is empty. A listed batch takes the kernel of a dense one.
+// A list takes the kernel of a dense batch. Where that would be past the limits, it has no strides, and is not
+// tuned.
+Problem as_listed(Problem one, int32_t count) {
+  using namespace trtri;
+  one.key[batch] = count;
+  Problem dense = one;
+  dense.key[stride_a] = dense_stride(count, one.key[n], one.key[lda]);
+  dense.key[stride_inv] = dense_stride(count, one.key[n], one.key[ldinv]);
+  return is_valid(dense) ? dense : one;
+}
+
+// It is finished unless the call is empty.
 Problem checked_problem(const ts_context& context, const Form& form) {
   using namespace trtri;
   Problem problem{.key = {id}};
@@ -31,26 +42,24 @@ Problem checked_problem(const ts_context& context, const Form& form) {
   key[lda] = checked_size("lda", form.lda, form.n);
   key[ldinv] = checked_size("ldinv", form.ldinv, form.n);
   key[batch] = checked_size("batch", form.batch, 0);
-  if (form.batch > 1) {
-    key[stride_a] = form.is_listed ? dense_stride(key[batch], key[n], key[lda])
-                                   : checked_size("stride_a", form.stride_a, 0);
-    key[stride_inv] = form.is_listed ? dense_stride(key[batch], key[n], key[ldinv])
-                                     : checked_size("stride_inv", form.stride_inv, 0);
+  if (form.batch > 1 && !form.is_listed) {
+    key[stride_a] = checked_size("stride_a", form.stride_a, 0);
+    key[stride_inv] = checked_size("stride_inv", form.stride_inv, 0);
   }
   key[type_field] = form.type;
   key[device_field] = context.device;
-  if (!form.is_empty()) finish_sizes(problem);
-  return problem;
+  if (form.is_empty()) return problem;
+  if (form.is_listed) key[batch] = 1;
+  finish_sizes(problem);
+  return form.is_listed ? as_listed(problem, static_cast<int32_t>(form.batch)) : problem;
 }
 
-void check_lists(const ts_context& context, const Key& key, const void* const* a, const void* const* inverses) {
-  context.require_matrices(a, "a", key[trtri::batch]);
-  context.require_matrices(inverses, "inv", key[trtri::batch]);
-  if (context.queried_bytes || trtri::fits_in_place(key)) return;
-  bool is_in_place = a == inverses;
-  for (int item = 0; context.device == on_cpu && item < key[trtri::batch]; ++item)
-    is_in_place |= a[item] == inverses[item];
-  if (is_in_place) trtri::operation().check_in_place(key);
+// The GPU's lists cannot be read here.
+bool has_one_in_place(const ts_context& context, const Form& form, const void* a, const void* inverse) {
+  if (!form.is_listed || context.device != on_cpu) return a == inverse;
+  const auto* matrices = static_cast<const void* const*>(a);
+  return !std::equal(matrices, matrices + form.batch, static_cast<const void* const*>(inverse),
+                     std::not_equal_to());
 }
 
 ts_status invert(ts_context* context, const char* function, const Form& form, const void* a,
@@ -74,12 +83,14 @@ ts_status invert(ts_context* context, const char* function, const Form& form, co
         context->recall(signature, context->threads, [&] { return checked_problem(*context, form); });
     const Key& key = binding.problem.key;
     if (form.is_listed) {
-      check_lists(*context, key, static_cast<const void* const*>(a), static_cast<const void* const*>(inverse));
+      context->require_matrices(static_cast<const void* const*>(a), "a", key[trtri::batch]);
+      context->require_matrices(static_cast<const void* const*>(inverse), "inv", key[trtri::batch]);
     } else {
       context->require_matrix(a, "a");
       context->require_matrix(inverse, "inv");
-      if (a == inverse && a != nullptr && !trtri::fits_in_place(key)) trtri::operation().check_in_place(key);
     }
+    if (!trtri::fits_in_place(key) && !context->queried_bytes && has_one_in_place(*context, form, a, inverse))
+      trtri::operation().check_in_place(key);
     KernelCall call{.x = a, .out = const_cast<void*>(inverse), .is_listed = form.is_listed ? 1 : 0};
     context->run(binding, call);
   });

@@ -71,8 +71,8 @@ TS_API ts_status ts_context_end_workspace_query(ts_context* context, size_t* byt
 /* Replaces what TILESMITH_LOG set. `layers` lists any of trace, bench and profile, with commas between. Each
  * goes to stderr, or is added to a file: "trace,profile=calls.txt". NULL or "" turns logging off. */
 TS_API ts_status ts_context_set_log(ts_context* context, const char* layers);
-/* After TS_SINGULAR: the first such matrix of the batch, and the first zero on its diagonal. Both count from 0.
- * After any other failure, both are -1. */
+/* If the latest failed call gave TS_SINGULAR: the first such matrix of its batch, and the first zero on that
+ * diagonal. Both count from 0. Otherwise both are -1. */
 TS_API ts_status ts_context_singular(const ts_context* context, int64_t* matrix, int64_t* index);
 /* Why the latest failed call on this context failed; empty if none has. Valid until the next call. */
 TS_API const char* ts_context_error(const ts_context* context);

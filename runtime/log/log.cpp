@@ -82,6 +82,7 @@ void Log::record(const char* function, const LoggedCall& call) const {
         fmt::format("{}{} on {} thread{} -> {}", call.repeats == 1 ? "" : fmt::format("{} of ", call.repeats),
                     to_text(call.problem), call.threads, call.threads == 1 ? "" : "s", call.kernel));
   }
+  if (!call.is_tunable) return;
   if (bench_) {
     static const std::string* const library = new std::string(library_option());  // It outlives exit().
     bench_->write(fmt::format("tilesmith bench {} --threads {}{}\n",

@@ -10,7 +10,8 @@ struct LoggedCall {
   Problem problem;
   const char* kernel;  // Its description.
   int threads;
-  int repeats = 1;  // How many times it solves the problem.
+  int repeats = 1;         // How many times it solves the problem.
+  bool is_tunable = true;  // If not, it is only traced.
 };
 
 class Log {

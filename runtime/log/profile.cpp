@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -42,7 +43,9 @@ void write(Profile& profile) {
                   fmt::format("{} count={}  # {}\n", to_text(problem), calls, is_tuned ? "tuned" : "untuned"));
   }
   profile.entries.clear();
-  profile.sink->write(fmt::format("{}", fmt::join(lines | std::views::values, "")));
+  // The comment also ends a last line that someone left open.
+  if (!lines.empty())
+    profile.sink->write(fmt::format("# Process {}\n{}", getpid(), fmt::join(lines | std::views::values, "")));
 }
 
 void write_all() noexcept try {

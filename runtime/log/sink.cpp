@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
+#include <csignal>
 #include <system_error>
 
 #include "runtime/error.h"
@@ -14,6 +14,22 @@ namespace tilesmith {
 namespace {
 
 std::string last_error() { return std::generic_category().message(errno); }
+
+// A pipe whose reader has gone must not kill the application.
+ssize_t write_without_signal(int descriptor, std::string_view text) {
+  sigset_t broken_pipe;
+  sigset_t usual;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &usual);
+  const ssize_t written = write(descriptor, text.data(), text.size());
+  const int error = errno;
+  const timespec at_once{};
+  if (written < 0 && error == EPIPE) sigtimedwait(&broken_pipe, nullptr, &at_once);
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+  errno = error;
+  return written;
+}
 
 }  // namespace
 
@@ -30,13 +46,13 @@ Sink::~Sink() {
 
 void Sink::write(std::string_view text) const {
   while (!text.empty()) {
-    const ssize_t written = ::write(descriptor_, text.data(), text.size());
+    const ssize_t written = write_without_signal(descriptor_, text);
     if (written < 0 && errno == EINTR) continue;
     if (written <= 0) {
       static std::atomic_flag has_complained;
       if (!has_complained.test_and_set())
-        std::fputs(fmt::format("tilesmith: cannot write the log {:?}: {}\n", path_, last_error()).c_str(),
-                   stderr);
+        write_without_signal(STDERR_FILENO,
+                             fmt::format("tilesmith: cannot write the log {:?}: {}\n", path_, last_error()));
       return;
     }
     text.remove_prefix(written);

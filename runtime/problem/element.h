@@ -17,6 +17,12 @@ decltype(auto) with_element_type(int type, const Visitor& visit) {
 }
 
 template <typename Element>
+inline constexpr ElementType type_of = std::is_same_v<Element, float>                 ? f32
+                                       : std::is_same_v<Element, double>              ? f64
+                                       : std::is_same_v<Element, std::complex<float>> ? c32
+                                                                                      : c64;
+
+template <typename Element>
 Element narrowed(std::complex<double> scalar) {
   if constexpr (std::is_floating_point_v<Element>) {
     return static_cast<Element>(scalar.real());

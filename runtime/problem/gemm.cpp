@@ -30,8 +30,7 @@ Operands operands(const Key& key) {
 
 // Kernels pack a complex B at twice the size.
 void check_limits(const Key& key) {
-  check_strided_limits(key, std::max({key[m], key[n], key[k], key[lda], key[ldb], key[ldc]}),
-                       std::max({key[stride_a], key[stride_b], key[stride_c]}));
+  check_strided_limits(key);
   if (key[constant] == no_constant) return;
   const bool is_a = key[constant] == constant_a;
   const int32_t items = key[is_a ? stride_a : stride_b] == 0 ? 1 : key[batch];

@@ -34,10 +34,11 @@ inline void check_pitch(std::string_view name, int32_t pitch, int32_t length) {
 }
 
 // Kernels count a complex matrix in reals.
-inline void check_strided_limits(const Key& key, int32_t largest_size, int32_t largest_stride) {
-  element_count("a matrix of a batch", {largest_stride}, max_size);
-  if (is_complex(key) && std::max(largest_size, largest_stride) > max_size / 2)
-    unsupported("a complex problem's sizes and strides may be {} at most", max_size / 2);
+inline void check_strided_limits(const Key& key) {
+  const int32_t most = max_size / reals_per_element(key);
+  for (const Setting& setting : operation_of(key).settings) {
+    if (key[setting.field] > most) unsupported("{} is past the limit of {} for this type", setting.name, most);
+  }
 }
 
 }  // namespace tilesmith

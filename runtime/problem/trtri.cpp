@@ -30,7 +30,7 @@ void finish(Problem& problem) {
   if (key[batch] == 1) key[stride_a] = key[stride_inv] = 0;
   if (const int32_t most = is_on_gpu(key) ? max_n_on_gpu : max_n; key[n] > most)
     unsupported("n is {}, past this device's limit of {}", key[n], most);
-  check_strided_limits(key, std::max(key[lda], key[ldinv]), std::max(key[stride_a], key[stride_inv]));
+  check_strided_limits(key);
   if (key[stride_a] != 0) inputs(key).check_apart("stride_a");
   inverses(key).check_apart("stride_inv");
   operands(key);

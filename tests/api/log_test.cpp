@@ -90,7 +90,8 @@ TEST_F(Logging, ProfileCountsEveryThreadAndProcessOnceAtExit) {
     std::exit(0);
   };
   EXPECT_EXIT(program(), testing::ExitedWithCode(0), "^$");
-  EXPECT_THAT(lines(), ElementsAre("gemm m=2 n=4 k=3 trans=tn count=1  # untuned",
+  EXPECT_THAT(lines(), ElementsAre(StartsWith("# Process "), "gemm m=2 n=4 k=3 trans=tn count=1  # untuned",
+                                   StartsWith("# Process "),
                                    "gemm m=2 n=1 k=3 trans=tn ldb=4 ldc=4 count=1500  # untuned",
                                    "gemm m=2 n=2 k=3 trans=tn ldb=4 ldc=4 count=500  # untuned"));
 }
@@ -110,6 +111,25 @@ TEST_F(Logging, ABadSettingNamesItsCauseAndKeepsTheOldOne) {
     _exit(ts_context_create(&created));
   };
   EXPECT_EXIT(create(), testing::ExitedWithCode(TS_INVALID_ARGUMENT), "TILESMITH_LOG: a logging layer must be");
+}
+
+TEST_F(Logging, APipeWithoutAReaderEndsNoProgram) {
+  const auto program = [] {
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0 || close(ends[0]) != 0 || dup2(ends[1], STDERR_FILENO) < 0) _exit(1);
+    setenv("TILESMITH_LOG", "trace", 1);
+    _exit(multiply(make_context(1), 4));
+  };
+  EXPECT_EXIT(program(), testing::ExitedWithCode(TS_OK), "");
+}
+
+TEST_F(Logging, ACallThatNoTunedKernelCouldServeIsOnlyTraced) {
+  const Context context = logging("bench");
+  float value = 2;
+  const ts_args args{.out = &value};
+  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=4 alpha=0 act=relu").get(), &args),
+            TS_OK);
+  EXPECT_THAT(lines(), testing::IsEmpty());
 }
 
 TEST_F(Logging, GoesToStandardErrorAndAFullDiskFailsNoCall) {

@@ -53,6 +53,25 @@ TEST_F(Trtri, AComplexDiagonalMayBeAsLargeOrSmallAsARealOne) {
   }
 }
 
+TEST_F(Trtri, TheInverseOfAComplexInfinityIsZero) {
+  std::array<std::complex<double>, 4> a{2, 0, 1, {3, -INFINITY}};
+  ASSERT_EQ(ts_ztrtri(context.get(), TS_UPPER, TS_NON_UNIT, 2, a.data(), 2, a.data(), 2), TS_OK);
+  EXPECT_THAT(a, ElementsAre(0.5, 0.0, 0.0, 0.0));
+  std::complex<float> single(INFINITY, INFINITY);
+  ASSERT_EQ(ts_ctrtri(context.get(), TS_UPPER, TS_NON_UNIT, 1, &single, 1, &single, 1), TS_OK);
+  EXPECT_EQ(single, 0.0F);
+}
+
+TEST_F(Trtri, AListMayMixMatricesInPlaceAndOutOfPlace) {
+  std::array<std::array<float, 4>, 3> all{{{2, 6, 9, 4}, {2, 6, 9, 4}, {7, 7, 7, 7}}};
+  const std::array inputs{all[0].data(), all[1].data()};
+  const std::array outputs{all[0].data(), all[2].data()};
+  ASSERT_EQ(ts_strtri_batched(context.get(), TS_LOWER, TS_NON_UNIT, 2, inputs.data(), 2, outputs.data(), 2, 2),
+            TS_OK);
+  EXPECT_THAT(all, ElementsAre(ElementsAre(0.5, -0.75, 9, 0.25), ElementsAre(2, 6, 9, 4),
+                               ElementsAre(0.5, -0.75, 0, 0.25)));
+}
+
 TEST_F(Trtri, ColumnsAndMatricesMayLieGigabytesApart) {
   constexpr int64_t pitch = int64_t{1} << 30;
   constexpr size_t bytes = 3 * pitch * sizeof(double);
@@ -68,6 +87,12 @@ TEST_F(Trtri, ColumnsAndMatricesMayLieGigabytesApart) {
       ts_dtrtri_strided_batched(context.get(), TS_UPPER, TS_NON_UNIT, 1, near.data(), 1, 4, far, 1, pitch, 3),
       TS_OK);
   EXPECT_THAT((std::array{far[0], far[pitch], far[2 * pitch]}), ElementsAre(2, 2, 2));
+  const std::array list{far, far + 8};
+  far[8] = far[pitch + 9] = 4;
+  ASSERT_EQ(
+      ts_dtrtri_batched(context.get(), TS_LOWER, TS_NON_UNIT, 2, list.data(), pitch, list.data(), pitch, 2),
+      TS_OK);
+  EXPECT_THAT((std::array{far[0], far[pitch + 1], far[8], far[pitch + 9]}), ElementsAre(0.5, 0.5, 0.25, 0.25));
   munmap(far, bytes);
 }
 

@@ -8,14 +8,16 @@
 #include "runtime/problem/text.h"
 #include "tuner/kit/kit.h"
 #include "tuner/library/library.h"
+#include "tuner/record/record.h"
 #include "tuner/report/bench.h"
 #include "tuner/report/winners.h"
+#include "tuner/search/budget.h"
 #include "tuner/search/workload_tuner.h"
+#include "tuner/system/foreground.h"
 
 namespace tilesmith {
 namespace {
 
-constexpr double default_seconds_per_problem = 20;
 constexpr double build_seconds = 1;
 
 fs::path database_file(const Options& options) { return options.database.value_or(default_database); }
@@ -31,7 +33,9 @@ Workload workload_of(const Options& options) {
   std::vector<std::string> overrides = options.overrides;
   if (is_for_gpu(options) && std::ranges::count(overrides, "device=cuda") == 0)
     overrides.emplace_back("device=cuda");
-  return read_workload(options.workloads, overrides);
+  return read_workload(options.workloads, overrides, {options.dimensions, [](const std::string& note) {
+                                                        std::cerr << "Left out " << note << '\n';
+                                                      }});
 }
 
 std::vector<Winner> recorded_winners(const Options& options) {
@@ -57,8 +61,7 @@ void build(const Options& options, const Workload& workload, const std::vector<W
 
 int tune_command(const Options& options) {
   const Workload workload = workload_of(options);
-  const double budget =
-      options.budget.value_or(default_seconds_per_problem * static_cast<double>(workload.size()));
+  const double budget = options.budget.value_or(default_budget(workload));
   if (!std::isfinite(budget) || budget <= 0)
     reject("--budget must be a positive number of seconds, not {}", budget);
   const Deadline deadline = deadline_in(budget - (options.output ? std::min(build_seconds, budget / 10) : 0));
@@ -114,13 +117,13 @@ int tune_command(const Options& options) {
 }
 
 int build_command(const Options& options) {
-  const Workload workload = read_workload(options.workloads, options.overrides);
+  const Workload workload = workload_of(options);
   build(options, workload, recorded_winners(options), Compiler(Installation()), options.output.value_or(""));
   return 0;
 }
 
 int bench_command(const Options& options) {
-  const Workload workload = read_workload(options.workloads, options.overrides);
+  const Workload workload = workload_of(options);
   check_memory(workload, default_memory_limit());
   const TemporaryFolder temporary;
   if (!options.library) {
@@ -133,8 +136,34 @@ int bench_command(const Options& options) {
   unsetenv("TILESMITH_LOG");  // Else replaying a log would lengthen it.
   const BuiltLibrary library(file);
   library.set_threads(options.threads.value_or(0));
-  std::cout << bench_report(library, workload, options.json);
+  print_bench(library, workload, options.json, std::cout);
   return 0;
+}
+
+int import_command(const Options& options) {
+  for (const std::string& source : options.workloads) {
+    if (!is_model_file(source)) reject("{}: a model's name ends in .cfg (darknet) or .onnx", source);
+  }
+  std::string notes;
+  const auto note = [&](const std::string& text) { notes += "# Left out " + text + '\n'; };
+  try {
+    std::cout << to_text(read_workload(options.workloads, options.overrides, {options.dimensions, note}));
+  } catch (const Error&) {
+    std::cerr << notes;  // They may say why there is no problem.
+    throw;
+  }
+  std::cout << notes;
+  return 0;
+}
+
+int record_command(const Options& options) try {
+  if (options.command.empty()) reject("record needs a command: tilesmith record -o FILE -- COMMAND...");
+  const int status = record({options.command, options.output.value_or(""), options.takes_darknet},
+                            Compiler(Installation()), std::cerr);
+  return end_as(status);
+} catch (const CannotRun& error) {
+  std::cerr << "tilesmith: " << error.what() << '\n';
+  return error.status;
 }
 
 int kit_command(const Options& options) {

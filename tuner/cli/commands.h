@@ -14,6 +14,7 @@ inline constexpr const char* default_database = "tilesmith.db";
 struct Options {
   std::vector<std::string> workloads;
   std::vector<std::string> overrides;
+  std::vector<std::string> dimensions;
   std::optional<std::string> database;
   std::optional<std::string> output;
   GenericChoice generic = GenericChoice::all;
@@ -32,6 +33,8 @@ struct Options {
   double max_weight_growth = std::numeric_limits<double>::infinity();
   std::optional<std::string> problem;
   std::optional<std::string> library;
+  std::vector<std::string> command;
+  bool takes_darknet = false;
   bool json = false;
 };
 
@@ -40,6 +43,8 @@ int tune_command(const Options& options);
 int build_command(const Options& options);
 int query_command(const Options& options);
 int bench_command(const Options& options);
+int import_command(const Options& options);
+int record_command(const Options& options);
 int kit_command(const Options& options);
 int merge_command(const Options& options);
 

@@ -17,12 +17,19 @@ void add_database(CLI::App& command, Options& options) {
       ->type_name("FILE");
 }
 
-void add_workload(CLI::App& command, Options& options) {
-  command.add_option("WORKLOAD", options.workloads, "Workload files, or problems in quotes");
-  add_database(command, options);
+void add_settings(CLI::App& command, Options& options) {
   command.add_option("--set", options.overrides, "Set a key in every problem that has it")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+  command.add_option("--dim", options.dimensions, "Set a model's symbolic size")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_workload(CLI::App& command, Options& options) {
+  command.add_option("WORKLOAD", options.workloads, "Workload files, model files, or problems in quotes");
+  add_database(command, options);
+  add_settings(command, options);
 }
 
 void add_weight_growth(CLI::App& command, Options& options) {
@@ -78,7 +85,8 @@ int run(int argc, char** argv) {
   tune.get_option("WORKLOAD")->required();
   tune.add_option("--threads", options.threads, "Threads to tune for (default: the usable CPUs)")
       ->check(CLI::Range(1, max_threads));
-  tune.add_option("--budget", options.budget, "The whole run's time (default: 20 s a problem)")
+  tune.add_option("--budget", options.budget,
+                  "The whole run's time (default: 20 s a problem, up to 20 minutes)")
       ->type_name("SECONDS");
   tune.add_option("--isa", options.isa, "avx512, avx2, baseline or cuda (default: this CPU's best)")
       ->type_name("NAME");
@@ -141,6 +149,24 @@ int run(int argc, char** argv) {
   bench.add_option("--threads", options.threads, "Threads to run on (default: the usable CPUs)")
       ->check(CLI::Range(1, max_threads));
   bench.add_flag("--json", options.json, "Print JSON");
+
+  CLI::App& import =
+      add_command("import", "Print a darknet or ONNX model's layers as a workload", import_command);
+  import.add_option("MODEL", options.workloads, ".cfg or .onnx files")->required();
+  add_settings(import, options);
+
+  CLI::App& record =
+      add_command("record", "Run the command after --, and write its BLAS calls as a workload", record_command);
+  record.add_option("-o,--output", options.output, "Write the workload here")->type_name("FILE")->required();
+  record.add_flag("--darknet", options.takes_darknet, "Take darknet's calls too");
+  record.footer("Example: tilesmith record -o calls.txt -- python3 train.py");
+  // The parser would take a command's arguments apart.
+  if (argc > 1 && std::string_view(argv[1]) == "record") {
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    options.command.assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
+    record.allow_extras(options.command.empty());
+  }
 
   // A step of Tilesmith's own build, hidden from the help.
   add_command("compile-generic", "", [](const Options&) {

@@ -47,7 +47,7 @@ std::vector<std::string> kernel_objects(const std::vector<LibraryEntry>& entries
   return objects;
 }
 
-// One object in which only the API is global, so that an application's own Halide or fmt meets no second copy.
+// The kernels, their table and the runtime, as one object.
 void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& compiler,
                      const fs::path& object) {
   const Architecture architecture = architecture_of(entries[0].serves.isa);
@@ -62,7 +62,36 @@ void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& c
   std::ranges::copy(kernel_objects(entries, compiler), std::back_inserter(link));
   link.insert(link.end(), {"--whole-archive", runtime / "libtilesmith_core.a", runtime / "libtilesmith_api.a"});
   run_tool(link);
-  run_tool({tool(architecture, "objcopy"), "--wildcard", "--keep-global-symbol=ts_*", object});
+}
+
+// OpenMP's threads outlive a dlclose(), so the library must too.
+void link_shared(Architecture architecture, const std::vector<std::string>& inputs, const fs::path& library) {
+  std::vector<std::string> link{tool(architecture, "c++"),
+                                "-shared",
+                                "-fopenmp",
+                                "-o",
+                                library,
+                                "-Wl,-z,defs,-z,nodelete,-soname," + library.filename().string()};
+  link.insert(link.end(), inputs.begin(), inputs.end());
+  run_tool(link);
+}
+
+// Only the API is global, so that an application's own Halide or fmt meets no second copy.
+void write_api(Architecture architecture, const fs::path& whole, const fs::path& folder) {
+  const fs::path object = whole.parent_path() / "tilesmith.o";
+  run_tool({tool(architecture, "objcopy"), "--wildcard", "--keep-global-symbol=ts_*", whole, object});
+  run_tool({tool(architecture, "ar"), "rcsD", folder / "libtilesmith.a", object});
+  link_shared(architecture, {object}, folder / "libtilesmith.so");
+}
+
+// Each has all the kernels, so that it is one file to preload, and leaves a program's own libtilesmith alone.
+void write_dropin(Architecture architecture, const Installation& installation, const std::string& name,
+                  const fs::path& whole, const fs::path& folder) {
+  link_shared(
+      architecture,
+      {whole, "-Wl,--whole-archive", built_for(architecture, installation).data / (name + ".a"),
+       "-Wl,--no-whole-archive", "-Xlinker", "--version-script=" + (installation.data / "dropin.map").string()},
+      folder / (name + ".so"));
 }
 
 }  // namespace
@@ -70,17 +99,19 @@ void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& c
 void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder) {
   check_output_folder(folder);
   const TemporaryFolder work;
-  const fs::path object = work.path() / "tilesmith.o";
+  const fs::path object = work.path() / "whole.o";
   link_one_object(entries, compiler, object);
 
   fs::create_directories(folder);
   const TemporaryFolder staged(folder);
   fs::copy(compiler.installation().data / "package", staged.path(), fs::copy_options::recursive);
   const Architecture architecture = architecture_of(entries[0].serves.isa);
-  run_tool({tool(architecture, "ar"), "rcsD", staged.path() / "lib/libtilesmith.a", object});
-  // OpenMP's threads outlive a dlclose(), so the library must too.
-  run_tool({tool(architecture, "c++"), "-shared", "-fopenmp", "-Wl,-soname,libtilesmith.so,-z,defs,-z,nodelete",
-            object, "-o", staged.path() / "lib/libtilesmith.so"});
+  const fs::path lib = staged.path() / "lib";
+  const std::array<std::string, 2> dropins{"libtilesmith_blas", "libtilesmith_darknet"};
+  parallel_for(dropins.size() + 1, Compiler::jobs(), [&](size_t i) {
+    i == 0 ? write_api(architecture, object, lib)
+           : write_dropin(architecture, compiler.installation(), dropins[i - 1], object, lib);
+  });
   move_files(staged.path(), folder);
 }
 

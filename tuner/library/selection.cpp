@@ -112,6 +112,8 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
                       trial.is_generic ? generic_kernel_for(generic, problem, target.isa) : exact);
     problems.push_back(problem);
   }
+  constexpr int most_named = 10;
+  int unserved = 0;
   for (const WorkloadEntry& entry : selection.workload) {
     const auto next = tuned.lower_bound({entry.problem.key, Accuracy::strict, Isa::baseline, 0});
     const bool is_served =
@@ -119,10 +121,11 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
     if (!is_served && selection.generic == GenericChoice::none) {
       reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
     }
-    if (!is_served)
+    if (!is_served && ++unserved <= most_named)
       log << fmt::format("'{}' has no winner, and will use a generic kernel.\n", to_text(entry.problem));
     problems.push_back(entry.problem);
   }
+  if (unserved > most_named) log << fmt::format("So will {} more problem(s).\n", unserved - most_named);
 
   const std::set<const KernelSpec*> needed = fallbacks_of(problems, generic, selection.architecture);
   std::vector<LibraryEntry> entries;

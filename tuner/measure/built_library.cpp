@@ -10,7 +10,7 @@ namespace tilesmith {
 BuiltLibrary::BuiltLibrary(std::string file) : file_(std::move(file)) {
   ts_context* created = nullptr;
   if (const ts_status status = API(ts_context_create)(&created); status != TS_OK)
-    throw Error(status, "cannot create a context; check TILESMITH_MAX_ISA and TILESMITH_LOG");
+    throw Error(status, "cannot create a context; check TILESMITH_MAX_ISA");
   context_ = {created, API(ts_context_destroy)};
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/problem/text.h"
 #include "tuner/measure/timing.h"
 #include "tuner/report/table.h"
+#include "tuner/system/interrupt.h"
 #include "tuner/verify/placement.h"
 
 namespace tilesmith {
@@ -44,21 +45,26 @@ Timing time_problem(const BuiltLibrary& library, const Problem& problem) {
 
 }  // namespace
 
-std::string bench_report(const BuiltLibrary& library, const Workload& workload, bool is_json) {
+void print_bench(const BuiltLibrary& library, const Workload& workload, bool is_json, std::ostream& out) {
   nlohmann::ordered_json objects = nlohmann::ordered_json::array();
   std::vector<std::vector<std::string>> rows{{"problem", "time", "GFLOP/s", "spread", "error", "kernel"}};
-  for (const WorkloadEntry& entry : workload) {
-    const auto [problem, kernel, seconds, gflops, spread, error] = time_problem(library, entry.problem);
-    objects.push_back({{"problem", problem},
-                       {"seconds", seconds},
-                       {"gflops", gflops},
-                       {"spread", spread},
-                       {"error", error},
-                       {"kernel", kernel}});
-    rows.push_back({problem, format_seconds(seconds), fmt::format("{:.1f}", gflops),
-                    fmt::format("{:.0f}%", 100 * spread), fmt::format("{:.0e}", error), kernel});
-  }
-  return is_json ? objects.dump(2) + '\n' : format_table(rows, "<>>>><");
+  const auto print = [&] { out << (is_json ? objects.dump(2) + '\n' : format_table(rows, "<>>>><")); };
+  for (const WorkloadEntry& entry : workload) try {
+      throw_if_interrupted();
+      const auto [problem, kernel, seconds, gflops, spread, error] = time_problem(library, entry.problem);
+      objects.push_back({{"problem", problem},
+                         {"seconds", seconds},
+                         {"gflops", gflops},
+                         {"spread", spread},
+                         {"error", error},
+                         {"kernel", kernel}});
+      rows.push_back({problem, format_seconds(seconds), fmt::format("{:.1f}", gflops),
+                      fmt::format("{:.0f}%", 100 * spread), fmt::format("{:.0e}", error), kernel});
+    } catch (const std::exception&) {
+      if (!objects.empty()) print();
+      throw;
+    }
+  print();
 }
 
 }  // namespace tilesmith

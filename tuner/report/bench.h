@@ -1,11 +1,14 @@
 #pragma once
 
+#include <ostream>
+
 #include "tuner/measure/built_library.h"
 #include "tuner/workload/workload.h"
 
 namespace tilesmith {
 
-// Checks and times each problem through a plan, and gives a table or JSON. Throws WrongResult.
-std::string bench_report(const BuiltLibrary& library, const Workload& workload, bool is_json);
+// Checks and times each problem through a plan, and prints a table or JSON. Before it throws, as it does for a
+// WrongResult, it prints what it has.
+void print_bench(const BuiltLibrary& library, const Workload& workload, bool is_json, std::ostream& out);
 
 }  // namespace tilesmith

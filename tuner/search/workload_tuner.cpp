@@ -2,37 +2,38 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 #include "tuner/measure/failure.h"
+#include "tuner/search/budget.h"
 
 namespace tilesmith {
 namespace {
 
-// This much of the budget is shared equally, so that a cheap problem still gets a search.
-constexpr double equal_part = 0.4;
-
 double seconds_until(Deadline deadline) { return -seconds_since(deadline); }
 
-// Times the generic kernels for a tenth of the budget at most, and extrapolates by arithmetic to the rest.
+// Each problem's part of the workload's time. It times the generic kernels for a tenth of the budget at most,
+// the likeliest to matter first, and scales the guesses for the rest by those.
 std::vector<double> survey(const TuningContext& context, const Workload& workload,
                            const std::vector<KernelSpec>& generic, Deadline deadline) {
   const Deadline end = deadline_in(workload.size() == 1 ? 0 : seconds_until(deadline) / 10);
   std::vector<double> seconds;
-  double timed_flops = 1;
-  double timed_seconds = 1e-11;
-  for (const auto& [problem, count, name] : workload) {
-    double call = flops_of(problem.key) * timed_seconds / timed_flops;
+  for (const auto& [problem, count, name] : workload)
+    seconds.push_back(guessed_seconds(problem.key) * static_cast<double>(count));
+  double guessed = 0;
+  double timed = 0;
+  for (const size_t i : by_falling(seconds)) {
+    const auto& [problem, count, name] = workload[i];
+    const double scale = guessed == 0 ? 1 : timed / guessed;
+    const double guess = std::exchange(seconds[i], seconds[i] * scale);
+    if (2 * scale * guessed_seconds(problem.key) >= seconds_until(end)) continue;
     try {
-      if (2 * call < seconds_until(end)) {
-        call = ProblemTuner(context, problem, generic).time_generic();
-        timed_flops += flops_of(problem.key);
-        timed_seconds += call;
-      }
+      timed += seconds[i] = ProblemTuner(context, problem, generic).time_generic() * static_cast<double>(count);
+      guessed += guess;
     } catch (const KernelFailure&) {  // NOLINT(bugprone-empty-catch): tuning it fails again, and says why.
     }
-    seconds.push_back(call * static_cast<double>(count));
   }
   return seconds;
 }
@@ -43,7 +44,8 @@ void check_memory(const Workload& workload, int64_t memory_limit) {
   for (const WorkloadEntry& entry : workload) {
     if (const int64_t bytes = measuring_bytes(entry.problem.key); bytes > memory_limit) {
       unsupported(
-          "'{}' is too large for memory: tuning it takes {} MiB, and the limit is {} MiB (--memory-limit)",
+          "'{}' is too large for memory: measuring it takes {} MiB, and the limit is {} MiB (tune's "
+          "--memory-limit)",
           to_text(entry.problem), bytes >> 20, memory_limit >> 20);
     }
   }
@@ -60,27 +62,23 @@ void check_algorithm(const Workload& workload, const std::string& algorithm) {
            fmt::join(known, ", "));
 }
 
-std::vector<double> budget_shares(const std::vector<double>& workload_seconds) {
-  const double total = std::reduce(workload_seconds.begin(), workload_seconds.end());
-  std::vector<double> shares;
-  shares.reserve(workload_seconds.size());
-  for (const double seconds : workload_seconds) {
-    shares.push_back(equal_part / static_cast<double>(workload_seconds.size()) +
-                     (1 - equal_part) * seconds / total);
-  }
-  return shares;
-}
-
 int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline) {
   const std::vector<KernelSpec> generic = generic_kernels(context.compiler.installation());
   std::set<std::string> targets;
   for (const WorkloadEntry& entry : workload) targets.insert(target_for(entry.problem.key, context.cpu).name());
   context.progress << fmt::format("Tuning {} problem(s) for {:.0f} s on {}\n", workload.size(),
                                   seconds_until(deadline), fmt::join(targets, " and on "));
-  const std::vector<double> shares = budget_shares(survey(context, workload, generic, deadline));
-  std::vector<size_t> order(workload.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return shares[i]; });
+  const std::vector<double> times = survey(context, workload, generic, deadline);
+  const std::vector<double> shares = budget_shares(times, seconds_until(deadline));
+  std::vector<size_t> order = by_falling(shares);
+  if (std::erase_if(order, [&](size_t i) { return shares[i] == 0; }) > 0) {
+    double covered = 0;
+    for (const size_t i : order) covered += times[i];
+    context.progress << fmt::format(
+        "The budget goes to {} problem(s), which take {:.0f}% of the time. The other {} keep their generic "
+        "kernels.\n",
+        order.size(), 100 * covered / std::reduce(times.begin(), times.end()), workload.size() - order.size());
+  }
 
   double shares_left = 1;
   int failed = 0;

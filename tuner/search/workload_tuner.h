@@ -10,9 +10,6 @@ void check_memory(const Workload& workload, int64_t memory_limit);
 // Throws unless `algorithm`, if named, accepts at least one problem.
 void check_algorithm(const Workload& workload, const std::string& algorithm);
 
-// Each problem's fraction of the budget, given the seconds that the workload spends in it.
-std::vector<double> budget_shares(const std::vector<double>& workload_seconds);
-
 // Tunes until `deadline`, the costliest problem first. Returns how many problems failed.
 int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline);
 

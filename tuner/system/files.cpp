@@ -1,5 +1,7 @@
 #include "tuner/system/files.h"
 
+#include <unistd.h>
+
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -27,6 +29,17 @@ void check_output_folder(const fs::path& folder) {
   std::error_code ignored;
   while (!fs::exists(fs::symlink_status(existing, ignored))) existing = existing.parent_path();
   const TemporaryFolder probe(existing);
+}
+
+void check_output_file(const fs::path& file) {
+  std::error_code ignored;
+  if (fs::is_directory(file, ignored) || !file.has_filename())
+    reject("cannot write {:?}: it is no file's name", file.string());
+  if (!fs::exists(file, ignored)) {
+    const TemporaryFolder probe(fs::absolute(file).parent_path());
+  } else if (access(file.c_str(), W_OK) != 0) {
+    reject("cannot write {}: {}", file.string(), std::strerror(errno));
+  }
 }
 
 void move_files(const fs::path& from, const fs::path& to) {

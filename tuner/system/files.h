@@ -15,6 +15,8 @@ void write_file(const fs::path& file, std::string_view text);
 
 // Throws unless files could be written to `folder`. Leaves nothing behind.
 void check_output_folder(const fs::path& folder);
+// The same for one file, whose folder must exist.
+void check_output_file(const fs::path& file);
 // Moves every file under `from` to its place under `to`. Renames are atomic, and leave a running program's copy
 // alone.
 void move_files(const fs::path& from, const fs::path& to);

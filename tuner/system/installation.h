@@ -13,6 +13,7 @@ struct Installation {
         data(root / "share/tilesmith") {}
 
   [[nodiscard]] fs::path kit_runner() const { return prefix / "bin/tilesmith-kit"; }
+  [[nodiscard]] fs::path onnx_reader() const { return prefix / "bin/tilesmith-onnx"; }
   [[nodiscard]] fs::path schedules() const { return data / "schedules"; }
   [[nodiscard]] fs::path generic_objects() const { return data / "generic"; }
 

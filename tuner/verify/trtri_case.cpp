@@ -4,7 +4,7 @@
 //   non_negative   ill conditioned; in place, and listed
 //   integers       with an inverse of small integers; in place
 //   non_finite     the same with a NaN or an infinity in most matrices; listed
-//   undefined      the same with zeros on some diagonals; in place
+//   undefined      the same with zeros on some diagonals; in place if n is even
 #include <cstring>
 #include <map>
 
@@ -60,7 +60,9 @@ class Batch {
   static constexpr bool is_real = std::is_floating_point_v<Element>;
 
   [[nodiscard]] bool is_in_place() const {
-    return fits_in_place(key_) && draw_ != Draw::signed_values && draw_ != Draw::non_finite;
+    const bool takes_turn =
+        draw_ == Draw::undefined ? key_[n] % 2 == 0 : draw_ == Draw::non_negative || draw_ == Draw::integers;
+    return takes_turn && fits_in_place(key_);
   }
   [[nodiscard]] int64_t inputs() const { return key_[stride_a] == 0 ? 1 : key_[batch]; }
 
@@ -110,9 +112,13 @@ class Batch {
   void plant_non_finite(int64_t item, Drawer& drawer) {
     const Triangle<Element> a = input(item);
     const auto column = static_cast<int64_t>(drawer.below(a.size));
-    const Spot spot{item % 4 == 2 ? column : static_cast<int64_t>(drawer.below(column + 1)), column};
+    enum : uint8_t { infinity, nan, nan_on_diagonal };
+    const int64_t kind = (item + a.size) % 3;
+    const Spot spot{
+        kind == nan_on_diagonal && inputs() > 1 ? column : static_cast<int64_t>(drawer.below(column + 1)),
+        column};
     if (spot.row == column && a.is_unit) return;
-    const bool is_infinite = item % 4 == 1 && spot.row != column;
+    const bool is_infinite = kind == infinity && spot.row != column;
     a.stored(a.from_tip(spot.row), a.from_tip(column)) =
         is_infinite ? std::numeric_limits<Real>::infinity() : std::numeric_limits<Real>::quiet_NaN();
     non_finite_[item] = spot;

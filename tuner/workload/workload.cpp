@@ -1,10 +1,12 @@
 #include "tuner/workload/workload.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/import/model.h"
 #include "tuner/workload/text_file.h"
 
 namespace tilesmith {
@@ -17,9 +19,35 @@ void at(const std::string& place, const auto& body) try { body(); } catch (const
   throw Error(error.status(), place + ": " + error.what());
 }
 
+std::string extension_of(const std::string& source) {
+  return lower_case(fs::path(source).extension().string());
+}
+
+// A name may hold an equals sign.
+Dimensions parse_dimensions(const std::vector<std::string>& settings) {
+  Dimensions dimensions;
+  for (const std::string& setting : settings) {
+    const size_t equals = setting.rfind('=');
+    if (equals == std::string::npos) reject("expected NAME=VALUE, found {:?}", setting);
+    const std::string name = setting.substr(0, equals);
+    if (!dimensions.emplace(name, parse_integer(name, setting.substr(equals + 1), 1, max_size)).second)
+      reject("{} is given twice", name);
+  }
+  return dimensions;
+}
+
+// A model may name a layer anything, and a line must read back.
+std::string name_text(std::string name) {
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == '"' || (letter >= 0 && letter < ' '); }, '_');
+  return name.find_first_of(" ,;=#'") == std::string::npos ? name : '"' + name + '"';
+}
+
 class WorkloadReader {
  public:
-  explicit WorkloadReader(const std::vector<std::string>& overrides) {
+  WorkloadReader(const std::vector<std::string>& overrides, const ModelOptions& models)
+      : note_left_out_(models.note_left_out) {
+    at("--dim", [&] { dimensions_ = parse_dimensions(models.dimensions); });
     at("--set", [&] { overrides_ = parse_line(fmt::format("set {}", fmt::join(overrides, " "))); });
   }
 
@@ -29,9 +57,13 @@ class WorkloadReader {
       at(fmt::format("'{}'", source), [&] { add(source); });
       return;
     }
-    const std::vector<std::string> lines = read_lines(source);
     const size_t before = lines_added_;
-    for (size_t i = 0; i < lines.size(); ++i) at(fmt::format("{}:{}", source, i + 1), [&] { add(lines[i]); });
+    if (is_model_file(source)) {
+      add(source, extension_of(source) == ".cfg" ? read_darknet_cfg(source) : read_onnx(source, dimensions_));
+    } else {
+      const std::vector<std::string> lines = read_lines(source);
+      for (size_t i = 0; i < lines.size(); ++i) at(fmt::format("{}:{}", source, i + 1), [&] { add(lines[i]); });
+    }
     if (lines_added_ == before) reject("{} holds no problems", source);
   }
 
@@ -39,10 +71,28 @@ class WorkloadReader {
     for (const auto& [name, value] : overrides_.pairs) {
       if (!overridden_.contains(name)) reject("--set: no problem of the workload has the key {:?}", name);
     }
+    for (const auto& [name, value] : dimensions_) {
+      if (!symbols_.contains(name)) reject("--dim: no model has the symbolic size {:?}", name);
+    }
     return std::move(workload_);
   }
 
  private:
+  void add(const std::string& file, const Model& model) {
+    symbols_.insert(model.symbols.begin(), model.symbols.end());
+    for (const auto& [name, problem, count] : model.layers) {
+      at(fmt::format("{}: {}", file, name_text(name)), [&] {
+        try {
+          add(fmt::format("{} count={}{}{}", problem, count, name.empty() ? "" : " name=", name_text(name)));
+        } catch (const Error& error) {
+          if (error.status() != TS_UNSUPPORTED) throw;
+          note_left_out_(fmt::format("{:?}: {}", name, error.what()));
+        }
+      });
+    }
+    std::ranges::for_each(model.left_out, note_left_out_);
+  }
+
   void add(std::string_view text) {
     Line line = parse_line(text);
     if (line.word.empty() && line.pairs.empty()) return;
@@ -60,6 +110,9 @@ class WorkloadReader {
     ++lines_added_;
   }
 
+  std::function<void(const std::string&)> note_left_out_;
+  Dimensions dimensions_;
+  std::set<std::string> symbols_;
   Line overrides_;
   std::set<std::string> overridden_;
   Workload workload_;
@@ -69,8 +122,21 @@ class WorkloadReader {
 
 }  // namespace
 
-Workload read_workload(const std::vector<std::string>& sources, const std::vector<std::string>& overrides) {
-  WorkloadReader reader(overrides);
+bool is_model_file(const std::string& source) {
+  return extension_of(source) == ".cfg" || extension_of(source) == ".onnx";
+}
+
+std::string to_text(const Workload& workload) {
+  std::string text;
+  for (const auto& [problem, count, name] : workload)
+    text += fmt::format("{} count={}{}{}\n", to_text(problem), count,
+                        name.empty() ? "" : " name=", name_text(name));
+  return text;
+}
+
+Workload read_workload(const std::vector<std::string>& sources, const std::vector<std::string>& overrides,
+                       const ModelOptions& models) {
+  WorkloadReader reader(overrides, models);
   for (const std::string& source : sources) reader.read(source);
   return reader.finish();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,20 @@ struct WorkloadEntry {
 };
 using Workload = std::vector<WorkloadEntry>;
 
-// Each source is a file or a problem's text, and each override a `KEY=VALUE` for every problem that has the
-// key. Problems that one kernel serves merge into one entry.
-Workload read_workload(const std::vector<std::string>& sources, const std::vector<std::string>& overrides = {});
+struct ModelOptions {
+  std::vector<std::string> dimensions;  // Each is NAME=VALUE.
+  std::function<void(const std::string&)> note_left_out = [](const std::string&) {};
+};
+
+// A darknet cfg or an ONNX model, by its extension.
+bool is_model_file(const std::string& source);
+
+// Each source is a workload file, a model file or a problem's text, and each override a `KEY=VALUE` for every
+// problem that has the key. Problems that one kernel serves merge into one entry.
+Workload read_workload(const std::vector<std::string>& sources, const std::vector<std::string>& overrides = {},
+                       const ModelOptions& models = {});
+
+// A workload file.
+std::string to_text(const Workload& workload);
 
 }  // namespace tilesmith

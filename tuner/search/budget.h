@@ -1,0 +1,20 @@
+// How a run's time is shared among a workload's problems.
+#pragma once
+
+#include "tuner/workload/workload.h"
+
+namespace tilesmith {
+
+double default_budget(const Workload& workload);
+
+// A call's time on no machine in particular, from its arithmetic and its operands' size.
+double guessed_seconds(const Key& key);
+
+// The indices of `values`, from the largest down.
+std::vector<size_t> by_falling(const std::vector<double>& values);
+
+// Each problem's part of `budget` seconds, given the time that the workload spends on it. Among many problems,
+// those that matter little get none.
+std::vector<double> budget_shares(const std::vector<double>& workload_seconds, double budget);
+
+}  // namespace tilesmith
