@@ -10,6 +10,7 @@ foreach(dropin blas darknet)
   target_link_libraries(tilesmith_${dropin} PRIVATE tilesmith_core)
   add_dependencies(tilesmith_api tilesmith_${dropin})
 endforeach()
+target_sources(tilesmith_blas PRIVATE dropin/xerbla.cpp)
 
 foreach(library tilesmith_core tilesmith_api tilesmith_blas tilesmith_darknet)
   # objcopy cannot make a GNU unique symbol local.

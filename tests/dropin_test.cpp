@@ -15,9 +15,8 @@ class DropIn : public InFolder {
            "export LD_LIBRARY_PATH=$netlib/blas:$netlib/lapack:$lib\n" +
            script;
   }
-  std::string runs(const std::string& script) const {
-    return succeeds(set_up(script));
-  }  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  std::string runs(const std::string& script) const { return succeeds(set_up(script)); }
   void build_callers() const {
     runs(
         R"(cc "$source/tests/dropin/caller.c" -L$netlib/blas -L$netlib/lapack -l:libblas.so.3 -l:liblapack.so.3 -o caller
@@ -25,6 +24,7 @@ class DropIn : public InFolder {
   }
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): as GoogleTest has it.
 class Netlib : public DropIn, public testing::WithParamInterface<char> {};
 
 TEST_P(Netlib, ItsOwnTestsPassWithErrorExits) {
@@ -76,6 +76,31 @@ TEST_F(DropIn, LeavesWhatItCannotDoToTheProgramsOwnBlasOrStops) {
   const Outcome alone = shell("ulimit -c 0; LD_LIBRARY_PATH=few/lib ./linked once");
   EXPECT_EQ(alone.status, 128 + SIGABRT);
   EXPECT_THAT(alone.err, HasSubstr("cblas_sgemm failed, and the program has no other"));
+}
+
+TEST_F(DropIn, WithoutAHandlerOfTheProgramsItsOwnBlasReportsABadArgument) {
+  write_file(path("lenient.c"),
+             "void cblas_sgemm(void) { puts(\"tolerated\"); } void cblas_xerbla(void) { exit(9); } void "
+             "strtri_(void) {}");
+  EXPECT_EQ(
+      runs(
+          R"sh(cc -w -shared -fPIC lenient.c -o lenient.so; cc "$source/tests/dropin/caller.c" ./lenient.so -o lenient
+    LD_PRELOAD=libtilesmith_blas.so ./lenient bad)sh"),
+      "tolerated\n");
+}
+
+TEST_F(DropIn, UnderRecordASignalArrivesOnceAndAnIgnoredOneStaysIgnored) {
+  for (const char* sending : {"os.killpg(0, 2)", "os.kill(os.getppid(), 2)"}) {
+    EXPECT_EQ(succeeds(fmt::format(R"sh(setsid -w tilesmith record -o calls.txt -- /usr/bin/python3 -c '
+import os, signal, time
+signal.signal(2, lambda *_: print("got"))
+{}
+time.sleep(1)')sh",
+                                   sending)),
+              "got\n");
+  }
+  EXPECT_EQ(succeeds("trap '' INT; tilesmith record -o calls.txt -- sh -c 'kill -INT $$; echo survived'"),
+            "survived\n");
 }
 
 TEST_F(DropIn, NumPyIsRight) {

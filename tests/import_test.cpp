@@ -94,9 +94,10 @@ TEST_F(Import, FollowsYolov4sDialect) {
 }
 
 TEST_F(Import, ACfgAsPeopleTypeItGivesTheCleanOnesLayers) {
-  EXPECT_EQ(cfg("\r\n[ Convolutional ] # first\r\n\tFilters = 4 ; few\r\nsize=3.0\r\nsize=5\r\nactivation = "
-                "Leaky\r\n"),
-            "conv c=8 h=30 w=40 filters=4 size=3 act=leaky:0.1 count=1 name=layer0\n");
+  EXPECT_EQ(
+      cfg("\r\n[ Convolutional ] # first\r\n\tFilters = 4 ; few\r\nsize=\"3.0\"\r\nsize=5\r\nactivation = "
+          "Leaky\r\n"),
+      "conv c=8 h=30 w=40 filters=4 size=3 act=leaky:0.1 count=1 name=layer0\n");
 }
 
 TEST_F(Import, ACfgThatWouldNeedAGuessIsAnErrorWithItsLine) {
@@ -144,18 +145,29 @@ TEST_F(Import, OnnxLayersKeepTheirPaddingConstantsAndActivations) {
             "# Left out 1 ConvTranspose\n# Left out 1 Reshape\n# Left out 1 Tanh\n");
 }
 
+TEST_F(Import, OnnxShapesAreThoseThatRuntimesComputeAndNearMissesAreNotFused) {
+  write_onnx_models();
+  EXPECT_EQ(succeeds("tilesmith import corners.onnx --dim 'past + 1=0' | grep -v '^#' | tee w.txt; tilesmith "
+                     "build w.txt --generic workload -o out"),
+            "conv c=4 h=3 w=3 filters=6 size=1 act=clip:0:65504 count=1 name=sums\n"
+            "conv c=4 h=7 w=7 filters=6 size=1 act=relu count=1 name=shifted\n"
+            "gemm m=20 n=6 k=5 const=b count=1 name=\"a\u00A0_b\"\n"
+            "gemm m=2 n=6 k=5 const=b beta=1 count=1 name=plus\n");
+}
+
 TEST_F(Import, OnnxNeverGuesses) {
   write_onnx_models();
+  refuses("tilesmith import corners.onnx", "--dim 'past + 1=VALUE'");
+  refuses("tilesmith import damaged.onnx", "may be damaged");
   refuses("tilesmith import convs.onnx", "--dim N=VALUE");
-  refuses("tilesmith import convs.onnx --dim N=0", "N must be a whole number");
+  refuses("tilesmith import convs.onnx --dim N=-1", "N must be a whole number");
   refuses("tilesmith import unknown.onnx", "does not know other.Mystery");
   refuses("head -c 300 convs.onnx >cut.onnx; tilesmith import cut.onnx", "cut short");
   refuses("tilesmith import absent.onnx", "No such file");
-  EXPECT_THAT(
-      succeeds("tilesmith import partly.onnx"),
-      testing::AllOf(testing::StartsWith("conv c=4 h=9 w=9 filters=6 size=3 count=1 name=sums\n#"),
-                     HasSubstr("'z': its type is float16"), HasSubstr("'v': its shapes depend on values"),
-                     HasSubstr("'u': its filters are not constant"), HasSubstr("1 other.Mystery")));
+  EXPECT_THAT(succeeds("tilesmith import partly.onnx"),
+              testing::AllOf(testing::StartsWith("conv c=4 h=9 w=9 filters=6 size=3 count=1 name=sums\n#"),
+                             HasSubstr("'z': its type is float16"), HasSubstr("'v': ONNX cannot infer"),
+                             HasSubstr("'u': its filters are not constant"), HasSubstr("1 other.Mystery")));
 }
 
 TEST_F(Import, OnnxsOwnModelsGiveTheShapesThatOnnxRuntimeRuns) {

@@ -6,11 +6,17 @@ namespace tilesmith {
 
 namespace {
 
+// The larger shares are spread evenly, since each thread takes a run of adjacent tasks.
 Share share(KernelBuilder& kernel, const Expr& units, const Expr& parts, const Expr& part) {
   const Expr each = kernel.once(units / parts);
   const Expr spare = kernel.once(units % parts);
-  return {sealed(part * each + min(part, spare)), sealed(each + select(part < spare, 1, 0)),
-          kernel.once(ceil_div(units, parts))};
+  // In sixteen bits of fraction, so that no task divides. The last parts take what that leaves over.
+  const Expr rate =
+      kernel.once(Halide::cast<int>(Halide::cast<int64_t>(spare) * 65536 / Halide::cast<int64_t>(parts)));
+  const auto first = [&](const Expr& own) {
+    return own * each + max(Halide::cast<int>(Halide::cast<int64_t>(own) * rate >> 16), spare - (parts - own));
+  };
+  return {sealed(first(part)), sealed(first(part + 1) - first(part)), kernel.once(ceil_div(units, parts))};
 }
 
 std::pair<Expr, Expr> count_parts(KernelBuilder& kernel, const GridAxis& first, const GridAxis& second,

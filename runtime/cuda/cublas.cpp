@@ -135,7 +135,7 @@ void Cublas::solve(const BlasSolve& solve, Handle stream) {
                              n, batch);
     return;
   }
-  for (size_t item = 0; item < static_cast<size_t>(batch); ++item) {
+  for (int64_t item = 0; item < batch; ++item) {
     TYPED(trsm_v2, type)(handle_.get(), side_right, uplo, 0, diag, n, n, one.address(),
                          static_cast<const std::byte*>(a) + item * stride_a * bytes_of(type), lda,
                          static_cast<std::byte*>(x) + item * n * n * bytes_of(type), n);

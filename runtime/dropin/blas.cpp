@@ -1,45 +1,14 @@
 // libtilesmith_blas.so: gemm and trtri under the names of BLAS, CBLAS and LAPACK, with 32-bit integers.
-#include <cstdio>
-#include <cstring>
+#include <string_view>
 
 #include "runtime/dropin/product.h"
+#include "runtime/dropin/xerbla.h"
 #include "runtime/problem/trtri.h"
-
-// The program's, or its other BLAS's. To define them here would replace those.
-extern "C" {
-[[gnu::weak]] void xerbla_(const char* routine, const int* argument, size_t length);
-[[gnu::weak]] void cblas_xerbla(int argument, const char* routine, const char* format, ...);
-[[gnu::weak]] extern int RowMajorStrg;  // NOLINT(readability-identifier-naming): Netlib's name.
-}
 
 namespace tilesmith::dropin {
 namespace {
 
 constexpr size_t one_letter = 1;  // Fortran passes each string's length after the other arguments.
-
-void print_complaint(const char* routine, int argument) {
-  std::fprintf(stderr, "tilesmith: argument %d of %s is invalid\n", argument, routine);
-}
-
-void complain_in_fortran(const char* routine, int argument) {
-  xerbla_ != nullptr ? xerbla_(routine, &argument, std::strlen(routine)) : print_complaint(routine, argument);
-}
-
-// `argument` counts in the column-major call that a row-major one comes down to. Netlib's handlers take that
-// number, and a flag by which they swap it back.
-void complain_in_c(const char* routine, int argument, bool is_swapped) {
-  if (&RowMajorStrg != nullptr && cblas_xerbla != nullptr) {
-    RowMajorStrg = is_swapped ? 1 : 0;
-    cblas_xerbla(argument, routine, "");
-    RowMajorStrg = 0;
-    return;
-  }
-  if (is_swapped && (argument == 4 || argument == 5))
-    argument = 9 - argument;
-  else if (is_swapped && (argument == 9 || argument == 11))
-    argument = 20 - argument;
-  cblas_xerbla != nullptr ? cblas_xerbla(argument, routine, "") : print_complaint(routine, argument);
-}
 
 // Its place among `letters`, in either case, or -1.
 int choice_of(char letter, std::string_view letters) {
@@ -82,14 +51,14 @@ void fortran_gemm(Routine& routine, const char* capitals, const char* trans_a, c
                                     *beta,
                                     c,
                                     *ldc};
+  const std::tuple arguments(trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, one_letter,
+                             one_letter);
   if (const int bad = bad_argument(by_columns); bad != 0) {
-    complain_in_fortran(capitals, bad);
+    if (has_own_fortran_handler() || !routine.forward(arguments)) complain_in_fortran(capitals, bad);
     return;
   }
   const Product<Element> product = by_columns.transposed();
-  routine.serve(
-      product, [&] { return product.key(); }, trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc,
-      one_letter, one_letter);
+  routine.serve(product, [&] { return product.key(); }, arguments);
 }
 
 // OpenBLAS has a fourth, which only conjugates. A complex product with it is left to OpenBLAS.
@@ -117,17 +86,15 @@ void c_gemm(Routine& routine, int layout, int trans_a, int trans_b, int m, int n
                                ldc};
   const bool is_row_major = layout == TS_ROW_MAJOR;
   const Product<Element> product = is_row_major ? given : given.transposed();
-  const int bad = !is_row_major && layout != TS_COL_MAJOR ? 0
-                  : given.trans_a < 0                     ? 1
-                  : given.trans_b < 0                     ? 2
-                                                          : bad_argument(product.transposed());
-  if (bad != 0 || (!is_row_major && layout != TS_COL_MAJOR)) {
-    complain_in_c(routine.name(), bad + 1, is_row_major);
-    return;
+  const std::tuple arguments(layout, trans_a, trans_b, m, n, k, as_blas_scalar(alpha), a, lda, b, ldb,
+                             as_blas_scalar(beta), c, ldc);
+  const int bad_in_fortran = given.trans_a < 0 ? 1 : given.trans_b < 0 ? 2 : bad_argument(product.transposed());
+  const bool has_layout = is_row_major || layout == TS_COL_MAJOR;
+  if (has_layout && bad_in_fortran == 0) {
+    routine.serve(product, [&] { return product.key(); }, arguments);
+  } else if (has_own_c_handler() || !routine.forward(arguments)) {
+    complain_in_c(routine.name(), has_layout ? bad_in_fortran + 1 : 1, is_row_major);
   }
-  routine.serve(
-      product, [&] { return product.key(); }, layout, trans_a, trans_b, m, n, k, as_blas_scalar(alpha), a, lda,
-      b, ldb, as_blas_scalar(beta), c, ldc);
 }
 
 template <typename Element>
@@ -136,8 +103,9 @@ void fortran_trtri(Routine& routine, const char* capitals, const char* uplo, con
   const int triangle = choice_of(*uplo, "LU");
   const int diagonal = choice_of(*diag, "NU");
   *info = triangle < 0 ? -1 : diagonal < 0 ? -2 : *n < 0 ? -3 : *lda < std::max(1, *n) ? -5 : 0;
+  const std::tuple arguments(uplo, diag, n, a, lda, info, one_letter, one_letter);
   if (*info != 0) {
-    complain_in_fortran(capitals, -*info);
+    if (has_own_fortran_handler() || !routine.forward(arguments)) complain_in_fortran(capitals, -*info);
     return;
   }
   if (*n == 0) return;
@@ -162,7 +130,7 @@ void fortran_trtri(Routine& routine, const char* capitals, const char* uplo, con
     key[type_field] = type_of<Element>;
     return key;
   };
-  routine.serve(compute, problem, uplo, diag, n, a, lda, info, one_letter, one_letter);
+  routine.serve(compute, problem, arguments);
 }
 
 template <typename Element>

@@ -18,8 +18,8 @@ void multiply(Routine& routine, Device device, int trans_a, int trans_b, int m, 
     return status;
   };
   routine.serve(
-      compute, [&] { return product.key(gemm::id, device); }, trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb,
-      beta, c, ldc);
+      compute, [&] { return product.key(gemm::id, device); },
+      std::tuple(trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc));
 }
 
 // One axis of a window that slides over a padded image.
@@ -77,7 +77,8 @@ extern "C" void gemm_bin(int m, int n, int k, float alpha, const char* a, int ld
   static Routine routine("gemm_bin");
   const tilesmith::dropin::Product<float> sizes{0, 0, m, n, k, 1, nullptr, lda, b, ldb, 1, c, ldc};
   routine.serve([&](ts_context* context) { return ts_gemm_bin(context, m, n, k, a, lda, b, ldb, c, ldc); },
-                [&] { return sizes.key(tilesmith::gemm_bin::id); }, m, n, k, alpha, a, lda, b, ldb, c, ldc);
+                [&] { return sizes.key(tilesmith::gemm_bin::id); },
+                std::tuple(m, n, k, alpha, a, lda, b, ldb, c, ldc));
 }
 
 extern "C" void im2col_cpu(const float* image, int channels, int height, int width, int size, int stride,

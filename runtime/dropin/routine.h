@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "runtime/dropin/tally.h"
@@ -25,8 +26,7 @@ class Routine {
   // `key` gives the problem, or nothing for a call that needs no kernel.
   //
   // The program's own routine takes the call while it is recorded, and wherever Tilesmith cannot.
-  template <typename... Arguments>
-  void serve(const auto& compute, const auto& key, Arguments... arguments) {
+  void serve(const auto& compute, const auto& key, const auto& arguments) {
     if (tally != nullptr && !is_forwarding) {
       if (const std::optional<Key> problem = key()) tally->count(*problem);
     }
@@ -36,8 +36,15 @@ class Routine {
       if (original() == nullptr) give_up(context);
     }
     const bool was_forwarding = std::exchange(is_forwarding, true);
-    reinterpret_cast<void (*)(Arguments...)>(original())(arguments...);
+    forward(arguments);
     is_forwarding = was_forwarding;
+  }
+
+  // To the program's own routine. False if it has none.
+  template <typename... Arguments>
+  bool forward(const std::tuple<Arguments...>& arguments) {
+    if (original() != nullptr) std::apply(reinterpret_cast<void (*)(Arguments...)>(original()), arguments);
+    return original() != nullptr;
   }
 
  private:

@@ -5,10 +5,11 @@ import onnx
 import onnx.parser
 
 
-def save(name, text, weights=(), opset=20, **options):
+def save(name, text, weights=(), opset=20, change=lambda graph: None, **options):
     model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}, "other": 1]> model {text}')
     for weight, shape in dict(weights).items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(shape, "f4"), weight))
+    change(model.graph)
     onnx.save(model, name + ".onnx", **options)
 
 
@@ -77,4 +78,44 @@ save(
       u = Conv (x, given)
     }""",
     {"w": (6, 4, 3, 3), "row": (1, 4)},
+)
+
+
+def rename(graph):
+    graph.input[3].type.tensor_type.shape.dim[0].dim_param = "past + 1"
+    next(node for node in graph.node if node.op_type == "MatMul").name = "a\u00a0\nb"
+
+
+save(
+    "corners",
+    """(float[1, 4, 5, 5] x, float[1, 4, 10, 10] large, float[2, 5] y, float[past, 5] cache, float[2, 6] given)
+    => (float[] a, float[] b, float[] c, float[] d)
+    <float low = {0}, float high = {65504}, float[4] scales = {1, 1, 0.7, 0.7}, int64 full = {100}> {
+      pooled = MaxPool <kernel_shape = [2, 2], strides = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1> (x)
+      sums = Conv (pooled, w)
+      a = Clip (sums, low, high)
+      smaller = Resize (large, , scales)
+      shifted = Conv (smaller, w)
+      less = Sub (shifted, high)
+      b = Relu (less)
+      count = Size (x)
+      is_full = Equal (count, full)
+      chosen = If (is_full) <then_branch = yes () => (float[] same) { same = Identity (x) },
+                             else_branch = no () => (float[] other) { other = Identity (y) }>
+      c = MatMul (chosen, dense)
+      longer = Concat <axis = 0> (cache, y)
+      plus = Gemm (longer, dense, given)
+      scaled = Mul (plus, each)
+      d = Relu (scaled)
+    }""",
+    {"w": (6, 4, 1, 1), "dense": (5, 6), "each": 6},
+    opset=13,
+    change=rename,
+)
+
+save(
+    "damaged",
+    "(float[2, 5] x) => (float[] y) { y = MatMul (x, w) }",
+    {"w": (5, 6)},
+    change=lambda graph: setattr(graph.initializer[0], "raw_data", b"short"),
 )

@@ -46,7 +46,7 @@ std::vector<CfgSection> read_cfg_sections(const fs::path& file) {
   for (const std::string& whole : read_lines(file)) {
     const std::string place = fmt::format("{}:{}", file.string(), ++number);
     std::string line = lower_case(whole.substr(0, whole.find_first_of("#;")));
-    std::erase_if(line, [](char letter) { return letter == ' ' || letter == '\t'; });
+    std::erase_if(line, [](char letter) { return letter == ' ' || letter == '\t' || letter == '"'; });
     if (line.empty()) continue;
     const size_t equals = line.find('=');
     if (line.starts_with('[') && line.ends_with(']')) {

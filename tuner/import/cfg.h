@@ -15,7 +15,7 @@ class CfgSection {
 
   // As in darknet, the first value of a key counts.
   void add(const std::string& key, std::string value, std::string place) {
-    values_.try_emplace(key, std::move(value), std::move(place));
+    values_.try_emplace(key, Value{std::move(value), std::move(place)});
   }
 
   [[nodiscard]] const std::string& kind() const { return kind_; }

@@ -94,6 +94,7 @@ class Network {
     if (kind == "local") return local();
     if (kind == "deconvolutional") return deconvolutional();
     if (kind == "crnn" || kind == "conv_lstm") return recurrent_image();
+    if (kind == "implicit") return image(layer.number("filters", 128), layer.number("atoms", 1), 1);
     if (kind == "history") return image(input().c * layer.number("history_size", 4), input_.h, input_.w);
     if (kind == "rnn" || kind == "gru" || kind == "lstm") return {.count = layer.number("output", 1)};
     layer.fail(fmt::format("[{}] is no layer that Tilesmith knows, so the shapes after it would be a guess",
@@ -103,8 +104,8 @@ class Network {
   [[nodiscard]] int64_t product(std::initializer_list<int64_t> sizes) const {
     int64_t count = 1;
     for (const int64_t size : sizes) {
-      if (size > INT32_MAX || (count *= size) > INT32_MAX)
-        section_->fail("its output has more elements than darknet can count");
+      count *= std::min<int64_t>(size, int64_t{INT32_MAX} + 1);
+      if (count > INT32_MAX) section_->fail("its output has more elements than darknet can count");
     }
     return count;
   }
@@ -205,8 +206,8 @@ class Network {
 
   Blob connected() {
     const int64_t outputs = section_->number("output", 1);
-    add_problem(
-        fmt::format("gemm m=1 n={} k={} trans=nt const=b bias=n act={}", outputs, input_.count, activation()));
+    add_problem(fmt::format("gemm m=1 n={} k={} trans=nt const=b stride_b=0 bias=n act={}", outputs,
+                            input_.count, activation()));
     return image(outputs, 1, 1);
   }
 

@@ -95,6 +95,15 @@ std::set<const KernelSpec*> fallbacks_of(const std::vector<Problem>& problems,
   return needed;
 }
 
+void report_unserved(const std::vector<Problem>& problems, std::ostream& log) {
+  if (problems.size() > 10) {
+    log << fmt::format("{} problems have no winner, and will use generic kernels.\n", problems.size());
+    return;
+  }
+  for (const Problem& problem : problems)
+    log << fmt::format("'{}' has no winner, and will use a generic kernel.\n", to_text(problem));
+}
+
 }  // namespace
 
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
@@ -112,8 +121,7 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
                       trial.is_generic ? generic_kernel_for(generic, problem, target.isa) : exact);
     problems.push_back(problem);
   }
-  constexpr int most_named = 10;
-  int unserved = 0;
+  std::vector<Problem> unserved;
   for (const WorkloadEntry& entry : selection.workload) {
     const auto next = tuned.lower_bound({entry.problem.key, Accuracy::strict, Isa::baseline, 0});
     const bool is_served =
@@ -121,11 +129,10 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
     if (!is_served && selection.generic == GenericChoice::none) {
       reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
     }
-    if (!is_served && ++unserved <= most_named)
-      log << fmt::format("'{}' has no winner, and will use a generic kernel.\n", to_text(entry.problem));
+    if (!is_served) unserved.push_back(entry.problem);
     problems.push_back(entry.problem);
   }
-  if (unserved > most_named) log << fmt::format("So will {} more problem(s).\n", unserved - most_named);
+  report_unserved(unserved, log);
 
   const std::set<const KernelSpec*> needed = fallbacks_of(problems, generic, selection.architecture);
   std::vector<LibraryEntry> entries;

@@ -17,7 +17,7 @@ class BuiltLibrary {
   explicit BuiltLibrary(std::string file);
 
   template <typename Function>
-  Function* function(const std::string& name) const {
+  [[nodiscard]] Function* function(const std::string& name) const {
     return load_function<Function>(file_, name.c_str());
   }
   [[nodiscard]] ts_context* context() const { return context_.get(); }

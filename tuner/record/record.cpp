@@ -61,7 +61,8 @@ Workload workload_of(const Tally& tally, std::ostream& log) {
 
 std::string reasons_for_no_calls(const Recording& recording, const Tally& tally) {
   if (tally.programs == 0)
-    return "No process loaded the recorder. The program is statically linked, set-user-ID, or for another "
+    return "No process loaded the recorder. The program is statically linked, set-user-ID, built with a "
+           "sanitizer, or for another "
            "architecture.\n";
   return fmt::format(
       "It may not call gemm or trtri at all. Or else preloading cannot reach its calls:\n"
@@ -77,6 +78,8 @@ std::string reasons_for_no_calls(const Recording& recording, const Tally& tally)
 }  // namespace
 
 int record(const Recording& recording, const Compiler& compiler, std::ostream& log) {
+  if (is_model_file(recording.output))
+    reject("{} would be taken for a model; give it another extension", recording.output.string());
   check_output_file(recording.output);
   const TemporaryFolder folder;
   std::string preload = build_dropins(recording, compiler, folder.path());

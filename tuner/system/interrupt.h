@@ -1,6 +1,7 @@
 // Turns Ctrl-C and termination into an exception, so that workers and temporary files are cleaned up.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <stdexcept>
@@ -14,12 +15,20 @@ class Interrupted : public std::runtime_error {
 
 inline std::atomic<bool> is_interrupted = false;
 
+inline constexpr std::array interrupts{SIGINT, SIGTERM, SIGHUP};
+inline std::array<void (*)(int), interrupts.size()> inherited_handlers{};
+
 inline void catch_interrupts() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+  for (size_t i = 0; i < interrupts.size(); ++i) {
+    inherited_handlers[i] = std::signal(interrupts[i], [](int) { is_interrupted = true; });
     // What nohup has set to be ignored stays ignored.
-    if (std::signal(signal, [](int) { is_interrupted = true; }) == SIG_IGN && signal == SIGHUP)
-      std::signal(signal, SIG_IGN);
+    if (inherited_handlers[i] == SIG_IGN && interrupts[i] == SIGHUP) std::signal(SIGHUP, SIG_IGN);
   }
+}
+
+// As they were when the program started.
+inline void release_interrupts() {
+  for (size_t i = 0; i < interrupts.size(); ++i) std::signal(interrupts[i], inherited_handlers[i]);
 }
 
 inline void throw_if_interrupted() {

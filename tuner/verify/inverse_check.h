@@ -72,7 +72,7 @@ class InverseCheck {
   }
 
  private:
-  using Wide = typename Triangle<Element>::Wide;
+  using Wide = Triangle<Element>::Wide;
   static constexpr double epsilon = std::numeric_limits<decltype(std::real(Element{}))>::epsilon();
 
   // With the sum of the magnitudes of each value's terms.

@@ -30,17 +30,21 @@ Dimensions parse_dimensions(const std::vector<std::string>& settings) {
     const size_t equals = setting.rfind('=');
     if (equals == std::string::npos) reject("expected NAME=VALUE, found {:?}", setting);
     const std::string name = setting.substr(0, equals);
-    if (!dimensions.emplace(name, parse_integer(name, setting.substr(equals + 1), 1, max_size)).second)
+    if (!dimensions.emplace(name, parse_integer(name, setting.substr(equals + 1), 0, max_size)).second)
       reject("{} is given twice", name);
   }
   return dimensions;
 }
 
-// A model may name a layer anything, and a line must read back.
-std::string name_text(std::string name) {
+// A model may name a layer anything, and the line must read back.
+std::string line_of(const std::string& problem, int64_t count, std::string name) {
   std::ranges::replace_if(
       name, [](char letter) { return letter == '"' || (letter >= 0 && letter < ' '); }, '_');
-  return name.find_first_of(" ,;=#'") == std::string::npos ? name : '"' + name + '"';
+  const bool is_bare = std::ranges::none_of(name, [](char letter) {
+    return letter < 0 || std::string_view(" ,;=#'").find(letter) != std::string::npos;
+  });
+  return fmt::format("{0} count={1}{2}{3}{4}{3}", problem, count,
+                     name.empty() ? "" : " name=", is_bare ? "" : "\"", name);
 }
 
 class WorkloadReader {
@@ -81,9 +85,9 @@ class WorkloadReader {
   void add(const std::string& file, const Model& model) {
     symbols_.insert(model.symbols.begin(), model.symbols.end());
     for (const auto& [name, problem, count] : model.layers) {
-      at(fmt::format("{}: {}", file, name_text(name)), [&] {
+      at(fmt::format("{}: {:?}", file, name), [&] {
         try {
-          add(fmt::format("{} count={}{}{}", problem, count, name.empty() ? "" : " name=", name_text(name)));
+          add(line_of(problem, count, name));
         } catch (const Error& error) {
           if (error.status() != TS_UNSUPPORTED) throw;
           note_left_out_(fmt::format("{:?}: {}", name, error.what()));
@@ -128,9 +132,7 @@ bool is_model_file(const std::string& source) {
 
 std::string to_text(const Workload& workload) {
   std::string text;
-  for (const auto& [problem, count, name] : workload)
-    text += fmt::format("{} count={}{}{}\n", to_text(problem), count,
-                        name.empty() ? "" : " name=", name_text(name));
+  for (const auto& [problem, count, name] : workload) text += line_of(to_text(problem), count, name) + '\n';
   return text;
 }
 

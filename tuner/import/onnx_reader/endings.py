@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 
-from graph import Array, Graph, operator
+from graph import Array, Graph, attributes, operator
 
 ELEMENTWISE = {
     *("Add", "Celu", "Clip", "Div", "Elu", "Erf", "Exp", "Gelu", "HardSigmoid", "HardSwish", "Identity"),
@@ -46,11 +46,11 @@ def name_activation(graph: Graph, nodes: list[int], start: str, scalars: dict[st
         **SMOOTH,
     }
     with np.errstate(all="ignore"):
-        if np.array_equal(y[3:], x[3:]):
+        if np.array_equal(y, x):
             return None
         for name, candidate in candidates.items():
-            tolerance = 1e-5 if name in SMOOTH else 0
-            if np.allclose(y[3:], candidate(x[3:]), rtol=1e-5, atol=tolerance) and np.isfinite(y[0]):
+            first, tolerance = (3, 1e-5) if name in SMOOTH else (1, 0)
+            if np.allclose(y[first:], candidate(x[first:]), rtol=1e-5, atol=tolerance) and np.isfinite(y[0]):
                 return name
     return None
 
@@ -94,16 +94,21 @@ def find_ending(graph: Graph, output: str, channel_axis: int | None, can_scale: 
         node = graph.nodes[index]
         kind = operator(node)
         others = [graph.tensors[name] for name in node.input if name and name != output]
-        if not others or not all(other.is_constant for other in others):
+        if not all(other.is_constant for other in others) or any(
+            graph.readers[name] for name in node.output[1:]
+        ):
             break
-        if kind == "BatchNormalization":
-            folds = can_scale and channel_axis == 1
+        if kind in ("Identity", "Dropout"):
+            folds = not any(other.element == TensorProto.BOOL and other.value for other in others)
+        elif kind == "BatchNormalization":
+            folds = can_scale and channel_axis == 1 and not attributes(node).get("training_mode")
         else:
-            folds = kind == "Add" or (kind == "Mul" and can_scale)
-            folds &= is_per_channel(others[0].shape, rank - channel_axis, rank)
+            folds = kind in ("Add", "Sub") or (kind in ("Mul", "Div") and can_scale)
+            folds &= len(others) == 1 and is_per_channel(others[0].shape, rank - channel_axis, rank)
+            folds &= kind in ("Add", "Mul") or node.input[0] == output
         if not folds or graph.tensors[node.output[0]].shape != graph.tensors[output].shape:
             break
-        ending.has_bias |= kind != "Mul"
+        ending.has_bias |= kind in ("Add", "Sub", "BatchNormalization")
         ending.nodes.append(index)
         output = node.output[0]
     ending.act, nodes = find_activation(graph, output)

@@ -5,6 +5,7 @@ evaluator finds the small values in between.
 """
 
 import math
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper, inliner, numpy_helper
 from onnx.reference import ReferenceEvaluator
+
+import runtime_shapes
 
 Array = NDArray[Any]
 
@@ -84,24 +87,26 @@ def load(file: str) -> ModelProto:
         raise BadModelError("it is not an ONNX model, or it is cut short") from error
     if not model.graph.node or not model.opset_import:
         raise BadModelError("it is not an ONNX model, or it is cut short")
-    return inliner.inline_local_functions(model) if model.functions else model
+    if not model.functions:
+        return model
+    # Converting a function to the model's opset takes the types of its inputs.
+    for stored in model.graph.initializer:
+        model.graph.value_info.append(helper.make_tensor_value_info(stored.name, stored.data_type, stored.dims))
+    return inliner.inline_local_functions(onnx.shape_inference.infer_shapes(model), convert_version=True)
 
 
 class Graph:
     def __init__(self, file: str, dimensions: dict[str, int]) -> None:
         self.model = load(file)
         self.opsets = {each.domain.removesuffix("ai.onnx"): each.version for each in self.model.opset_import}
-        self.nodes: list[NodeProto] = list(self.model.graph.node)
+        self.nodes: list[NodeProto] = []
         self.tensors: dict[str, Tensor] = {}
         self.symbols: list[str] = []
         self.readers: dict[str, list[int]] = defaultdict(list)  # Nodes, by index. -1 is the graph's output.
-        self._add_weights()
+        self._add_weights(self.model.graph)
         self._add_inputs(dimensions)
-        for index, node in enumerate(self.nodes):
-            inputs = self._inputs_of(node)
-            for name in inputs:
-                self.readers[name].append(index)
-            self.tensors |= self._outputs_of(node, inputs)
+        for node in self.model.graph.node:
+            self._add_node(node)
         for output in self.model.graph.output:
             self.readers[output.name].append(-1)
 
@@ -113,13 +118,27 @@ class Graph:
         with np.errstate(all="ignore"):
             return [np.asarray(output) for output in evaluator.run(None, values)]
 
-    def _add_weights(self) -> None:
-        for stored in self.model.graph.initializer:
+    def _add_node(self, node: NodeProto) -> None:
+        inputs = self._inputs_of(node)
+        if operator(node) == "If" and (condition := inputs[node.input[0]].value) is not None:
+            branch = attributes(node)["then_branch" if condition.item() else "else_branch"]
+            self._add_weights(branch)
+            renamed = zip(branch.output, node.output, strict=True)
+            for inner in (*branch.node, *(helper.make_node("Identity", [a.name], [b]) for a, b in renamed)):
+                self._add_node(inner)
+            return
+        for name in inputs:
+            self.readers[name].append(len(self.nodes))
+        self.nodes.append(node)
+        self.tensors |= self._outputs_of(node, inputs)
+
+    def _add_weights(self, graph: GraphProto) -> None:
+        for stored in graph.initializer:
             tensor = Tensor(helper.make_tensor_type_proto(stored.data_type, stored.dims), is_constant=True)
             if tensor.is_small and stored.data_location != TensorProto.EXTERNAL:
                 tensor.value = numpy_helper.to_array(stored)
             self.tensors[stored.name] = tensor
-        for sparse in self.model.graph.sparse_initializer:
+        for sparse in graph.sparse_initializer:
             dense = helper.make_tensor_type_proto(sparse.values.data_type, sparse.dims)
             self.tensors[sparse.values.name] = Tensor(dense, is_constant=True)
 
@@ -136,7 +155,7 @@ class Graph:
             if tensor.shape is None:
                 tensor.refusal = f"the input {given.name!r} has no shape"
         if missing := [symbol for symbol in dict.fromkeys(self.symbols) if symbol not in dimensions]:
-            options = " ".join(f"--dim {symbol}=VALUE" for symbol in missing)
+            options = " ".join("--dim " + shlex.quote(f"{symbol}=VALUE") for symbol in missing)
             raise BadModelError(f"its inputs have symbolic sizes; set them with {options}")
 
     def _inputs_of(self, node: NodeProto) -> dict[str, Tensor]:
@@ -155,8 +174,15 @@ class Graph:
             for tensor in outputs.values():
                 tensor.refusal = f"ONNX does not know {operator(node)}, the operator of {name_of(node)!r}"
         elif all(each.type for each in inputs.values()):
-            for found in self._infer(node, inputs):
-                outputs[found.name].type = found.type
+            try:
+                for found in self._infer(node, inputs):
+                    outputs[found.name].type = found.type
+            except onnx.shape_inference.InferenceError as error:
+                cause = " ".join(str(error).split())
+                for tensor in outputs.values():
+                    tensor.refusal = refusal or f"ONNX's inference fails at {name_of(node)!r} ({cause})"
+                return outputs
+            self._correct_shape(node, outputs)
             self._find_values(node, inputs, list(outputs.values()))
         return outputs
 
@@ -168,11 +194,23 @@ class Graph:
             elif tensor.type:
                 graph.input.append(helper.make_value_info(name, tensor.type))
         model = helper.make_model(graph, opset_imports=self.model.opset_import)
-        try:
-            inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph.value_info
-        except onnx.shape_inference.InferenceError as error:
-            raise BadModelError(f"the shapes at {name_of(node)!r} do not fit: {str(error).strip()}") from error
+        inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph.value_info
         return [found for found in inferred if found.name in node.output]
+
+    def _correct_shape(self, node: NodeProto, outputs: dict[str, Tensor]) -> None:
+        kind, settings = operator(node), attributes(node)
+        given = self.tensors[node.input[0]].shape if node.input and node.input[0] else None
+        values = [self.tensors[name].value for name in node.input[1:3] if name]
+        for tensor in outputs.values():
+            if given is None or (shape := tensor.shape) is None:
+                continue
+            if kind in ("MaxPool", "AveragePool", "LpPool") and settings.get("ceil_mode"):
+                shape = runtime_shapes.pooled(given, shape, settings)
+            elif kind in ("Resize", "Upsample") and not any(node.input[3:]):
+                scales = values[-1] if values else np.array(settings["scales"])
+                if scales is not None:
+                    shape = runtime_shapes.resized(given, scales, settings.get("axes", range(len(given))))
+            tensor.type = helper.make_tensor_type_proto(tensor.element, shape)
 
     def _find_values(self, node: NodeProto, inputs: dict[str, Tensor], outputs: list[Tensor]) -> None:
         values = {name: each.value for name, each in inputs.items() if each.value is not None}

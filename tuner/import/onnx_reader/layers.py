@@ -49,7 +49,7 @@ class Importer:
         if len(shapes) < len(tensors):
             if refusal := self.output.refusal:
                 raise BadModelError(f"{refusal}, so the shapes at {name_of(node)!r} would be a guess")
-            raise LeftOutError("its shapes depend on values that the file does not hold")
+            raise LeftOutError("ONNX cannot infer its shapes, which may depend on the data")
         self.a, self.b, self.out = shapes
         if self.output.is_constant:
             raise LeftOutError("all its inputs are constant")
@@ -58,11 +58,16 @@ class Importer:
         if self.output.element not in TYPES:
             raise LeftOutError(f"its type is {TensorProto.DataType.Name(self.output.element).lower()}")
 
+    def require_fit(self, fits: bool) -> None:
+        if not fits:
+            raise BadModelError(f"the inputs of {name_of(self.node)!r}, {self.a} and {self.b}, do not fit it")
+
     def layer(self) -> Layer:
         return {"Conv": self.conv, "Gemm": self.gemm, "MatMul": self.matmul}[self.node.op_type]()
 
     def ending(self, channel_axis: int | None) -> tuple[bool, str]:
-        ending = find_ending(self.graph, self.node.output[0], channel_axis, self.inputs[1].is_constant)
+        can_scale = all(tensor.is_constant for tensor in self.inputs[1:])
+        ending = find_ending(self.graph, self.node.output[0], channel_axis, can_scale)
         self.fused.update(ending.nodes)
         return ending.has_bias, ending.act
 
@@ -84,10 +89,10 @@ class Importer:
     def conv(self) -> Layer:
         axes = len(self.a) - 2
         groups = self.attributes.get("group", 1)
-        if self.b[1] * groups != self.a[1]:
-            raise BadModelError(
-                f"{name_of(self.node)!r} has filters for {self.b[1] * groups} channels, not {self.a[1]}"
-            )
+        self.require_fit(
+            self.b[1] * groups == self.a[1]
+            and tuple(self.attributes.get("kernel_shape", self.b[2:])) == self.b[2:]
+        )
         if axes > 2:
             raise LeftOutError(f"it has {axes} dimensions")
         if self.output.element != TensorProto.FLOAT:
@@ -114,6 +119,7 @@ class Importer:
 
     def gemm(self) -> Layer:
         trans = "".join("t" if self.attributes.get(name) else "n" for name in ("transA", "transB"))
+        self.require_fit(self.a[trans[0] == "n"] == self.b[trans[1] == "t"])
         beta = self.attributes.get("beta", 1.0) if len(self.inputs) > 2 else 0
         bias = "none"
         if beta != 0 and self.inputs[2].is_constant:
