@@ -103,11 +103,14 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   // matrix.
   const Expr first = groups.index * lanes;
   const Expr is_strided = !matrices.is_listed && first + lanes <= kernel[batch];
-  const auto which = [&](const Expr& is_plain) {
-    return select(is_plain, first + row, min(first + row, kernel[batch] - 1));
-  };
+  const Place strided = matrices.place(first + row, Halide::Internal::const_false());
+  const Place any = matrices.place(min(first + row, kernel[batch] - 1), matrices.is_listed);
+  const Array kept = nest.scratch("places", {2, lanes}, item, Halide::MemoryType::Stack, Halide::Int(64));
+  Nest(kept, {{}, {!is_strided}})
+      .store({{{part, 2, Run::unrolled}, {row, lanes}}}, {part, row}, select(part == 0, any.a, any.inverse));
   const auto place = [&](const Expr& is_plain) {
-    return matrices.place(which(is_plain), !is_plain && matrices.is_listed);
+    return Place{select(is_plain, strided.a, kept({0, row})),
+                 select(is_plain, strided.inverse, kept({1, row}))};
   };
   const Expr real = square * lanes + lane;
   const Expr exists = below(real, reals, lanes);
@@ -134,9 +137,14 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
   const Numbers inverse = invert(nest, lanes, size, matrices, a);
   Loops stores{block_loops(lanes)};
-  const Expr is_plain = branch("is_plain", is_strided, stores);
-  const Place target = place(is_plain);
-  const Expr is_in_place = branch("in_place", target.is_in_place(), stores);
+  enum : uint8_t { apart, in_place, mixed };
+  const Expr all_in_place = matrices.is_all_in_place();
+  const Expr way = branch(
+      "way",
+      {{apart, is_strided && !all_in_place}, {in_place, is_strided && all_in_place}, {mixed, !is_strided}},
+      stores);
+  const Place target = place(way != int{mixed});
+  const Expr is_in_place = select(way == int{mixed}, target.is_in_place(), way == int{in_place});
   stores.conditions.push_back(zeros({row}) < 0);
   stores.conditions.push_back(select(is_in_place, is_in_triangle(kernel, matrices, lanes), exists));
   nest.store(stores, Matrices::in_out(target, 0, real),
