@@ -103,18 +103,22 @@ Expr is_zero(const Scalar& number) {
 
 Scalar reciprocal(const Scalar& number) {
   if (!number.imaginary.defined()) return {1 / number.real};
-  // Fast math would multiply the scale back in.
-  const Expr scale = max(abs(number.real), abs(number.imaginary));
-  const auto strictly = [](Call::IntrinsicOp operation, const Expr& left, const Expr& right) {
-    return Call::make(left.type(), operation, {left, right}, Call::PureIntrinsic);
-  };
-  const Expr real = strictly(Call::strict_div, number.real, scale);
-  const Expr imaginary = strictly(Call::strict_div, number.imaginary, scale);
-  const Expr factor = strictly(Call::strict_div, 1 / (real * real + imaginary * imaginary), scale);
+  const Halide::Type type = number.real.type();
+  const int fraction_bits = type.bits() == 32 ? 23 : 52;
+  const Expr larger = max(magnitude_bits(number.real), magnitude_bits(number.imaginary)) >> 1;
   const Expr infinity = Halide::Internal::make_const(
-      magnitude_bits(scale).type(), scale.type().bits() == 32 ? uint64_t{0xFF} << 24 : uint64_t{0x7FF} << 53);
-  const Expr is_bounded = max(magnitude_bits(number.real), magnitude_bits(number.imaginary)) != infinity;
-  return {only_if(is_bounded, real * factor), only_if(is_bounded, -imaginary * factor)};
+      larger.type(), uint64_t{type.bits() == 32 ? 0xFFU : 0x7FFU} << fraction_bits);
+  // A power of two that brings the larger part near 1. Fast math would cancel it.
+  const Expr least = Halide::Internal::make_const(larger.type(), uint64_t{1} << fraction_bits);
+  const Expr scale = reinterpret(type, infinity - max(larger & infinity, least));
+  const auto scaled = [&](const Expr& value) {
+    return Call::make(type, Call::strict_mul, {value, scale}, Call::PureIntrinsic);
+  };
+  const Expr real = scaled(number.real);
+  const Expr imaginary = scaled(number.imaginary);
+  const Expr factor = 1 / (real * real + imaginary * imaginary);
+  return {only_if(larger != infinity, scaled(real * factor)),
+          only_if(larger != infinity, scaled(-imaginary * factor))};
 }
 
 // Reading an element from memory takes as long as several multiply-adds.
