@@ -49,11 +49,12 @@ class ProblemDrawer {
   // Its sizes and type are within the pattern.
   Problem trtri(const Pattern& pattern) {
     using namespace trtri;
-    const int side = size_within(pattern, n, 170);
+    const int side = size_within(pattern, n, pattern.low[batch] > 1 ? 5 : 170);
     Problem problem =
         parse_problem(fmt::format("trtri n={} uplo={} diag={} batch={}", side, pick({"lower", "upper"}),
                                   pick({"nonunit", "nonunit", "unit"}),
-                                  std::min(size_within(pattern, batch, 90), side > 33 ? pick({1, 3}) : 90)));
+                                  std::min(size_within(pattern, batch, 90),
+                                           std::max(pattern.low[batch], side > 33 ? pick({1, 3}) : 90))));
     Key& key = problem.key;
     key[type_field] =
         pattern.fixes(type_field) ? pattern.low[type_field] : pick<int>({f32, f32, f64, c32, c64});

@@ -34,11 +34,10 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
         tile.values.push_back(fmt::format("{}x{}", rows, vectors));
     }
   }
-  return {tile,
-          lanes,
-          {"split", {"batch", "matrix"}},
-          {"prefetch", key[n] <= 32 ? std::vector<std::string>{"none"}
-                                    : std::vector<std::string>{"none", "left", "out", "all"}}};
+  Knob prefetch{"prefetch", {"none"}};
+  if (key[batch] > 1 && key[n] <= 128) prefetch.values.emplace_back("next");
+  if (key[n] > 32) prefetch.values.insert(prefetch.values.end(), {"left", "out", "all"});
+  return {tile, lanes, {"split", {"batch", "matrix"}}, prefetch};
 }
 
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
@@ -230,11 +229,17 @@ class Generator {
     for (int own = 0; is_prefetched(prefetch_, "left") && own < tile_.rows; ++own)
       sum.prefetches.push_back(
           {a(own, matrices_.turned(first_element_ + term) * parts_, 1), starts_cache_line});
-    for (int i = 0; is_prefetched(prefetch_, "out") && i < tile_.rows * tile_.vectors; ++i) {
+    const bool takes_next = prefetch_ == "next";
+    if (!takes_next && !is_prefetched(prefetch_, "out")) return;
+    // This tile of the next matrix and its inverse, or the next strip's tile of this inverse.
+    const Place place = takes_next ? matrices_.place(min(which_ + 1, kernel_[batch] - 1), nest_, item) : place_;
+    for (int i = 0; i < tile_.rows * tile_.vectors; ++i) {
       const Expr real = first_lane(
           matrices_.reals_at(first_element_ * parts_ + i % tile_.vectors * tile_.lanes, tile_.lanes));
-      sum.prefetches_at_start.push_back(
-          {matrices_.inverse(place_, matrices_.turned(first_line_ + tile_.rows + i / tile_.vectors), real)});
+      const Expr line = matrices_.turned(first_line_ + (takes_next ? 0 : tile_.rows) + i / tile_.vectors);
+      sum.prefetches_at_start.push_back({matrices_.inverse(place, line, real)});
+      if (takes_next)
+        sum.prefetches_at_start.push_back({matrices_.a(place, line, real), in_panel(tile_.rows) > 0});
     }
   }
 
