@@ -7,10 +7,10 @@ target_link_libraries(tilesmith_bench PUBLIC tilesmith_testbed)
 file(GLOB onednn CONFIGURE_DEPENDS "${peers}/lib/libdnnl.so")
 if(onednn)
   find_package(Python3 REQUIRED COMPONENTS Development.Embed)
-  add_executable(tilesmith-race cblas.cpp inverses.cpp libxsmm.cpp main.cpp network.cpp onednn.cpp peak.cpp plain_loop.cpp
+  add_executable(tilesmith-race cblas.cpp inverses.cpp libxsmm.cpp main.cpp network.cpp onednn.cpp plain_loop.cpp
     python_peer.cpp)
   set_source_files_properties(python_peer.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=hidden)
-  set_source_files_properties(peak.cpp plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
+  set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
   target_compile_definitions(tilesmith-race PRIVATE TILESMITH_PEERS="${peers}"
     TILESMITH_ADAPTERS="${CMAKE_CURRENT_SOURCE_DIR}/python")
   target_compile_options(tilesmith-race PRIVATE -idirafter "${peers}/include")
@@ -19,6 +19,10 @@ if(onednn)
   # It finds its own, newer C++ runtime beside it.
   target_link_options(tilesmith-race PRIVATE -Wl,--allow-shlib-undefined)
 endif()
+
+add_executable(tilesmith-replay replay.cpp)
+target_link_libraries(tilesmith-replay PRIVATE tilesmith_tuner CLI11::CLI11)
+target_compile_options(tilesmith-replay PRIVATE -O1)
 
 # dropins/run and the tests compile it themselves. It is a target so that clang-tidy sees it.
 find_path(DARKNET_HEADERS darknet.h PATHS /usr/lib/darknet/include)

@@ -61,8 +61,6 @@ std::vector<Contestant> onednn(const Job& job);
 std::vector<Contestant> openblas(const Job& job);
 std::vector<Contestant> mkl(const Job& job);
 std::vector<Contestant> libxsmm(const Job& job);
-// Not a library, but the time in which the job's multiply-adds would run at the CPU's measured peak.
-std::function<void()> at_peak(const Job& job);
 // The `ways` of a module in bench/python.
 Peer python_peer(const std::string& module);
 

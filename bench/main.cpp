@@ -6,6 +6,9 @@
 #include <iostream>
 
 #include "bench/race.h"
+#include "runtime/cpu.h"
+#include "tuner/measure/limits.h"
+#include "tuner/measure/sizes.h"
 #include "tuner/workload/workload.h"
 
 using namespace tilesmith;
@@ -56,7 +59,10 @@ int main(int argc, char** argv) try {
             threads,
             rounds};
   if (is_in_place) race.ours = in_place(race.ours);
-  if (std::erase(names, "peak") > 0) race.at_peak = at_peak;
+  if (std::erase(names, "peak") > 0)
+    race.at_peak = [](const Job& job) {
+      return at_peak(flops_of(job.problem.key), real_bytes(job.problem.key), host_isa(), job.threads);
+    };
   for (const std::string& name : names) {
     if (!known.contains(name) && !std::filesystem::exists(name + file))
       throw std::runtime_error("there is no peer " + name);
@@ -67,7 +73,8 @@ int main(int argc, char** argv) try {
   omp_set_num_threads(threads);
   const Workload workload = read_workload(workloads, overrides);
   std::vector<Problem> problems;
-  for (const WorkloadEntry& entry : workload) problems.push_back(entry.problem);
+  for (const WorkloadEntry& entry : workload)
+    std::ranges::move(timed_sizes(entry.problem), std::back_inserter(problems));
   is_network ? race_network(race, workload) : race_problems(race, problems, caches);
   return 0;
 } catch (const std::exception& error) {

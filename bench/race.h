@@ -14,6 +14,7 @@ struct Race {
   int threads = 1;
   int rounds = 1;
   // If given, it runs beside the peers, but is none.
+  // Not a library, but the job's multiply-adds at the CPU's peak.
   std::function<std::function<void()>(const Job&)> at_peak;
 };
 

@@ -11,16 +11,26 @@ configure_file(cmake/TilesmithConfig.cmake "${package}/TilesmithConfig.cmake" CO
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${package}/TilesmithConfigVersion.cmake" COMPATIBILITY SameMajorVersion)
 
-set(TILESMITH_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH "A Python that has the onnx package")
-file(GENERATE OUTPUT bin/tilesmith-onnx CONTENT "#!/bin/sh
-exec '${TILESMITH_PYTHON}' -E -s -B '${PROJECT_SOURCE_DIR}/tuner/import/onnx_reader/main.py' \"$@\"
+set(TILESMITH_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH "A Python that has onnx and matplotlib")
+function(add_python_program name folder)
+  file(GENERATE OUTPUT bin/${name} CONTENT "#!/bin/sh
+exec '${TILESMITH_PYTHON}' -E -s -B '${PROJECT_SOURCE_DIR}/${folder}/main.py' \"$@\"
 "
-  FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+endfunction()
+add_python_program(tilesmith-onnx tuner/import/onnx_reader)
+add_python_program(tilesmith-page tuner/report/page_writer)
 
-file(GLOB schedules CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/schedules/*.txt")
+file(REMOVE_RECURSE "${TILESMITH_DATA}/schedules/winners")
+file(MAKE_DIRECTORY "${TILESMITH_DATA}/schedules/winners")
+file(GLOB_RECURSE schedules CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/schedules/*.txt")
+foreach(file ${schedules})
+  configure_file(${file} "${TILESMITH_DATA}/${file}" COPYONLY)
+endforeach()
+
+list(FILTER schedules INCLUDE REGEX "^schedules/generic-")
 add_custom_command(
   OUTPUT generic.stamp
-  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${PROJECT_SOURCE_DIR}/schedules" "${TILESMITH_DATA}/schedules"
   COMMAND tilesmith compile-generic
   COMMAND "${CMAKE_COMMAND}" -E touch generic.stamp
   DEPENDS tilesmith-compile ${schedules}

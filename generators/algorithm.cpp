@@ -48,10 +48,14 @@ const Algorithm* find_algorithm(const Key& key, std::string_view name) {
   return found == all.end() ? nullptr : *found;
 }
 
+WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
+  if (operands_of(key).weights == 0) return {};
+  const auto own = find_algorithm(key, schedule.word)->weight_layout;
+  return own == nullptr ? WeightLayout{1, to_text(schedule)} : own(key, schedule);
+}
+
 bool fits_growth(const Key& key, const Schedule& schedule, double most_growth) {
-  if (std::isinf(most_growth)) return true;
-  const auto growth = find_algorithm(key, schedule.word)->weight_growth;
-  return growth == nullptr || growth(key, schedule) <= most_growth * (1 + 1e-9);
+  return std::isinf(most_growth) || weight_layout(key, schedule).growth <= most_growth * (1 + 1e-9);
 }
 
 std::string_view halide_version() { return TILESMITH_HALIDE_VERSION; }

@@ -51,11 +51,18 @@ struct Machine {
   [[nodiscard]] int registers() const { return isa == Isa::baseline ? 15 : isa == Isa::avx2 ? 16 : 32; }
 };
 
+// How a schedule packs the weights.
+struct WeightLayout {
+  double growth = 1;  // The packed weights' size over the weights'.
+  std::string name;   // Where a problem's schedules give the same, they pack alike at every size of a range.
+};
+
 class KernelBuilder;
 
 struct Algorithm {
   std::string_view name;
-  int version = 1;  // Raise it when a schedule's code changes, so that its old trials stop counting.
+  std::string_view summary;  // A sentence for `explain`.
+  int version = 1;           // Raise it when a schedule's code changes, so that its old trials stop counting.
   // The strictest level that it can serve. A strict algorithm computes ordinary sums.
   Accuracy accuracy = Accuracy::strict;
   // No knobs: the algorithm declines the problem.
@@ -63,15 +70,20 @@ struct Algorithm {
   // Rough cycles on one thread, good only for ordering. Nothing: these knob values don't go together.
   std::optional<double> (*estimate)(const Key&, const Machine&, const Schedule&) = nullptr;
   void (*generate)(KernelBuilder&, const Schedule&) = nullptr;
-  // The packed weights' size over the weights'. None: they keep their size.
-  double (*weight_growth)(const Key&, const Schedule&) = nullptr;
+  // None: the weights keep their size, and no other schedule packs them alike.
+  WeightLayout (*weight_layout)(const Key&, const Schedule&) = nullptr;
   // A guess at the error, which spares the search schedules that would fail verification. None: it is small.
   double (*likely_error)(const Key&, const Schedule&) = nullptr;
+  bool has_shortcuts = false;  // Though strict, it does less arithmetic than the operation counts.
+
+  [[nodiscard]] bool may_pass_peak() const { return has_shortcuts || accuracy != Accuracy::strict; }
 };
 
 std::span<const Algorithm* const> algorithms_for(const Key& key);
 const Algorithm* find_algorithm(const Key& key, std::string_view name);
 
+// Its name is empty where there are no weights.
+WeightLayout weight_layout(const Key& key, const Schedule& schedule);
 // Whether the schedule's packed weights take at most `most_growth` times the weights' size.
 bool fits_growth(const Key& key, const Schedule& schedule, double most_growth);
 

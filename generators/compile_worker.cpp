@@ -4,8 +4,10 @@
 #include <iostream>
 
 #include "generators/common/kernel_builder.h"
+#include "generators/common/outline.h"
 #include "runtime/cpu.h"
 #include "runtime/error.h"
+#include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
 
 using namespace tilesmith;
@@ -26,24 +28,29 @@ int main(int argc, char** argv) try {
   app.add_option("--schedule", schedule_text)->required();
   app.add_option("--isa", isa)->required();
   app.add_option("--symbol", symbol, "The prefix of the functions' names");
-  app.add_option("--object", object)->required();
-  app.add_option("--statement", statement, "Also write Halide's loop nest here");
+  app.add_option("--object", object, "Where to write it. Without this, print its loops");
+  app.add_option("--statement", statement, "Also write Halide's lowered statement here");
   app.add_option("--assembly", assembly, "Also write assembly here");
   app.add_flag("--opencl", is_for_opencl, "Write GPU code as OpenCL, for the tests' stand-in driver");
   CLI11_PARSE(app, argc, argv);
 
-  const auto exactly = [](const Problem& one) { return Pattern{one.key, one.key}; };
-  KernelBuilder kernel(problem.empty() ? parse_pattern(parse_line(pattern)) : exactly(parse_problem(problem)),
-                       parse_isa(isa));
+  KernelBuilder kernel(
+      problem.empty() ? parse_pattern(parse_line(pattern)) : pattern_of(parse_problem(problem)),
+      parse_isa(isa));
   const Schedule schedule = parse_line(schedule_text);
   const Algorithm* algorithm = find_algorithm(kernel.pattern().low, schedule.word);
   if (algorithm == nullptr) reject("the operation has no algorithm {:?}", schedule.word);
   algorithm->generate(kernel, schedule);
+  const Halide::Module module = kernel.compile(symbol, is_for_opencl ? GpuLanguage::opencl : GpuLanguage::ptx);
+  if (object.empty()) {
+    std::cout << outline_of(module, symbol + "_run");
+    return 0;
+  }
 
   std::map<Halide::OutputFileType, std::string> outputs{{Halide::OutputFileType::object, object}};
   if (!statement.empty()) outputs[Halide::OutputFileType::stmt] = statement;
   if (!assembly.empty()) outputs[Halide::OutputFileType::assembly] = assembly;
-  kernel.compile(symbol, is_for_opencl ? GpuLanguage::opencl : GpuLanguage::ptx).compile(outputs);
+  module.compile(outputs);
   return 0;
 } catch (const Halide::Error& error) {
   std::cerr << error.what() << '\n';

@@ -5,31 +5,37 @@
 
 #include "runtime/cpu.h"
 #include "runtime/error.h"
+#include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
 
 namespace tilesmith {
 
 bool can_serve(const Eligibility& kernel, const Problem& problem, Isa isa) {
-  return can_run(isa, kernel.isa) && kernel.accuracy <= problem.accuracy && kernel.pattern.matches(problem.key);
+  return can_run(isa, kernel.isa) && kernel.accuracy <= problem.accuracy &&
+         kernel.pattern.matches(problem.key) &&
+         (!has_range(problem) || kernel.pattern.matches(pattern_of(problem).low));
 }
 
-const KernelEntry& choose_kernel(const KernelTable& table, const Problem& problem, Isa isa, int threads) {
+const KernelEntry& choose_kernel(const KernelTable& table, const Problem& problem, Isa isa, int threads,
+                                 const KernelEntry* packer) {
   const auto key_of = [](const KernelEntry& entry) -> const Key& { return entry.serves.pattern.low; };
   // The loosest accuracy that is allowed was tuned over the most algorithms.
   const auto merit = [&](const Eligibility& serves) {
     return std::tuple(serves.isa, serves.accuracy, -std::abs(serves.threads - threads), serves.threads);
   };
+  const auto will_do = [&](const KernelEntry& entry) {
+    return (packer == nullptr || &entry == packer || (entry.layout != 0 && entry.layout == packer->layout)) &&
+           can_serve(entry.serves, problem, isa);
+  };
   const KernelEntry* best = nullptr;
-  for (const KernelEntry& entry : std::ranges::equal_range(table.tuned, problem.key, {}, key_of)) {
-    if (can_serve(entry.serves, problem, isa) &&
-        (best == nullptr || merit(entry.serves) > merit(best->serves))) {
-      best = &entry;
-    }
-  }
+  const auto consider = [&](const KernelEntry& entry) {
+    if (will_do(entry) && (best == nullptr || merit(entry.serves) > merit(best->serves))) best = &entry;
+  };
+  std::ranges::for_each(std::ranges::equal_range(table.tuned, problem.key, {}, key_of), consider);
+  std::ranges::for_each(table.ranged, consider);
   if (best != nullptr) return *best;
-  for (const KernelEntry& entry : table.generic) {
-    if (can_serve(entry.serves, problem, isa)) return entry;
-  }
+  if (const auto generic = std::ranges::find_if(table.generic, will_do); generic != table.generic.end())
+    return *generic;
   unsupported("this library has no kernel for '{}' on {}; build it with --generic all", to_text(problem),
               to_text(isa));
 }

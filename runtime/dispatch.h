@@ -5,10 +5,13 @@
 
 namespace tilesmith {
 
+// For a range, whether it serves every size.
 bool can_serve(const Eligibility& kernel, const Problem& problem, Isa isa);
 
-// The problem's tuned kernel for the best instruction set and the nearest thread count, or else the first
-// generic kernel that serves it. Throws if there is none.
-const KernelEntry& choose_kernel(const KernelTable& table, const Problem& problem, Isa isa, int threads);
+// The problem's tuned kernel for the best instruction set, the nearest thread count and the narrowest range, or
+// else the first generic kernel that serves it. Throws if there is none. With a `packer`, only a kernel that
+// can read the weights as that one packs them will do.
+const KernelEntry& choose_kernel(const KernelTable& table, const Problem& problem, Isa isa, int threads,
+                                 const KernelEntry* packer = nullptr);
 
 }  // namespace tilesmith

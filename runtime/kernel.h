@@ -72,11 +72,13 @@ struct KernelEntry {
   Eligibility serves;
   Kernel kernel;
   const char* description = "";
+  int32_t layout = 0;  // Kernels that have the same one, unless it is 0, pack a problem's weights alike.
 };
 
 struct KernelTable {
   std::span<const KernelEntry> tuned;    // Sorted by key.
   std::span<const KernelEntry> generic;  // In order of preference.
+  std::span<const KernelEntry> ranged;   // Tuned for a range of sizes. The narrowest come first.
 };
 
 // Defined by the table that `tilesmith build` generates.

@@ -49,11 +49,11 @@ configure() {
 build_targets() (
   mkdir -p "$root/build" && exec 9>"$root/build/lock" || fail "cannot write in $root/build"
   flock 9
-  need_debian_packages g++ binutils python3-venv pkg-config libcli11-dev  libfmt-dev libglib2.0-dev \
-    libgtest-dev libgmock-dev libicu-dev librapidcheck-dev libsqlite3-dev libsqlitecpp-dev nlohmann-json3-dev
+  need_debian_packages g++ binutils python3-venv pkg-config libcli11-dev libfmt-dev libglib2.0-dev \
+    libgtest-dev libgmock-dev libicu-dev libmimalloc-dev librapidcheck-dev libsqlite3-dev libsqlitecpp-dev nlohmann-json3-dev
   [[ " $* " != *" aarch64 "* ]] || need_debian_packages g++-aarch64-linux-gnu
-  [[ " $* " != *" tests "* ]] || need_debian_packages darknet libblas-test liblapack-test ocl-icd-opencl-dev \
-    pocl-opencl-icd python3-numpy qemu-user sqlite3
+  [[ " $* " != *" tests "* ]] || need_debian_packages darknet iproute2 libblas-test liblapack-test \
+    ocl-icd-opencl-dev pocl-opencl-icd python3-numpy qemu-user slurm-client slurmctld slurmd sqlite3
   need_python_packages requirements.txt
   if [[ ! -f $build/build.ninja ]]; then
     say "building; the first time takes a few minutes"

@@ -119,13 +119,6 @@ TEST_F(Cli, MaxWeightGrowthHoldsForTunedAndGenericKernels) {
   refuses(tune + "--max-weight-growth 0.5", "must be at least 1");
 }
 
-TEST_F(Cli, TunersShareANewFile) {
-  EXPECT_EQ(succeeds(R"sh(
-    for m in 1 2 3 4 5 6 7 8; do tilesmith tune "gemm m=$m n=3 k=3" --threads 1 --budget 0.1 >/dev/null & done
-    wait; sqlite3 tilesmith.db 'SELECT count(*) FROM winners')sh"),
-            "8\n");
-}
-
 TEST_F(Cli, BadInputIsRefusedBeforeAnythingIsWritten) {
   write_file(path("w.txt"), "gemm m=1 n=1 k=1\ngemm m=0 n=1 k=1\n");
   refuses("tilesmith tune w.txt -o out", "w.txt:2: m must be");

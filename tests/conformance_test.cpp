@@ -36,10 +36,11 @@ std::vector<Subject> subjects() {
 }
 
 void expect_right(const Compiler& compiler, const KernelSpec& kernel, const Problem& problem, int threads) try {
-  Measurer(
+  Measurer measurer(
       kernel.serves.isa == Isa::neon ? fs::path(BINARY_DIR "/tests/emulated-measure") : built().measure_worker,
-      problem, threads, 0)
-      .verify(compiler.loadable(kernel));
+      problem, threads, 0);
+  measurer.verify(compiler.loadable(kernel));
+  if (has_range(problem)) measurer.sweep(compiler.loadable(kernel));
 } catch (const KernelFailure& failure) {
   ADD_FAILURE() << fmt::format("'{}' on {} threads by '{}': {}: {}", to_text(problem), threads,
                                to_text(kernel.schedule), failure.status(), failure.what());
@@ -64,6 +65,16 @@ void expect_ptx(const KernelSpec& kernel) {
   run_tool({PTXAS_PROGRAM, "-arch=sm_90", folder.path() / "kernel.ptx", "-o", folder.path() / "kernel.cubin"});
 }
 
+// With a size that may vary as a range, if it has one.
+Problem with_range(const Problem& problem, std::mt19937& random) try {
+  const char* name = problem.key[0] != gemm::id ? "batch" : random() % 2 == 0 ? "m" : "n";
+  Line line = parse_line(to_text(problem));
+  line.set(name, "1.." + line.take(name).value_or("3"));
+  return parse_problem(line);
+} catch (const Error&) {
+  return problem;
+}
+
 using Conformance = testing::TestWithParam<Subject>;
 
 TEST_P(Conformance, SampledSchedulesAreRight) {
@@ -77,6 +88,7 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
       problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
     if (isa == Isa::cuda && problem.key[type_field] != f32 && has_ending(problem.key)) continue;
+    if (isa == host_isa() && left % 3 == 0) problem = with_range(problem, random);
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces =
         spaces_for(problem, {.isa = isa, .threads = tuned_threads}, {std::string(algorithm->name)});

@@ -32,8 +32,13 @@ exec c++ -std=c++20 -O2 -fPIC -I'{0}' -DFAULT='"{1}"' -Dfaulty_sizes=${{s}}_size
     std::ostringstream progress;
     const Target target{"test", host_isa(), 1};
     const Workload workload = read_workload({tiny});
-    EXPECT_EQ(tune_workload({compiler, database, progress, target, int64_t{1} << 30}, workload, deadline_in(1)),
-              0);
+    const TuningContext context{.compiler = compiler,
+                                .database = database,
+                                .progress = progress,
+                                .cpu = target,
+                                .memory_limit = int64_t{1} << 30,
+                                .is_exhaustive = true};
+    EXPECT_EQ(tune_workload(context, workload, deadline_in(1)), 0);
     const std::vector<MeasuredTrial> trials = database.trials(workload[0].problem, target, Cache::warm);
     EXPECT_GT(trials.size(), 1);
     for (const auto& [trial, measurement] : trials)
@@ -98,8 +103,8 @@ TEST_F(Faults, KillingTheTunerKillsItsWorkersAndKeepsItsTrials) {
 TEST_F(Faults, AnInterruptCleansUpAndBlamesNoCandidate) {
   const Outcome outcome = shell(start_tuning + R"sh(
     kill -INT $tuner; wait $tuner; echo $?; ls -A tmp
-    sqlite3 t.db "SELECT DISTINCT status FROM trials")sh");
-  EXPECT_EQ(outcome.out, "1\nok\n");
+    sqlite3 t.db "SELECT count(*) FROM trials WHERE status NOT IN ('ok', 'abandoned')")sh");
+  EXPECT_EQ(outcome.out, "1\n0\n");
   EXPECT_THAT(outcome.err, HasSubstr("interrupted"));
 }
 

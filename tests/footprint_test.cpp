@@ -38,12 +38,11 @@ void expect_workspace_within_limit(const Compiler& compiler, const KernelSpec& k
   }
 }
 
-void expect_known_growth(const Space& space, const Problem& problem, const Schedule& schedule,
-                         const Compiler& compiler) {
+void expect_known_growth(const Problem& problem, const Schedule& schedule, const Compiler& compiler) {
   const Kernel kernel = load_kernel(compiler.loadable(tuned_kernel(problem, schedule, host_isa(), 2)));
   EXPECT_NEAR(static_cast<double>(sizes_of(kernel, problem.key, 1).packed_bytes) /
                   static_cast<double>(operands_of(problem.key).weights),
-              space.algorithm().weight_growth(problem.key, schedule), 1e-9)
+              weight_layout(problem.key, schedule).growth, 1e-9)
       << to_text(problem) << " by " << to_text(schedule);
 }
 
@@ -92,7 +91,7 @@ TEST(Footprint, GemmKnowsItsConstantsSize) {
                            "gemm m=3 n=37 k=70 type=c64 const=b", "gemm_bin m=30 n=9 k=70 const=a"}) {
     const Problem problem = parse_problem(text);
     for (const Space& space : spaces_for(problem, {.isa = host_isa()}))
-      expect_known_growth(space, problem, random_schedule(space, random), compiler);
+      expect_known_growth(problem, random_schedule(space, random), compiler);
   }
 }
 
@@ -107,7 +106,7 @@ TEST(Footprint, SampledSchedulesKeepItAndKnowTheirWeightsSize) {
       if (space.seeds().empty()) continue;
       const Schedule schedule = random_schedule(space, random);
       expect_workspace_within_limit(compiler, tuned_kernel(problem, schedule, host_isa(), 2), problem);
-      expect_known_growth(space, problem, schedule, compiler);
+      expect_known_growth(problem, schedule, compiler);
     }
   }
 }

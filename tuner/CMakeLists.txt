@@ -6,6 +6,7 @@ target_link_libraries(tilesmith_testbed PUBLIC tilesmith_core nlohmann_json::nlo
 target_compile_definitions(tilesmith_testbed PUBLIC TILESMITH_VERSION="${PROJECT_VERSION}")
 file(GLOB verify_sources verify/*.cpp)
 set_source_files_properties(${verify_sources} PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(measure/limits.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
 set_source_files_properties(kit/format.cpp measure/measurer.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # Makes a program that needs only the C library where it runs, and in which kernels find the runtime.
@@ -30,11 +31,14 @@ endif()
 
 find_package(SQLiteCpp REQUIRED)
 pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 icu-uc)
-file(GLOB sources CONFIGURE_DEPENDS import/*.cpp library/*.cpp record/*.cpp search/*.cpp workload/*.cpp)
-add_library(tilesmith_tuner STATIC ${sources} database/database.cpp database/schema.cpp kit/kit.cpp kit/merge.cpp
-  report/bench.cpp report/winners.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cluster/*.cpp database/*.cpp import/*.cpp library/*.cpp record/*.cpp report/*.cpp
+  search/*.cpp workload/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(records|table).cpp")
+add_library(tilesmith_tuner STATIC ${sources} kit/kit.cpp kit/merge.cpp)
 target_link_libraries(tilesmith_tuner PUBLIC tilesmith_generators tilesmith_testbed SQLiteCpp PkgConfig::plumbing)
 target_compile_options(tilesmith_tuner PRIVATE -O1)
+target_precompile_headers(tilesmith_tuner PRIVATE <algorithm> <chrono> <complex> <filesystem> <fmt/format.h> <functional>
+  <map> <nlohmann/json.hpp> <random> <ranges> <set>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tilesmith ${cli_sources})

@@ -11,11 +11,17 @@ namespace {
 constexpr int max_rows = 14;  // Each row may need an address register.
 constexpr int max_vectors = 6;
 
-// Two multiply-adds and two loads start each cycle, and a multiply-add takes four.
-double tile_cycles(double rows, double vectors, double depth, double depth_blocks, int unroll) {
+// Two multiply-adds and two loads start each cycle, and a multiply-add takes four. Where a vector takes two
+// turns, a cycle is two, and loads keep up even with a tile of one vector, which needs no separate broadcasts.
+double tile_cycles(double rows, double vectors, double depth, double depth_blocks, int unroll,
+                   bool takes_two_turns) {
   if (rows == 0 || vectors == 0) return 0;
-  const double step = std::max({rows * vectors / 2, (rows + vectors) / 2, 4.0}) + 0.06 * (rows + vectors) + 0.1;
-  return depth * (step + 0.015 * unroll) + depth_blocks * (1.5 * rows * vectors + 20);
+  const double step = takes_two_turns
+                          ? std::max(rows * vectors / 2, 2.5) + 0.02 * (vectors > 1 ? rows + vectors : 1) +
+                                0.12 / unroll + 0.005 * unroll
+                          : std::max({rows * vectors / 2, (rows + vectors) / 2, 4.0}) +
+                                0.06 * (rows + vectors) + 0.1 + 0.015 * unroll;
+  return depth * step + depth_blocks * (1.5 * rows * vectors + (takes_two_turns ? 8 : 20));
 }
 
 }  // namespace
@@ -63,15 +69,16 @@ Knob split_knob(const Machine& machine) {
   return {"split", {"longer", "rows", "columns"}};
 }
 
-double product_cycles(const Schedule& schedule, double rows, double columns, double depth,
-                      double depth_blocks) {
+double product_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns,
+                      double depth, double depth_blocks) {
   const TileShape shape = tile_shape(schedule);
   const int unroll = knob_number(schedule, "unroll");
+  const bool takes_two_turns = machine.halves_vectors && shape.lanes == machine.lanes();
   const double vectors = blocks_of(columns, shape.lanes);
   const auto strip = [&](double height) {
     return std::floor(vectors / shape.vectors) *
-               tile_cycles(height, shape.vectors, depth, depth_blocks, unroll) +
-           tile_cycles(height, std::fmod(vectors, shape.vectors), depth, depth_blocks, unroll);
+               tile_cycles(height, shape.vectors, depth, depth_blocks, unroll, takes_two_turns) +
+           tile_cycles(height, std::fmod(vectors, shape.vectors), depth, depth_blocks, unroll, takes_two_turns);
   };
   return std::floor(rows / shape.rows) * strip(shape.rows) + strip(std::fmod(rows, shape.rows));
 }
@@ -82,7 +89,7 @@ double arithmetic_cycles(const Machine& machine, const Schedule& schedule, doubl
   const double share = 1.0 * paired_rows(schedule) / tile.rows;
   const double multiplies = 1 - share / 2;
   const double pipes = machine.has_add_pipes ? std::max(multiplies, share) : multiplies + share;
-  return product_cycles(schedule, rows, columns, depth, depth_blocks) * pipes *
+  return product_cycles(machine, schedule, rows, columns, depth, depth_blocks) * pipes *
          (machine.halves_vectors && tile.lanes < machine.lanes() ? 0.51 : 1);
 }
 

@@ -34,7 +34,8 @@ inline bool is_prefetched(std::string_view knob, std::string_view operand) {
 }
 
 // The arithmetic of a whole product, edge tiles included, whose sums are stored `depth_blocks` times.
-double product_cycles(const Schedule& schedule, double rows, double columns, double depth, double depth_blocks);
+double product_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns,
+                      double depth, double depth_blocks);
 
 // The same, where this machine gains from paired sums or half vectors.
 double arithmetic_cycles(const Machine& machine, const Schedule& schedule, double rows, double columns,

@@ -55,9 +55,14 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm cublas{
-    .name = "cublas", .version = 2, .knobs = cublas_knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm cublas{.name = "cublas",
+                              .summary = "Gathers the image's patches, and calls cuBLAS.",
+                              .version = 2,
+                              .knobs = cublas_knobs,
+                              .estimate = estimate,
+                              .generate = generate};
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
+                                   .summary = "Gathers the image's patches, and calls cuBLAS with TF32.",
                                    .version = 2,
                                    .accuracy = Accuracy::tf32,
                                    .knobs = cublas_knobs,

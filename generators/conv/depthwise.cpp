@@ -200,17 +200,19 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   (layer.is_nhwc() ? generate_nhwc : generate_nchw)(kernel, layer, schedule);
 }
 
-double weight_growth(const Key& key, const Schedule& schedule) {
-  return padding_growth(key[filters], key[layout] == nhwc ? tile_shape(schedule).lanes : 1);
+WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
+  const int width = key[layout] == nhwc ? tile_shape(schedule).lanes : 1;
+  return {padding_growth(key[filters], width), fmt::format("taps in vectors of {}", width)};
 }
 
 }  // namespace
 
 extern const Algorithm depthwise{.name = "depthwise",
+                                 .summary = "Multiplies lane by lane, since each filter sees one channel.",
                                  .version = 2,
                                  .knobs = knobs,
                                  .estimate = estimate,
                                  .generate = generate,
-                                 .weight_growth = weight_growth};
+                                 .weight_layout = weight_layout};
 
 }  // namespace tilesmith::conv

@@ -37,7 +37,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double staging =
       key[layout] == nhwc ? 0 : sums * 4 / tile.lanes + stall_cycles(machine, sums, 2 * sums);
   // Each run restarts the inner loop, which costs a little of what a store does.
-  return lines * product_cycles(schedule, key[out_w], key[group_filters], depth,
+  return lines * product_cycles(machine, schedule, key[out_w], key[group_filters], depth,
                                 depth_blocks * (1 + 0.1 * depth / run)) +
          stall_cycles(machine, weights * lines * blocks_of(key[out_w], tile.rows),
                       reused / depth_blocks + window) +
@@ -140,13 +140,16 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm direct{.name = "direct",
-                              .version = 3,
-                              .knobs = knobs,
-                              .estimate = estimate,
-                              .generate = generate,
-                              .weight_growth = [](const Key& key, const Schedule& schedule) {
-                                return panel_growth(key, tile_shape(schedule).columns());
-                              }};
+extern const Algorithm direct{
+    .name = "direct",
+    .summary = "Copies a window of the image, and multiplies its pixels with vectors of filters.",
+    .version = 3,
+    .knobs = knobs,
+    .estimate = estimate,
+    .generate = generate,
+    .weight_layout = [](const Key& key, const Schedule& schedule) {
+      const int width = tile_shape(schedule).columns();
+      return WeightLayout{panel_growth(key, width), fmt::format("runs in panels of {}", width)};
+    }};
 
 }  // namespace tilesmith::conv

@@ -63,7 +63,10 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm gpu_depthwise{
-    .name = "depthwise", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm gpu_depthwise{.name = "depthwise",
+                                     .summary = "Gives each output a thread.",
+                                     .knobs = knobs,
+                                     .estimate = estimate,
+                                     .generate = generate};
 
 }  // namespace tilesmith::conv

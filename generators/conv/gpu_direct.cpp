@@ -122,7 +122,11 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm gpu_direct{
-    .name = "direct", .version = 2, .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm gpu_direct{.name = "direct",
+                                  .summary = "Stages a window of the image once for all the taps.",
+                                  .version = 2,
+                                  .knobs = knobs,
+                                  .estimate = estimate,
+                                  .generate = generate};
 
 }  // namespace tilesmith::conv

@@ -77,9 +77,10 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   return cycles + (has_pixel_rows ? size.batch * size.rows * size.columns * 4 / machine.lanes() : 0);
 }
 
-double weight_growth(const Key& key, const Schedule& schedule) {
+WeightLayout panel_layout(const Key& key, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
-  return panel_growth(key, takes_pixel_rows(key, schedule) ? tile.columns() : tile.rows) * run_growth(key);
+  const int width = takes_pixel_rows(key, schedule) ? tile.columns() : tile.rows;
+  return {panel_growth(key, width) * run_growth(key), fmt::format("panels of {}", width)};
 }
 
 Factor stored_filters(const FilterLookup& filter) {
@@ -200,9 +201,10 @@ std::optional<double> fast_estimate(const Key& key, const Machine& machine, cons
   return *cycles + size.batch * size.rows * size.columns * passes / machine.lanes();
 }
 
-double fast_weight_growth(const Key& key, const Schedule& schedule) {
-  return weight_growth(key, schedule) +
-         (knob_number(schedule, "levels") > 0 ? filter_magnitudes_growth(key) : 0);
+WeightLayout fast_weight_layout(const Key& key, const Schedule& schedule) {
+  WeightLayout plain = panel_layout(key, schedule);
+  if (knob_number(schedule, "levels") == 0) return plain;
+  return {plain.growth + filter_magnitudes_growth(key), plain.name + ", with magnitudes"};
 }
 
 void generate_fast(KernelBuilder& kernel, const Schedule& schedule) {
@@ -228,30 +230,34 @@ void generate_fast(KernelBuilder& kernel, const Schedule& schedule) {
 // Its vectors hold the output's adjacent elements.
 extern const Algorithm im2col{
     .name = "im2col",
+    .summary = "Multiplies the filters with the image's patches, a block at a time.",
     .version = 3,
     .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, key[layout] == nhwc); },
     .estimate = estimate,
     .generate = generate,
-    .weight_growth = weight_growth};
+    .weight_layout = panel_layout};
 
 // For NCHW images with too few pixels to fill vectors: these hold filters, and the sums are transposed.
-extern const Algorithm im2row{.name = "im2row",
-                              .version = 2,
-                              .knobs =
-                                  [](const Key& key, const Machine& machine) {
-                                    return key[layout] == nchw ? knobs(key, machine, true)
-                                                               : std::vector<Knob>();
-                                  },
-                              .estimate = estimate,
-                              .generate = generate,
-                              .weight_growth = weight_growth};
+extern const Algorithm im2row{
+    .name = "im2row",
+    .summary = "Multiplies the image's patches with vectors of filters, and transposes the sums.",
+    .version = 2,
+    .knobs =
+        [](const Key& key, const Machine& machine) {
+          return key[layout] == nchw ? knobs(key, machine, true) : std::vector<Knob>();
+        },
+    .estimate = estimate,
+    .generate = generate,
+    .weight_layout = panel_layout};
 
 // With paired sums, Strassen's algorithm or both. Its vectors hold filters.
-extern const Algorithm im2col_fast{.name = "im2col_fast",
-                                   .accuracy = Accuracy::fast,
-                                   .knobs = fast_knobs,
-                                   .estimate = fast_estimate,
-                                   .generate = generate_fast,
-                                   .weight_growth = fast_weight_growth};
+extern const Algorithm im2col_fast{
+    .name = "im2col_fast",
+    .summary = "Multiplies the image's patches with the filters, by paired sums, Strassen or both.",
+    .accuracy = Accuracy::fast,
+    .knobs = fast_knobs,
+    .estimate = fast_estimate,
+    .generate = generate_fast,
+    .weight_layout = fast_weight_layout};
 
 }  // namespace tilesmith::conv

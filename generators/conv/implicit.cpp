@@ -17,6 +17,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm implicit{
     .name = "implicit",
+    .summary = "Gives each thread block a tile of the output, and gathers patches as it stages them.",
     .version = 2,
     .knobs = [](const Key& key, const Machine&) { return gpu::tiling_knobs(size_of(key)); },
     .estimate =

@@ -230,22 +230,26 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm winograd{.name = "winograd",
-                                .version = 3,
-                                .accuracy = Accuracy::standard,
-                                .knobs = winograd_knobs,
-                                .estimate = winograd_cycles,
-                                .generate = generate,
-                                .weight_growth = winograd_weight_growth,
-                                .likely_error = winograd_error};
+extern const Algorithm winograd{
+    .name = "winograd",
+    .summary = "Transforms tiles of the image, so that each output takes fewer products.",
+    .version = 3,
+    .accuracy = Accuracy::standard,
+    .knobs = winograd_knobs,
+    .estimate = winograd_cycles,
+    .generate = generate,
+    .weight_layout = winograd_weight_layout,
+    .likely_error = winograd_error};
 
 // Its products take paired sums.
-extern const Algorithm winograd_paired{.name = "winograd_paired",
-                                       .accuracy = Accuracy::fast,
-                                       .knobs = paired_winograd_knobs,
-                                       .estimate = winograd_cycles,
-                                       .generate = generate,
-                                       .weight_growth = winograd_weight_growth,
-                                       .likely_error = winograd_error};
+extern const Algorithm winograd_paired{
+    .name = "winograd_paired",
+    .summary = "Transforms tiles of the image, and multiplies them with paired sums.",
+    .accuracy = Accuracy::fast,
+    .knobs = paired_winograd_knobs,
+    .estimate = winograd_cycles,
+    .generate = generate,
+    .weight_layout = winograd_weight_layout,
+    .likely_error = winograd_error};
 
 }  // namespace tilesmith::conv

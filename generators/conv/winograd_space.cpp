@@ -190,14 +190,17 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
              stall_cycles(machine, pixels, pixels);
 }
 
-double winograd_weight_growth(const Key& key, const Schedule& schedule) {
+WeightLayout winograd_weight_layout(const Key& key, const Schedule& schedule) {
   const Tiling tiling(key, schedule);
   const bool is_paired = paired_rows(schedule) > 0;
   const double per_filter =
       (tiling.depth + (is_paired ? 2 : 0)) * tiling.down.points * weights_per_point_row(tiling, schedule);
-  return panel_growth(key, tile_shape(schedule).columns()) * per_filter / key[group_c] /
-             (key[size_h] * key[size_w]) +
-         (is_paired ? filter_magnitudes_growth(key) : 0);
+  const int width = tile_shape(schedule).columns();
+  const std::string& form = knob_text(schedule, "weights");
+  return {panel_growth(key, width) * per_filter / key[group_c] / (key[size_h] * key[size_w]) +
+              (is_paired ? filter_magnitudes_growth(key) : 0),
+          fmt::format("{} {}, {}{}, in panels of {}", schedule.word, knob_text(schedule, "outputs"), form,
+                      form == "streams" ? knob_text(schedule, "unroll") : "", width)};
 }
 
 // Where the first channel outweighs the rest, each addition rounds at the whole sum's size. The transforms

@@ -25,7 +25,7 @@ inline bool prefetches_weights(const Schedule& schedule) {
 std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine);
 std::vector<Knob> paired_winograd_knobs(const Key& key, const Machine& machine);
 std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule);
-double winograd_weight_growth(const Key& key, const Schedule& schedule);
+WeightLayout winograd_weight_layout(const Key& key, const Schedule& schedule);
 double winograd_error(const Key& key, const Schedule& schedule);
 
 }  // namespace tilesmith::conv

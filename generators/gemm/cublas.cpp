@@ -37,9 +37,13 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm cublas{
-    .name = "cublas", .knobs = gpu::cublas_knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm cublas{.name = "cublas",
+                              .summary = "Calls cuBLAS.",
+                              .knobs = gpu::cublas_knobs,
+                              .estimate = estimate,
+                              .generate = generate};
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
+                                   .summary = "Calls cuBLAS, with TF32.",
                                    .accuracy = Accuracy::tf32,
                                    .knobs =
                                        [](const Key& key, const Machine& machine) {

@@ -175,11 +175,15 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   parts == 1 ? multiply(whole) : generate_split_sum(kernel, whole, parts, kernel.lanes(), multiply);
 }
 
-double weight_growth(const Key& key, const Schedule& /*schedule*/) { return constant_growth(key, 1, 1); }
+WeightLayout weight_layout(const Key& key, const Schedule& /*schedule*/) { return constant_layout(key, 1, 1); }
 
 }  // namespace
 
-extern const Algorithm dot{
-    .name = "dot", .knobs = knobs, .estimate = estimate, .generate = generate, .weight_growth = weight_growth};
+extern const Algorithm dot{.name = "dot",
+                           .summary = "Takes dot products, whose vectors run along the sum.",
+                           .knobs = knobs,
+                           .estimate = estimate,
+                           .generate = generate,
+                           .weight_layout = weight_layout};
 
 }  // namespace tilesmith::gemm

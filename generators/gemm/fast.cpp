@@ -26,26 +26,28 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   generate_fast_product(kernel, schedule, blocked_product(kernel, packing_both(schedule)));
 }
 
-double weight_growth(const Key& key, const Schedule& schedule) {
-  return blocked_weight_growth(key, packing_both(schedule));
+WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
+  return blocked_weight_layout(key, packing_both(schedule));
 }
 
 }  // namespace
 
 extern const Algorithm paired{
     .name = "paired",
+    .summary = "Multiplies blocks with paired sums, which trade a multiplication for two additions.",
     .accuracy = Accuracy::fast,
     .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {0}); },
     .estimate = estimate,
     .generate = generate,
-    .weight_growth = weight_growth};
+    .weight_layout = weight_layout};
 
 extern const Algorithm strassen{
     .name = "strassen",
+    .summary = "Takes Strassen's seven products of half the size in place of eight.",
     .accuracy = Accuracy::fast,
     .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {1, 2, 3}); },
     .estimate = estimate,
     .generate = generate,
-    .weight_growth = weight_growth};
+    .weight_layout = weight_layout};
 
 }  // namespace tilesmith::gemm

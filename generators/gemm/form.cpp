@@ -77,9 +77,9 @@ std::optional<double> blocked_cycles(const Key& key, const Machine& machine, con
          form.extra_cycles(machine, schedule);
 }
 
-double blocked_weight_growth(const Key& key, const Schedule& schedule) {
+WeightLayout blocked_weight_layout(const Key& key, const Schedule& schedule) {
   const auto [of_a, of_b] = panel_widths(Form(key, schedule), schedule);
-  return constant_growth(key, of_a, of_b);
+  return constant_layout(key, of_a, of_b);
 }
 
 Product blocked_product(KernelBuilder& kernel, const Schedule& schedule) {

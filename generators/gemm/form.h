@@ -37,7 +37,7 @@ Knob swap_knob(const Key& key, const Machine& machine);
 
 // For a schedule with all the knobs of `packed`.
 std::optional<double> blocked_cycles(const Key& key, const Machine& machine, const Schedule& schedule);
-double blocked_weight_growth(const Key& key, const Schedule& schedule);
+WeightLayout blocked_weight_layout(const Key& key, const Schedule& schedule);
 Product blocked_product(KernelBuilder& kernel, const Schedule& schedule);
 
 }  // namespace tilesmith::gemm

@@ -157,13 +157,14 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
   return places;
 }
 
-double constant_growth(const Key& key, int width_of_a, int width_of_b) {
-  if (key[constant] == no_constant) return 1;
+WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b) {
+  if (key[constant] == no_constant) return {};
   const bool is_a = key[constant] == constant_a;
   const double parts = reals_per_element(key);
   const int width = is_a ? width_of_a : width_of_b;
-  return (is_a ? 1 : parts) * padding_growth(is_a ? key[m] : parts * key[n], width) *
-         padding_growth(parts * key[k], depth_multiple(key, width));
+  return {(is_a ? 1 : parts) * padding_growth(is_a ? key[m] : parts * key[n], width) *
+              padding_growth(parts * key[k], depth_multiple(key, width)),
+          fmt::format("panels of {}", width)};
 }
 
 std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b) {

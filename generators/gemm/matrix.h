@@ -39,7 +39,7 @@ struct Reading {
 };
 
 // What those panels do to the size of the key's constant, if it has one.
-double constant_growth(const Key& key, int width_of_a, int width_of_b);
+WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b);
 
 std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b);
 

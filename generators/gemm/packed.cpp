@@ -17,11 +17,13 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm packed{.name = "packed",
-                              .version = 3,
-                              .knobs = knobs,
-                              .estimate = blocked_cycles,
-                              .generate = generate,
-                              .weight_growth = blocked_weight_growth};
+extern const Algorithm packed{
+    .name = "packed",
+    .summary = "Multiplies blocks that fit the caches, packing an operand or reading it in place.",
+    .version = 3,
+    .knobs = knobs,
+    .estimate = blocked_cycles,
+    .generate = generate,
+    .weight_layout = blocked_weight_layout};
 
 }  // namespace tilesmith::gemm

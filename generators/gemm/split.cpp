@@ -31,9 +31,10 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 }  // namespace
 
 extern const Algorithm split{.name = "split",
+                             .summary = "Cuts a long sum into parts, which the threads share.",
                              .knobs = knobs,
                              .estimate = estimate,
                              .generate = generate,
-                             .weight_growth = blocked_weight_growth};
+                             .weight_layout = blocked_weight_layout};
 
 }  // namespace tilesmith::gemm

@@ -37,7 +37,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const double kc = knob_number(schedule, "kc");
   const double nc = std::min<double>(columns, knob_number(schedule, "nc"));
   const double waiting = stall_cycles(machine, depth * columns, depth * columns) * (0.7 + kc / 128 + 64 / nc);
-  return items * (product_cycles(schedule, rows, columns, depth, blocks_of(depth, kc)) + waiting +
+  return items * (product_cycles(machine, schedule, rows, columns, depth, blocks_of(depth, kc)) + waiting +
                   stall_cycles(machine, 8 * rows * columns * depth / kc, rows * nc));
 }
 
@@ -48,12 +48,14 @@ void generate(KernelBuilder& kernel, const Schedule& own) {
 
 }  // namespace
 
-extern const Algorithm streaming{.name = "streaming",
-                                 .knobs = knobs,
-                                 .estimate = estimate,
-                                 .generate = generate,
-                                 .weight_growth = [](const Key& key, const Schedule& schedule) {
-                                   return blocked_weight_growth(key, with_blocks(schedule));
-                                 }};
+extern const Algorithm streaming{
+    .name = "streaming",
+    .summary = "Reads the large matrix once, a few long rows at a time, while the sums stay in cache.",
+    .knobs = knobs,
+    .estimate = estimate,
+    .generate = generate,
+    .weight_layout = [](const Key& key, const Schedule& schedule) {
+      return blocked_weight_layout(key, with_blocks(schedule));
+    }};
 
 }  // namespace tilesmith::gemm

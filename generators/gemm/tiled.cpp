@@ -6,6 +6,7 @@ namespace tilesmith::gemm {
 
 extern const Algorithm tiled{
     .name = "tiled",
+    .summary = "Gives each thread block a tile of the result.",
     .version = 2,
     .knobs =
         [](const Key& key, const Machine&) {

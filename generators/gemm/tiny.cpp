@@ -51,7 +51,11 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm tiny{
-    .name = "tiny", .version = 2, .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm tiny{.name = "tiny",
+                            .summary = "Gives each thread block whole results.",
+                            .version = 2,
+                            .knobs = knobs,
+                            .estimate = estimate,
+                            .generate = generate};
 
 }  // namespace tilesmith::gemm

@@ -50,11 +50,12 @@ void generate(KernelBuilder& kernel, const Schedule& own) {
 }  // namespace
 
 extern const Algorithm unrolled{.name = "unrolled",
+                                .summary = "Multiplies the whole product as one block, with its sum unrolled.",
                                 .knobs = knobs,
                                 .estimate = estimate,
                                 .generate = generate,
-                                .weight_growth = [](const Key& key, const Schedule& schedule) {
-                                  return blocked_weight_growth(key, with_blocks(key, schedule));
+                                .weight_layout = [](const Key& key, const Schedule& schedule) {
+                                  return blocked_weight_layout(key, with_blocks(key, schedule));
                                 }};
 
 }  // namespace tilesmith::gemm

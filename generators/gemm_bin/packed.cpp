@@ -40,11 +40,13 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm packed{
-    .name = "packed",
-    .knobs = knobs,
-    .estimate = estimate,
-    .generate = generate,
-    .weight_growth = [](const Key& key, const Schedule&) { return packed_growth(key, word_bits); }};
+extern const Algorithm packed{.name = "packed",
+                              .summary = "Turns the signs into floats as it packs them, and multiplies blocks.",
+                              .knobs = knobs,
+                              .estimate = estimate,
+                              .generate = generate,
+                              .weight_layout = [](const Key& key, const Schedule&) {
+                                return WeightLayout{packed_growth(key, word_bits), "signs"};
+                              }};
 
 }  // namespace tilesmith::gemm_bin

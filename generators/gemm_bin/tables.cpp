@@ -145,11 +145,15 @@ class TablesGenerator {
 
 extern const Algorithm tables{
     .name = "tables",
+    .summary = "Tabulates the signed sums of a few rows of B, and adds the entries that A's bits name.",
     .knobs = knobs,
     .estimate = estimate,
     .generate = [](KernelBuilder& kernel,
                    const Schedule& schedule) { TablesGenerator(kernel, schedule).generate(); },
-    .weight_growth = [](const Key& key,
-                        const Schedule& schedule) { return packed_growth(key, bits_in_word(schedule)); }};
+    .weight_layout =
+        [](const Key& key, const Schedule& schedule) {
+          return WeightLayout{packed_growth(key, bits_in_word(schedule)), to_text(schedule)};
+        },
+    .has_shortcuts = true};
 
 }  // namespace tilesmith::gemm_bin

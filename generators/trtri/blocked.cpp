@@ -309,11 +309,14 @@ class Generator {
 
 }  // namespace
 
-extern const Algorithm blocked{.name = "blocked",
-                               .knobs = knobs,
-                               .estimate = estimate,
-                               .generate = [](KernelBuilder& kernel, const Schedule& schedule) {
-                                 Generator(kernel, schedule).generate();
-                               }};
+extern const Algorithm blocked{
+    .name = "blocked",
+    .summary =
+        "Multiplies the part of the inverse that is known, and solves with each diagonal block in registers.",
+    .knobs = knobs,
+    .estimate = estimate,
+    .generate = [](KernelBuilder& kernel, const Schedule& schedule) {
+      Generator(kernel, schedule).generate();
+    }};
 
 }  // namespace tilesmith::trtri

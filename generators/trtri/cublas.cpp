@@ -66,6 +66,10 @@ void generate(KernelBuilder& kernel, const Schedule& /*schedule*/) {
 
 }  // namespace
 
-extern const Algorithm cublas{.name = "cublas", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm cublas{.name = "cublas",
+                              .summary = "Solves X A = I with cuBLAS.",
+                              .knobs = knobs,
+                              .estimate = estimate,
+                              .generate = generate};
 
 }  // namespace tilesmith::trtri

@@ -86,6 +86,11 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm gpu_small{.name = "small", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm gpu_small{
+    .name = "small",
+    .summary = "Stages a few matrices in shared memory, with a thread for each row of an inverse.",
+    .knobs = knobs,
+    .estimate = estimate,
+    .generate = generate};
 
 }  // namespace tilesmith::trtri

@@ -153,7 +153,10 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 }  // namespace
 
-extern const Algorithm interleaved{
-    .name = "interleaved", .knobs = knobs, .estimate = estimate, .generate = generate};
+extern const Algorithm interleaved{.name = "interleaved",
+                                   .summary = "Inverts a matrix in each lane of the vectors.",
+                                   .knobs = knobs,
+                                   .estimate = estimate,
+                                   .generate = generate};
 
 }  // namespace tilesmith::trtri

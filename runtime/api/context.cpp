@@ -19,10 +19,10 @@ void scale_rows(Element* out, const Rows& rows, Element beta) {
 
 }  // namespace
 
-Binding ts_context::bind(const Problem& problem, int thread_count) const {
+Binding tilesmith::new_binding(const Problem& problem, Isa isa, int threads, const KernelEntry* packer) {
   const KernelEntry& entry =
-      choose_kernel(library_kernels, problem, is_on_gpu(problem.key) ? Isa::cuda : isa, thread_count);
-  return {problem, &entry, thread_count, sizes_of(entry.kernel, problem.key, thread_count)};
+      choose_kernel(library_kernels, problem, is_on_gpu(problem.key) ? Isa::cuda : isa, threads, packer);
+  return {problem, &entry, threads, sizes_of(entry.kernel, problem.key, threads)};
 }
 
 bool ts_context::admits(const LoggedCall& call, int64_t bytes) {

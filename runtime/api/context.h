@@ -19,7 +19,10 @@ struct Binding {
   KernelSizes sizes;  // On that many threads.
 };
 
-// The arguments of a BLAS-shaped call that its binding depends on. The first must tell operations apart.
+// `isa` is the CPU's. The `packer` is as for choose_kernel().
+Binding new_binding(const Problem& problem, Isa isa, int threads, const KernelEntry* packer = nullptr);
+
+// The arguments of a call that its binding depends on. The first must tell kinds of call apart.
 using Signature = std::array<int64_t, 12>;
 
 constexpr int64_t signature_pair(int high, int low) { return int64_t{high} << 32 | static_cast<uint32_t>(low); }
@@ -50,19 +53,17 @@ struct ts_context {
   std::map<unsigned long long, tilesmith::cuda::Gpu> gpus;  // By CUDA context.
   std::array<char, 512> error{};            // Fixed, so that running out of memory can be reported.
   int64_t first_zero = tilesmith::no_zero;  // If that error was TS_SINGULAR.
-  // Recent BLAS-shaped calls, each in the place that its signature hashes to.
+  // Recent BLAS-shaped calls and sizes of ranges, each in the place that its signature hashes to.
   struct Recent {
     tilesmith::Signature signature{};
     tilesmith::Binding binding;
   };
   std::array<Recent, 128> recent;
 
-  [[nodiscard]] tilesmith::Binding bind(const tilesmith::Problem& problem, int thread_count) const;
-
   // The binding of a recent call with this signature, which is then neither checked nor dispatched again. Else
-  // that of `checked_problem()`.
+  // `make_binding()`.
   [[gnu::always_inline]] const tilesmith::Binding& recall(const tilesmith::Signature& signature,
-                                                          int thread_count, const auto& checked_problem) {
+                                                          const auto& make_binding) {
     uint64_t hash = 0;
 #pragma GCC unroll 12
     for (size_t i = 0; i < signature.size(); ++i) hash += static_cast<uint64_t>(signature[i]) << (3 * i);
@@ -71,7 +72,7 @@ struct ts_context {
 #pragma GCC unroll 12
     for (size_t i = 0; i < signature.size(); ++i) differences |= signature[i] ^ known[i];
     if (differences != 0) [[unlikely]] {
-      binding = bind(checked_problem(), thread_count);
+      binding = make_binding();
       known = signature;
     }
     return binding;

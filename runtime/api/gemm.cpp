@@ -85,8 +85,8 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
                             form.stride_a,
                             form.stride_b,
                             form.stride_c};
-  return context.recall(signature, threads, [&]() __attribute__((always_inline)) {
-    return checked_problem(context, GemmForm(form));
+  return context.recall(signature, [&]() __attribute__((always_inline)) {
+    return new_binding(checked_problem(context, GemmForm(form)), context.isa, threads);
   });
 }
 

@@ -1,14 +1,19 @@
 #include <algorithm>
+#include <atomic>
 
 #include "runtime/api/context.h"
+#include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
 
 using namespace tilesmith;
 
 struct ts_plan {
-  Binding binding;
+  Binding binding;  // For a range, its kernel serves every size, and packed the weights.
   Operands operands;
-  bool is_ordinary = false;  // On the CPU, and alpha is not 0.
+  bool is_ordinary = false;  // On the CPU, alpha is not 0, and no size varies.
+  Problem problem;           // As it was asked for.
+  Isa isa = Isa::baseline;
+  int64_t id = 0;  // Unlike its address, no later plan's.
   // Each is in the memory of the problem's device.
   std::shared_ptr<const void> weights;
   std::shared_ptr<const void> bias;
@@ -47,8 +52,32 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
   return move_to_device(key, std::move(copy));
 }
 
-[[gnu::always_inline]] inline void run(ts_context& context, const ts_plan& plan, const ts_args& args) {
-  const Problem& problem = plan.binding.problem;
+// Where alpha = 0, an ending runs on zeros.
+Problem as_run(Problem problem) {
+  if (problem.alpha == 0.0 && has_ending(problem.key))
+    problem.key = operation_of(problem.key).without_inputs(problem.key);
+  return problem;
+}
+
+Binding bind_size(const ts_plan& plan, int32_t size) {
+  const Binding& whole = plan.binding;
+  return new_binding(as_run(at_size(plan.problem, size)), plan.isa, whole.threads,
+                     whole.sizes.packed_bytes == 0 ? nullptr : whole.entry);
+}
+
+// An application that predates `size` has a shorter ts_args, so only a range's plan may read it.
+const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_args& args) {
+  if (!has_range(plan.problem)) return plan.binding;
+  if (args.size < plan.problem.range.least || args.size > most_of(plan.problem))
+    throw Error(TS_INVALID_SIZE,
+                fmt::format("args.size is {}, outside the range of '{}'", args.size, to_text(plan.problem)));
+  return context.recall({-1, plan.id, args.size},
+                        [&] { return bind_size(plan, static_cast<int32_t>(args.size)); });
+}
+
+[[gnu::always_inline]] inline void run(ts_context& context, const ts_plan& plan, const Binding& binding,
+                                       const ts_args& args) {
+  const Problem& problem = binding.problem;
   KernelCall call{.x = args.x,
                   .y = args.y,
                   .out = args.out,
@@ -58,13 +87,15 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
                   .alpha = problem.alpha,
                   .beta = problem.beta,
                   .act_values = problem.act_values};
-  context.run(plan.binding, call);
+  context.run(binding, call);
 }
 
-[[gnu::noinline]] void check_and_run(ts_context& context, const ts_plan& plan, ts_args args) {
-  const Problem& problem = plan.binding.problem;
+[[gnu::noinline]] void check_and_run(ts_context& context, const ts_plan& plan, const ts_args& given) {
+  const Binding& binding = binding_for(context, plan, given);
+  const Problem& problem = binding.problem;
+  ts_args args{given.x, given.y, given.out, given.residual};
   if (context.queried_bytes) {
-    if (plan.runs_kernel()) run(context, plan, args);
+    if (plan.runs_kernel()) run(context, plan, binding, args);
     return;
   }
   require(args.out, "args.out");
@@ -84,7 +115,7 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
       plan.cuda_context != cuda::current_context().id) {
     reject("the plan's weights are in another CUDA context than the current one");
   }
-  run(context, plan, args);
+  run(context, plan, binding, args);
 }
 
 }  // namespace
@@ -96,21 +127,28 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
     require(problem, "problem");
     require(static_cast<void*>(plan), "plan");
     auto created = std::make_unique<ts_plan>();
-    Problem parsed = parse_problem(problem);
-    Key& key = parsed.key;
+    static std::atomic<int64_t> plans = 0;
+    created->id = ++plans;
+    created->isa = context->isa;
+    const Problem& parsed = created->problem = parse_problem(problem);
+    const Key& key = parsed.key;
     created->operands = operands_of(key);
     check_operand(weights, "weights", created->operands.weights != 0, parsed);
     if (created->operands.bias == 0) forbid(bias, "bias", parsed);
 
-    created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0;
+    created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0 && !has_range(parsed);
     if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
-    if (parsed.alpha == 0.0 && has_ending(key)) {
-      key = operation_of(key).without_inputs(key);
-      created->zeros = copy_to_device(key, nullptr, std::max(operands_of(key).x, operands_of(key).y));
+    // Without inputs there are no weights, and each size may have any kernel.
+    const bool runs_on_zeros = parsed.alpha == 0.0 && has_ending(key);
+    const Binding& binding = created->binding =
+        new_binding(as_run(runs_on_zeros && has_range(parsed) ? at_size(parsed, most_of(parsed)) : parsed),
+                    context->isa, context->threads);
+    if (runs_on_zeros) {
+      const Operands unread = operands_of(binding.problem.key);
+      created->zeros = copy_to_device(key, nullptr, std::max(unread.x, unread.y));
     }
-    created->binding = context->bind(parsed, context->threads);
-    Memory packed(created->binding.sizes.packed_bytes);
-    pack_weights(created->binding.entry->kernel, key, weights, packed.data());
+    Memory packed(binding.sizes.packed_bytes);
+    pack_weights(binding.entry->kernel, binding.problem.key, weights, packed.data());
     created->weights = move_to_device(key, std::move(packed));
     created->bias = copy_to_device(key, bias, created->operands.bias);
     *plan = created.release();
@@ -126,7 +164,7 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
     if (plan->is_ordinary && args->x != nullptr && args->out != nullptr && args->x != args->out &&
         (args->y != nullptr) == (plan->operands.y != 0) && (args->residual != nullptr) == has_residual)
         [[likely]] {
-      run(*context, *plan, *args);
+      run(*context, *plan, plan->binding, *args);
     } else {
       check_and_run(*context, *plan, *args);
     }
@@ -141,13 +179,22 @@ size_t ts_plan_packed_bytes(const ts_plan* plan) {
   return plan == nullptr ? 0 : plan->binding.sizes.packed_bytes;
 }
 
-size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) {
+size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) try {
   if (context == nullptr || plan == nullptr || !plan->runs_kernel()) return 0;
-  const Binding& binding = plan->binding;
-  const Key& key = binding.problem.key;
-  return Workspace::to_supply(
-      device_of(key),
-      workspace_bytes(sizes_of(binding.entry->kernel, key, context->threads), context->threads));
+  const auto bytes_of = [&](const Binding& binding) {
+    const Key& key = binding.problem.key;
+    return Workspace::to_supply(
+        device_of(key),
+        workspace_bytes(sizes_of(binding.entry->kernel, key, context->threads), context->threads));
+  };
+  if (!has_range(plan->problem)) return bytes_of(plan->binding);
+  // A smaller size may take more.
+  int64_t most = 0;
+  for (int32_t size = plan->problem.range.least; size <= most_of(plan->problem); ++size)
+    most = std::max(most, bytes_of(bind_size(*plan, size)));
+  return most;
+} catch (const std::exception&) {  // A size has no kernel, as running it will say.
+  return 0;
 }
 
 void ts_plan_destroy(ts_plan* plan) { delete plan; }

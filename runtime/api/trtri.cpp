@@ -79,8 +79,9 @@ ts_status invert(ts_context* context, const char* function, const Form& form, co
                               form.batch,
                               form.stride_a,
                               form.stride_inv};
-    const Binding& binding =
-        context->recall(signature, context->threads, [&] { return checked_problem(*context, form); });
+    const Binding& binding = context->recall(signature, [&] {
+      return new_binding(checked_problem(*context, form), context->isa, context->threads);
+    });
     const Key& key = binding.problem.key;
     if (form.is_listed) {
       context->require_matrices(static_cast<const void* const*>(a), "a", key[trtri::batch]);

@@ -44,6 +44,7 @@ typedef struct {        /* Fields are added at the end. Zero means absent. */
   const void* y;        /* gemm's B. NULL with const=. */
   void* out;            /* May equal `residual`, or trtri's `x`. Must not overlap an input otherwise. */
   const void* residual; /* Laid out as `out`. NULL unless the problem has `residual=`. */
+  int64_t size; /* This call's size, if the problem has a range such as `m=1..512`. Else it is not read. */
 } ts_args;
 
 /* A new context uses every CPU that the process may use. */
@@ -80,16 +81,19 @@ TS_API void ts_context_destroy(ts_context* context);
 
 /* Picks the kernel for `problem` and the context's thread count. Copies and packs `weights` (conv's filters, or
  * gemm's `const=` matrix; else NULL) and `bias` (a value for each filter, or along gemm's `bias=` axis; NULL
- * for none), from host memory. The plan may outlive the context. */
+ * for none), from host memory. The plan may outlive the context. If a size is a range, the plan runs any size
+ * in it, on one copy of the weights. */
 TS_API ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
                                 ts_plan** plan);
 /* Allocates only when the context's workspace has to grow. */
 TS_API ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* args);
-/* Describes the plan's kernel: "tuned" or "generic", then its instruction set and its schedule. */
+/* Describes the plan's kernel: "tuned" or "generic", then its instruction set and its schedule. For a range, it
+ * is the one that serves every size. */
 TS_API const char* ts_plan_kernel(const ts_plan* plan);
 /* The memory that the plan's packed weights take. */
 TS_API size_t ts_plan_packed_bytes(const ts_plan* plan);
-/* The workspace that running the plan takes in this context, as a workspace query would give it. */
+/* The workspace that running the plan takes in this context, as a workspace query would give it. For a range,
+ * it is the most that any size takes. */
 TS_API size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan);
 TS_API void ts_plan_destroy(ts_plan* plan);
 

@@ -82,7 +82,7 @@ const Operation& operation() {
            {.name = "dilation", .field = dilation_h, .fallback = always<1>, .count = 2},
            {"groups", groups, always<1>},
            {.name = "layout", .field = layout, .fallback = always<nchw>, .words = {"nchw", "nhwc"}},
-           {"batch", batch, always<1>},
+           {.name = "batch", .field = batch, .fallback = always<1>, .may_vary = true},
            {"out_channels", out_channels, all_filters},
            act_setting(),
            residual_setting(),

@@ -85,8 +85,8 @@ const Operation& operation() {
   static const Operation& gemm = *new Operation{
       .name = "gemm",
       .settings =
-          {{"m", m},
-           {"n", n},
+          {{.name = "m", .field = m, .may_vary = true},
+           {.name = "n", .field = n, .may_vary = true},
            {"k", k},
            {.name = "trans",
             .field = trans,

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <functional>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -14,6 +16,14 @@ namespace tilesmith {
 // Keeps every size, and sums of a few sizes, inside the 32-bit indices that kernels use.
 inline constexpr int32_t max_size = 1 << 30;
 
+// One size that takes any value from `least` up to the key's own.
+struct Range {
+  int32_t field = 0;  // Zero: no size varies.
+  int32_t least = 0;
+  uint32_t given = 0;  // The settings that keep their values, by bit_of(). The rest take each size's defaults.
+  auto operator<=>(const Range&) const = default;
+};
+
 struct Problem {
   Key key{};
   Accuracy accuracy = Accuracy::standard;
@@ -21,7 +31,12 @@ struct Problem {
   std::complex<double> alpha = 1;
   std::complex<double> beta = 0;
   ActValues act_values{};
+  Range range;
 };
+
+// Problems that have the same one take the same kernel.
+using Identity = std::tuple<Key, Accuracy, Range>;
+inline Identity identity_of(const Problem& problem) { return {problem.key, problem.accuracy, problem.range}; }
 
 // How many bytes each operand spans. Zero means that the operation has no such operand. A residual is laid out
 // as the output.
@@ -43,7 +58,19 @@ struct Setting {
   int32_t minimum = 1;
   std::vector<std::string_view> words;  // If any, the field holds an index into them.
   bool derived = false;                 // Always takes its fallback; only patterns name it.
+  bool may_vary = false;                // It may be a range.
 };
+
+inline uint32_t bit_of(const Setting& setting) { return 1U << setting.field; }
+
+inline void fill_default(Key& key, const Setting& setting) {
+  std::fill_n(&key[setting.field], setting.count, setting.fallback(key));
+}
+
+inline bool is_default(const Key& key, const Setting& setting) {
+  return setting.fallback != nullptr && std::count(&key[setting.field], &key[setting.field] + setting.count,
+                                                   setting.fallback(key)) == setting.count;
+}
 
 template <int32_t value>
 int32_t always(const Key& /*key*/) {

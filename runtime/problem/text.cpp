@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "runtime/error.h"
+#include "runtime/problem/range.h"
 
 namespace tilesmith {
 namespace {
@@ -103,6 +104,32 @@ void fill(Key& key, const Setting& setting, std::string_view value) {
     key[setting.field + i] = static_cast<int32_t>(numbers[i % numbers.size()]);
 }
 
+// `1..512`: the key takes the larger end.
+void fill_range(Key& key, Range& range, const Setting& setting, std::string_view value) {
+  if (!setting.may_vary) reject("{} cannot be a range; only gemm's m or n, or conv's batch, can", setting.name);
+  const size_t dots = value.find("..");
+  fill(key, setting, value.substr(0, dots));
+  const int32_t least = key[setting.field];
+  fill(key, setting, value.substr(dots + 2));
+  if (least > key[setting.field]) reject("the range {}={} runs backwards", setting.name, value);
+  if (least == key[setting.field]) return;
+  if (range.field != 0) reject("only one size may be a range, and {} is the second", setting.name);
+  range.field = setting.field;
+  range.least = least;
+}
+
+void fill_setting(Problem& problem, Range& range, const Setting& setting, std::string_view value) {
+  range.given |= bit_of(setting);
+  if (setting.field == act_field) {
+    fill(problem.key, setting, value.substr(0, value.find(':')));
+    problem.act_values = parse_act_values(problem.key, value);
+  } else if (setting.words.empty() && value.find("..") != std::string::npos) {
+    fill_range(problem.key, range, setting, value);
+  } else {
+    fill(problem.key, setting, value);
+  }
+}
+
 std::string value_text(const Key& key, const Setting& setting) {
   if (!setting.words.empty()) return std::string(setting.words[key[setting.field]]);
   auto numbers = std::span(key).subspan(setting.field, setting.count);
@@ -115,6 +142,7 @@ std::string value_text(const Key& key, const Setting& setting) {
 
 std::vector<std::string_view> key_names(const Operation& operation) {
   std::vector<std::string_view> names;
+  names.reserve(operation.settings.size() + 3);
   for (const Setting& setting : operation.settings) {
     if (!setting.derived) names.push_back(setting.name);
   }
@@ -138,6 +166,27 @@ void check_keys(const Operation& operation, const Line& line) {
   }
 }
 
+Line line_of(const Problem& problem, bool has_defaults) {
+  const Operation& operation = operation_of(problem.key);
+  Line line{.word = std::string(operation.name)};
+  for (const Setting& setting : operation.settings) {
+    if (setting.field == problem.range.field) {
+      line.set(setting.name, fmt::format("{}..{}", problem.range.least, most_of(problem)));
+    } else if ((has_defaults && !setting.derived) || !is_default(problem.key, setting) ||
+               (problem.range.given & bit_of(setting)) != 0) {
+      line.set(setting.name, value_text(problem.key, setting));
+    }
+  }
+  for (const double value : std::span(problem.act_values).first(act_value_names(problem.key).size()))
+    line.set("act", fmt::format("{}:{}", *line.find("act"), scalar_text(problem.key, value)));
+  if (problem.alpha != 1.0) line.set("alpha", scalar_text(problem.key, problem.alpha));
+  if (operation.has_scalars && (has_defaults || problem.beta != 0.0))
+    line.set("beta", scalar_text(problem.key, problem.beta));
+  if (has_defaults || problem.accuracy != Accuracy::standard)
+    line.set("accuracy", std::string(to_text(problem.accuracy)));
+  return line;
+}
+
 int32_t id_of(const Operation& operation) {
   return static_cast<int32_t>(std::ranges::find(operations(), &operation) - operations().begin());
 }
@@ -159,13 +208,12 @@ Problem parse_problem(Line line) {
   const Operation& operation = operation_named(line.word);
   check_keys(operation, line);
   Problem problem{.key = {id_of(operation)}};
+  Range range;
   for (const Setting& setting : operation.settings) {
     if (const auto value = line.take(setting.name)) {
-      const bool is_act = setting.field == act_field;
-      fill(problem.key, setting, is_act ? value->substr(0, value->find(':')) : *value);
-      if (is_act) problem.act_values = parse_act_values(problem.key, *value);
+      fill_setting(problem, range, setting, *value);
     } else if (setting.fallback != nullptr) {
-      std::fill_n(&problem.key[setting.field], setting.count, setting.fallback(problem.key));
+      fill_default(problem.key, setting);
     } else {
       reject("{} needs a value for {}", operation.name, setting.name);
     }
@@ -179,26 +227,13 @@ Problem parse_problem(Line line) {
   if (problem.accuracy == Accuracy::tf32 && problem.key[type_field] != f32)
     reject("accuracy=tf32 needs type=f32");
   operation.finish(problem);
+  if (range.field != 0) set_range(problem, range);
   return problem;
 }
 
-std::string to_text(const Problem& problem) {
-  const Operation& operation = operation_of(problem.key);
-  Line line{.word = std::string(operation.name)};
-  for (const Setting& setting : operation.settings) {
-    const auto is_default = [&](int32_t value) { return value == setting.fallback(problem.key); };
-    if (setting.fallback == nullptr ||
-        !std::ranges::all_of(std::span(problem.key).subspan(setting.field, setting.count), is_default)) {
-      line.set(setting.name, value_text(problem.key, setting));
-    }
-  }
-  for (const double value : std::span(problem.act_values).first(act_value_names(problem.key).size()))
-    line.set("act", fmt::format("{}:{}", *line.find("act"), scalar_text(problem.key, value)));
-  if (problem.alpha != 1.0) line.set("alpha", scalar_text(problem.key, problem.alpha));
-  if (operation.has_scalars && problem.beta != 0.0) line.set("beta", scalar_text(problem.key, problem.beta));
-  if (problem.accuracy != Accuracy::standard) line.set("accuracy", std::string(to_text(problem.accuracy)));
-  return to_text(line);
-}
+Line spelled_out(const Problem& problem) { return line_of(problem, true); }
+
+std::string to_text(const Problem& problem) { return to_text(line_of(problem, false)); }
 
 std::string_view to_text(Accuracy accuracy) { return accuracy_words[static_cast<size_t>(accuracy)]; }
 

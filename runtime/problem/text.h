@@ -10,6 +10,8 @@ inline Problem parse_problem(std::string_view text) { return parse_problem(parse
 
 // The canonical text: keys in a fixed order, defaults left out.
 std::string to_text(const Problem& problem);
+// With its defaults too.
+Line spelled_out(const Problem& problem);
 std::string_view to_text(Accuracy accuracy);
 
 // A problem's text in which a number may be a range (`16..`, `1..8`), and a key left out matches anything.

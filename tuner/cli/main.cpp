@@ -5,7 +5,7 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "tuner/cli/commands.h"
-#include "tuner/library/compiler.h"
+#include "tuner/cluster/shard.h"
 #include "tuner/system/exit_status.h"
 
 using namespace tilesmith;
@@ -53,6 +53,28 @@ void add_cache(CLI::App& command, Options& options) {
       ->type_name("MODE");
 }
 
+void add_schedules(CLI::App& command, Options& options, const char* purpose) {
+  command.add_option("--schedules", options.schedules, purpose)->type_name("FILE")->allow_extra_args(false);
+}
+
+void add_target(CLI::App& command, Options& options) {
+  command
+      .add_option("--target", options.target,
+                  "Only targets whose names have these parts, such as 'avx2, 4 threads'")
+      ->type_name("TEXT");
+}
+
+void add_filters(CLI::App& command, Options& options) {
+  add_workload(command, options);
+  add_target(command, options);
+  command.add_option("--operation", options.operation, "Only gemm, gemm_bin, conv or trtri")->type_name("NAME");
+  command
+      .add_option("--size", options.sizes,
+                  "Only problems that have this value or one in this range, such as m=1..64")
+      ->type_name("KEY=RANGE")
+      ->allow_extra_args(false);
+}
+
 void add_library_options(CLI::App& command, Options& options) {
   add_workload(command, options);
   add_weight_growth(command, options);
@@ -64,23 +86,14 @@ void add_library_options(CLI::App& command, Options& options) {
           "--generic", [&](const std::string& name) { options.generic = choices.at(name); },
           "Which generic kernels the library gets (default: all)")
       ->check(CLI::IsMember(choices));
+  command
+      .add_option("--max-library-size", options.max_library_mib,
+                  "Leave out winners until libtilesmith.so is this small")
+      ->type_name("MIB")
+      ->check(CLI::Range(0.01, 1e6));
 }
 
-int run(int argc, char** argv) {
-  Options options;
-  int status = 0;
-  CLI::App app(
-      "Tilesmith finds the fastest correct kernel for each of your shapes, and builds them into a library.",
-      "tilesmith");
-  app.set_version_flag("--version", "tilesmith " TILESMITH_VERSION);
-  app.require_subcommand(0, 1);
-  const auto add_command = [&](const char* name, const char* purpose,
-                               int (*command)(const Options&)) -> CLI::App& {
-    return *app.add_subcommand(name, purpose)->callback([&, command] { status = command(options); });
-  };
-
-  CLI::App& tune =
-      add_command("tune", "Search for each problem's fastest kernel, and record the winners", tune_command);
+void declare_tune(CLI::App& tune, Options& options) {
   add_library_options(tune, options);
   tune.get_option("WORKLOAD")->required();
   tune.add_option("--threads", options.threads, "Threads to tune for (default: the usable CPUs)")
@@ -96,13 +109,30 @@ int run(int argc, char** argv) {
                   "For the measuring worker (default: 3/4 of memory)")
       ->type_name("MIB")
       ->check(CLI::Range(1, 1 << 30));
+  add_schedules(tune, options, "Also race these files' schedules, and start from them");
+  tune.add_flag("--exhaustive", options.is_exhaustive, "Verify every candidate, and never stop early");
+  CLI::Option* slurm =
+      tune.add_option("--slurm", options.slurm_shards, "Tune on a Slurm cluster, in this many shards")
+          ->check(CLI::Range(1, most_shards));
+  tune.add_option("--sbatch", options.sbatch_options,
+                  "Pass this option to sbatch, as in --sbatch=--partition=fast")
+      ->type_name("OPTION")
+      ->allow_extra_args(false)
+      ->needs(slurm);
+  tune.add_option("--shard", options.shard, "Tune only this part of the workload")
+      ->type_name("I/N")
+      ->excludes(slurm, "--output");
+  tune.add_option("--checkpoint", options.checkpoint,
+                  "List finished problems here, and skip those that are listed")
+      ->type_name("FILE")
+      ->excludes(slurm);
+}
 
-  CLI::App& build = add_command("build", "Build the recorded winners into a library", build_command);
+void declare_build(CLI::App& build, Options& options) {
   add_library_options(build, options);
   build.get_option("--output")->required();
   build.add_option("--cpu", options.cpu, "Take this CPU's winners (default: this machine's)")
       ->type_name("NAME");
-
   build.add_option("--gpu", options.gpu, "Take this GPU's winners (default: the only one that has any)")
       ->type_name("NAME");
   build
@@ -113,9 +143,10 @@ int run(int argc, char** argv) {
           },
           "What to build for (default: x86-64)")
       ->check(CLI::IsMember({"x86-64", "aarch64"}));
+  add_schedules(build, options, "Take these files' winners, and a database's only if --db names it");
+}
 
-  CLI::App& kit =
-      add_command("kit", "Compile candidates into a kit that times them on another machine", kit_command);
+void declare_kit(CLI::App& kit, Options& options) {
   add_workload(kit, options);
   add_weight_growth(kit, options);
   kit.get_option("WORKLOAD")->required();
@@ -130,15 +161,69 @@ int run(int argc, char** argv) {
   add_cache(kit, options);
   kit.add_option("--processor", options.processor, "Go on from this CPU's or GPU's trials")->type_name("NAME");
   kit.add_option("--algorithm", options.algorithm, "Take only this algorithm")->type_name("NAME");
+}
 
-  CLI::App& merge = add_command("merge", "Take in kits' results and other databases", merge_command);
-  merge.add_option("SOURCE", options.sources, "Results files, kits that have run, or databases")->required();
+int run(int argc, char** argv) {
+  Options options;
+  int status = 0;
+  CLI::App app(
+      "Tilesmith finds the fastest correct kernel for each of your shapes, and builds them into a library.",
+      "tilesmith");
+  app.set_version_flag("--version", "tilesmith " TILESMITH_VERSION);
+  app.require_subcommand(0, 1);
+  const auto add_command = [&](const char* name, const char* purpose,
+                               int (*command)(const Options&)) -> CLI::App& {
+    return *app.add_subcommand(name, purpose)->callback([&, command] { status = command(options); });
+  };
+
+  declare_tune(
+      add_command("tune", "Search for each problem's fastest kernel, and record the winners", tune_command),
+      options);
+  declare_build(add_command("build", "Build the recorded winners into a library", build_command), options);
+  declare_kit(
+      add_command("kit", "Compile candidates into a kit that times them on another machine", kit_command),
+      options);
+  CLI::App& merge =
+      add_command("merge", "Take in kits' results, schedule files and other databases", merge_command);
+  merge.add_option("SOURCE", options.sources, "Results files, kits that have run, schedule files or databases")
+      ->required();
   add_database(merge, options);
 
-  CLI::App& query = add_command("query", "Print the recorded winners", query_command);
-  query.add_option("PROBLEM", options.problem, "Only this problem's winners, or this workload file's");
-  add_database(query, options);
-  query.add_flag("--json", options.json, "Print JSON");
+  CLI::App& query = add_command("query", "Print the recorded winners, or a problem's trials", query_command);
+  add_filters(query, options);
+  query.add_option("--algorithm", options.algorithm, "Only this algorithm's")->type_name("NAME");
+  query.add_flag("--trials", options.wants_trials, "Print every trial of the problems");
+  query.add_flag("--csv", options.csv, "Print CSV")
+      ->excludes(query.add_flag("--json", options.json, "Print JSON"));
+
+  CLI::App& explain =
+      add_command("explain", "Say why a problem's winner won, or why it has none", explain_command);
+  add_workload(explain, options);
+  explain.get_option("WORKLOAD")->required();
+  add_target(explain, options);
+
+  CLI::App& report =
+      add_command("report", "Write the winners and their searches as an HTML page", report_command);
+  add_filters(report, options);
+  report.add_option("-o,--output", options.output, "Write the page here")->type_name("FILE")->required();
+
+  CLI::App& exporter = add_command("export", "Print the winners as a schedule file", export_command);
+  add_filters(exporter, options);
+  add_schedules(exporter, options, "Take these files' winners, and a database's only if --db names it");
+  exporter.add_flag("--generic", options.wants_rules,
+                    "Print the generic kernels' rules, improved from the winners");
+  exporter.add_option("-o,--output", options.output, "Write it here")->type_name("FILE");
+
+  CLI::App& verify =
+      add_command("verify", "Check a built library's results and speed on this machine", verify_command);
+  verify.add_option("DIR", options.library, "The library's folder")->required();
+  verify.add_option("WORKLOAD", options.workloads, "Also check these problems' results");
+  add_settings(verify, options);
+  verify
+      .add_option("--tolerance", options.tolerance_percent,
+                  "How much slower than when it was tuned a kernel may be (default: 20)")
+      ->type_name("PERCENT")
+      ->check(CLI::Range(0.0, 100.0));
 
   CLI::App& bench = add_command("bench", "Check and time problems through a built library", bench_command);
   add_workload(bench, options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "tuner/database/records.h"
@@ -11,11 +12,25 @@ class Database;
 
 namespace tilesmith {
 
+// A hash of all that decides a trial's code.
+std::string trial_id(const Problem& problem, const Target& target, const Trial& trial);
+
+bool is_sqlite(const fs::path& file);
+
+// One trial of a search.
+struct Step {
+  std::string run;
+  double elapsed = 0;  // Since that run's search of the problem began.
+  std::string algorithm;
+  std::optional<double> speedup;  // Unless it failed.
+};
+
 // Every write is one transaction, committed before it returns. Many processes may share a file.
 class Database {
  public:
-  // `scratch` writes without waiting for the disk.
-  enum class Access : uint8_t { read, write, scratch };
+  // `browse` reads, and checks only the winners for damage, so that it opens a large file at once. `scratch`
+  // writes without waiting for the disk.
+  enum class Access : uint8_t { browse, read, write, scratch };
 
   // Writing creates a missing file. A file that is not a sound Tilesmith database is refused, untouched.
   Database(const fs::path& file, Access access);
@@ -23,25 +38,35 @@ class Database {
 
   // What is recorded from now on belongs to this run.
   void begin_run(const Run& run);
-  void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial);
+  void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial,
+                    std::optional<double> elapsed = {});
+  void record_limits(const Problem& problem, const Target& target, const Limits& limits);
   // Records the finalists' race. The fastest becomes the winner, unless a standing one was not in it and it
   // `displaces` none; then this is false.
   bool record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
                     size_t fastest, bool displaces = false);
 
-  // Takes in all of another database. Its winner replaces one that is stale, or that it beat in a race new to
-  // this one.
-  void merge(const Database& source);
+  // Takes in all of another database, or `only` these problems. Its winner replaces one that is stale, or that
+  // it beat in a race new to this one.
+  void merge(const Database& source, const std::vector<Problem>& only = {});
 
   [[nodiscard]] std::vector<Target> targets() const;
+  [[nodiscard]] std::vector<Problem> problems() const;
   // Each trial's ratio is the mean of its final races' or, without any, its search's, with the weights in that
-  // cache.
+  // cache. Without a `cache`, a trial comes once for each that it was timed in.
   [[nodiscard]] std::vector<MeasuredTrial> trials(const Problem& problem, const Target& target,
-                                                  Cache cache) const;
+                                                  std::optional<Cache> cache) const;
+  // In order.
+  [[nodiscard]] std::vector<Step> steps(const Problem& problem, const Target& target) const;
+  // The latest.
+  [[nodiscard]] std::optional<Limits> limits(const Problem& problem, const Target& target) const;
   [[nodiscard]] std::optional<Winner> winner(const Problem& problem, const Target& target) const;
-  [[nodiscard]] std::vector<Winner> winners() const;
+  [[nodiscard]] std::vector<Winner> winners(
+      const std::function<bool(const Problem&, const Target&)>& is_wanted = {}) const;
 
  private:
+  void write(const std::function<void()>& statements);
+  void insert(const Problem& problem, const Target& target);
   std::string insert(const Problem& problem, const Target& target, const MeasuredTrial& measured,
                      const char* stage);
 

@@ -3,6 +3,7 @@
 
 #include "generators/algorithm.h"
 #include "tuner/measure/cache.h"
+#include "tuner/measure/sizes.h"
 #include "tuner/system/target.h"
 
 namespace tilesmith {
@@ -14,6 +15,17 @@ struct Measurement {
   Cache cache = Cache::warm;
 };
 
+// What bounds a problem's time on a target.
+struct Limits {
+  double arithmetic_ratio = 0;  // The time of its operations at the peak, over the generic kernel's.
+  double memory_ratio = 0;      // The same for only reading as many bytes as its operands take.
+  double flops_per_second = 0;
+  double bytes_per_second = 0;
+};
+
+// The status of a trial that lost too clearly to be worth verifying.
+inline constexpr const char* abandoned = "abandoned";
+
 struct Trial {
   Schedule schedule;
   bool is_generic = false;
@@ -22,6 +34,8 @@ struct Trial {
   std::string status = "ok";
   std::string message;
   std::optional<double> error;
+
+  [[nodiscard]] bool has_failed() const { return status != "ok" && status != abandoned; }
 };
 
 struct MeasuredTrial {
@@ -42,10 +56,16 @@ struct Winner {
   Problem problem;
   Target target;
   Trial trial;
-  Measurement measurement;
+  Measurement measurement;  // Without seconds, if it comes from a schedule file.
+  std::string run;
 
-  [[nodiscard]] double gflops() const { return flops_of(problem.key) / measurement.seconds / 1e9; }
+  [[nodiscard]] double gflops() const { return timed_flops(problem) / measurement.seconds / 1e9; }
 };
+
+// As this build would compile it.
+inline Trial new_trial(const Algorithm& algorithm, const Schedule& schedule, bool is_generic) {
+  return {schedule, is_generic, algorithm.version, std::string(halide_version())};
+}
 
 // Whether this build would compile the trial's schedule to other code than was verified and timed.
 inline bool is_stale(const Problem& problem, const Trial& trial) {

@@ -4,10 +4,15 @@
 
 namespace tilesmith {
 
-// Whether the file holds the tables; false if it is empty. Throws for any other program's or a newer release's.
-bool has_schema(SQLite::Database& database);
+inline constexpr int format_version = 2;
 
-// Call it inside a write transaction.
-void create_schema(SQLite::Database& database);
+// The file's version, or 0 if it is empty. Throws for any other program's or a newer release's.
+int version_of(SQLite::Database& database);
+
+// Brings the file to this release's format. Call it inside a write transaction.
+void migrate(SQLite::Database& database);
+
+// Makes the file read as this release's format would, and leaves it alone.
+void migrate_in_memory(SQLite::Database& database);
 
 }  // namespace tilesmith

@@ -5,6 +5,7 @@
 #include "tuner/kit/format.h"
 #include "tuner/library/architecture.h"
 #include "tuner/search/history.h"
+#include "tuner/search/precedents.h"
 
 namespace tilesmith {
 namespace {
@@ -29,26 +30,18 @@ std::optional<Target> earlier_target(const KitOrder& order, const Database* hist
   return targets.empty() ? std::nullopt : std::optional(targets[0]);
 }
 
-// With no times to go by, the search takes its estimates for them.
-std::vector<Schedule> first_candidates(const std::vector<Space>& spaces, const Schedule& generic,
-                                       size_t count) {
-  Search search(spaces);
-  search.start_from(generic);
-  std::vector<Schedule> schedules;
+// With no times to go by, every algorithm gets a few places.
+std::vector<Schedule> first_candidates(const std::vector<Space>& spaces, Search& search, size_t count) {
+  std::vector<Schedule> schedules = search.propose(count / 2);
   const auto take = [&](const Schedule& schedule) {
-    if (schedules.size() == count || std::ranges::count(schedules, schedule) != 0) return;
-    schedules.push_back(schedule);
-    for (const Space& space : spaces) {
-      if (const auto cycles = space.estimate(schedule)) search.record(schedule, cycles);
-    }
+    if (schedules.size() < count && std::ranges::count(schedules, schedule) == 0) schedules.push_back(schedule);
   };
-  for (const Schedule& schedule : search.propose(count / 2)) take(schedule);
   for (size_t place = 0; place < places_per_algorithm; ++place) {
     for (const Space& space : spaces) {
       if (const std::vector<Candidate> seeds = space.seeds(); place < seeds.size()) take(seeds[place].schedule);
     }
   }
-  for (const Schedule& schedule : search.propose(count - schedules.size())) take(schedule);
+  std::ranges::for_each(search.propose(count), take);
   return schedules;
 }
 
@@ -64,6 +57,9 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
   // An unknown count of threads gets the knobs of several.
   const Target target = earlier.value_or(Target{"", order.isa, order.threads.value_or(2)});
   const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
+
+  std::vector<Winner> winners = shipped_winners(compiler.installation());
+  if (history != nullptr) std::ranges::move(history->winners(), std::back_inserter(winners));
 
   const TemporaryFolder work;
   const auto compile = [&](const std::vector<KernelSpec>& kernels) {
@@ -84,12 +80,14 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
         problem, {.isa = order.isa, .threads = target.threads, .has_cold_weights = order.cache == Cache::cold},
         order.limits);
     Search search(spaces);
+    search.start_from(fallback.schedule, precedents_for(problem, target, winners));
     const bool has_times = earlier && recall_trials(*history, problem, target, order.cache, search);
     const std::vector<Schedule> defenders =
-        earlier ? choose_finalists(*history, problem, target, order.limits, search) : std::vector<Schedule>();
-    std::vector<Schedule> candidates = has_times
-                                           ? search.propose(order.candidates)
-                                           : first_candidates(spaces, fallback.schedule, order.candidates);
+        earlier ? choose_finalists(defenders_among(history->winner(problem, target), {}, order.limits, search),
+                                   search)
+                : std::vector<Schedule>();
+    std::vector<Schedule> candidates =
+        has_times ? search.propose(order.candidates) : first_candidates(spaces, search, order.candidates);
     manifest.problems.push_back({problem, compile({fallback})[0],
                                  compile(tuned_kernels(problem, candidates, target)),
                                  compile(tuned_kernels(problem, defenders, target)),

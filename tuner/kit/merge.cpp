@@ -1,19 +1,14 @@
-#include <fstream>
 #include <list>
 
 #include "runtime/error.h"
+#include "tuner/database/schedule_file.h"
 #include "tuner/kit/format.h"
 #include "tuner/kit/kit.h"
+#include "tuner/search/renewal.h"
 #include "tuner/workload/text_file.h"
 
 namespace tilesmith {
 namespace {
-
-bool is_sqlite(const fs::path& file) {
-  std::string start;
-  std::getline(std::ifstream(file), start, '\0');
-  return start == "SQLite format 3";
-}
 
 void read_results(const fs::path& file, Database& database, std::ostream& log) {
   const std::vector<std::string> lines = read_lines(file);
@@ -44,23 +39,34 @@ void read_results(const fs::path& file, Database& database, std::ostream& log) {
 
 void merge_sources(const std::vector<std::string>& sources, const fs::path& database, std::ostream& log) {
   const TemporaryFolder folder;
-  std::list<Database> opened;
+  std::list<std::pair<std::string, Database>> opened;
+  const auto open = [&](const std::string& source, const fs::path& file, Database::Access access) -> Database& {
+    return opened.emplace_back(std::piecewise_construct, std::tuple(source), std::tuple(file, access)).second;
+  };
+  std::vector<Winner> claims;
   for (const fs::path source : sources) {
     if (is_sqlite(source)) {
-      opened.emplace_back(source, Database::Access::read);
+      open(source, source, Database::Access::read);
+    } else if (is_schedule_file(source)) {
+      std::ranges::move(read_schedule_file(source), std::back_inserter(claims));
     } else {
-      Database& converted =
-          opened.emplace_back(folder.path() / std::to_string(opened.size()), Database::Access::scratch);
-      read_results(fs::is_directory(source) ? source / results_name : source, converted, log);
+      read_results(fs::is_directory(source) ? source / results_name : source,
+                   open(source, folder.path() / std::to_string(opened.size()), Database::Access::scratch), log);
     }
   }
   Database target(database, Database::Access::write);
-  for (size_t i = 0; const Database& source : opened) {
+  for (const auto& [name, source] : opened) {
     target.merge(source);
-    for (const Target& merged : source.targets())
-      log << fmt::format("Merged {}: {}\n", sources[i], merged.name());
-    ++i;
+    for (const Target& merged : source.targets()) log << fmt::format("Merged {}: {}\n", name, merged.name());
   }
+  if (claims.empty()) return;
+  target.begin_run(new_run());
+  const std::vector<Winner> foreign = settle_claims(claims, Compiler(Installation()), target, log);
+  if (!foreign.empty())
+    log << fmt::format(
+        "Left out {} schedule(s) of another machine, which cannot be timed here. `build --schedules` takes "
+        "them.\n",
+        foreign.size());
 }
 
 }  // namespace tilesmith

@@ -33,7 +33,7 @@ class KitRun {
   }
 
   std::string time(KitProblem entry) {
-    Contest contest(worker_, entry.problem, target_.threads, default_memory_limit(), cache_, entry.generic);
+    Contest contest(worker_, entry.problem, {target_.threads, default_memory_limit(), cache_}, entry.generic);
     contest.time_generic();
     std::vector<Entrant>& candidates = entry.candidates;
     for (Entrant& entrant : candidates) {
@@ -46,9 +46,7 @@ class KitRun {
     std::ranges::sort(candidates, {}, [](const Entrant& entrant) { return entrant.result.measurement->ratio; });
     candidates.resize(std::min(candidates.size(), finalists));
     candidates.insert(candidates.end(), entry.defenders.begin(), entry.defenders.end());
-    const Final final = contest.hold_final(
-        candidates, std::clamp(static_cast<int>(final_seconds / contest.round_seconds()), 5, 41),
-        entry.generic_may_win);
+    const Final final = contest.hold_final(candidates, final_seconds, entry.generic_may_win);
     write({run_, target_, entry.problem, final.results, final.winner});
     return fmt::format("{} trials, {} failed; {}", trials, failed, final.verdict());
   }

@@ -5,6 +5,8 @@
 
 namespace tilesmith {
 
+inline constexpr double compile_seconds = 120;
+
 // Runs compile workers, and keeps their objects while it lives. Threads may compile different kernels at once.
 class Compiler {
  public:
@@ -23,9 +25,19 @@ class Compiler {
   [[nodiscard]] std::vector<Entrant> enter(const std::vector<KernelSpec>& kernels) const;
 
  private:
+  friend class CompileQueue;
+
+  [[nodiscard]] fs::path object_file(const KernelSpec& kernel) const;
+  [[nodiscard]] Process start(const KernelSpec& kernel, const fs::path& object) const;
+  static void finish(const KernelSpec& kernel, const fs::path& object, const Exit& exit);
+  [[nodiscard]] Entrant enter(const KernelSpec& kernel, const std::function<void()>& first) const;
+
   Installation installation_;
   TemporaryFolder folder_;
 };
+
+// Its loop nest, as text.
+std::string loops_of(const KernelSpec& kernel, const Installation& installation);
 
 // Fills the installation's folder of generic objects. Another architecture's are compiled when they are needed.
 void compile_generic_kernels(const Installation& installation);

@@ -5,6 +5,7 @@
 #include "runtime/cpu.h"
 #include "runtime/dispatch.h"
 #include "runtime/error.h"
+#include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
 #include "tuner/database/content_name.h"
 #include "tuner/workload/text_file.h"
@@ -23,7 +24,7 @@ std::string KernelSpec::symbol() const {
 }
 
 KernelSpec tuned_kernel(const Problem& problem, const Schedule& schedule, Isa isa, int threads) {
-  return {to_text(problem), schedule, {{problem.key, problem.key}, problem.accuracy, isa, threads}};
+  return {to_text(problem), schedule, {pattern_of(problem), problem.accuracy, isa, threads}};
 }
 
 std::vector<KernelSpec> tuned_kernels(const Problem& problem, const std::vector<Schedule>& schedules,
@@ -35,11 +36,14 @@ std::vector<KernelSpec> tuned_kernels(const Problem& problem, const std::vector<
   return kernels;
 }
 
+fs::path generic_rules(const Installation& installation, Isa isa) {
+  return installation.schedules() / fmt::format("generic-{}.txt", to_text(isa));
+}
+
 std::vector<KernelSpec> generic_kernels(const Installation& installation) {
   std::vector<KernelSpec> kernels;
   for (const Isa isa : all_isas) {
-    for (const std::string& text :
-         read_lines(installation.schedules() / fmt::format("generic-{}.txt", to_text(isa)))) {
+    for (const std::string& text : read_lines(generic_rules(installation, isa))) {
       if (text.empty() || text.starts_with('#')) continue;
       const size_t arrow = text.find("->");
       if (arrow == std::string::npos) reject("expected PATTERN -> SCHEDULE, found {:?}", text);

@@ -22,6 +22,7 @@ KernelSpec tuned_kernel(const Problem& problem, const Schedule& schedule, Isa is
 std::vector<KernelSpec> tuned_kernels(const Problem& problem, const std::vector<Schedule>& schedules,
                                       const Target& target);
 
+fs::path generic_rules(const Installation& installation, Isa isa);
 // The kernels that schedules/ lists, in order of preference.
 std::vector<KernelSpec> generic_kernels(const Installation& installation);
 const KernelSpec& generic_kernel_for(const std::vector<KernelSpec>& generic, const Problem& problem, Isa isa);

@@ -5,6 +5,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/error.h"
+#include "tuner/library/contents.h"
 #include "tuner/system/parallel.h"
 #include "tuner/system/process.h"
 
@@ -14,7 +15,16 @@ namespace {
 std::string table_source(const std::vector<LibraryEntry>& entries) {
   std::string declarations;
   std::string rows;
-  for (const auto& [serves, kernel] : entries) {
+  std::map<std::pair<Isa, std::string>, size_t> layouts;
+  for (const auto& [serves, kernel, winner] : entries) {
+    // A generic kernel's depends on what its pattern fixes.
+    const size_t layout =
+        kernel.is_generic()
+            ? 0
+            : layouts
+                  .try_emplace({serves.isa, weight_layout(serves.pattern.high, kernel.schedule).name},
+                               layouts.size() + 1)
+                  .first->second;
     const std::string symbol = kernel.symbol();
     const std::string description = fmt::format("{} {} {}", kernel.is_generic() ? "generic" : "tuned",
                                                 to_text(serves.isa), to_text(kernel.schedule));
@@ -22,19 +32,22 @@ std::string table_source(const std::vector<LibraryEntry>& entries) {
     rows += fmt::format("{{{{{{{{{}}}, {{{}}}}}, Accuracy({}), Isa({}), {}}}, ",
                         fmt::join(serves.pattern.low, ","), fmt::join(serves.pattern.high, ","),
                         static_cast<int>(serves.accuracy), static_cast<int>(serves.isa), serves.threads);
-    rows += fmt::format("{{{0}_sizes, {0}_pack, {0}_run}}, {1:?}}},\n", symbol, description);
+    rows += fmt::format("{{{0}_sizes, {0}_pack, {0}_run}}, {1:?}, {2}}},\n", symbol, description, layout);
   }
   const auto tuned =
-      std::ranges::count_if(entries, [](const LibraryEntry& entry) { return entry.serves.threads != 0; });
+      std::ranges::count_if(entries, [](const LibraryEntry& entry) { return entry.winner.has_value(); });
+  const auto exact = std::ranges::count_if(
+      entries, [](const LibraryEntry& entry) { return entry.winner && !has_range(entry.winner->problem); });
   return fmt::format(R"(#include "runtime/kernel.h"
 namespace tilesmith {{
 {0}
 constexpr KernelEntry entries[] = {{
 {1}}};
-constinit const KernelTable library_kernels{{std::span(entries).first({2}), std::span(entries).subspan({2})}};
+constinit const KernelTable library_kernels{{std::span(entries).first({3}), std::span(entries).subspan({2}),
+                                            std::span(entries).first({2}).subspan({3})}};
 }}
 )",
-                     declarations, rows, tuned);
+                     declarations, rows, tuned, exact);
 }
 
 std::vector<std::string> kernel_objects(const std::vector<LibraryEntry>& entries, const Compiler& compiler) {
@@ -112,6 +125,7 @@ void write_library(const std::vector<LibraryEntry>& entries, const Compiler& com
     i == 0 ? write_api(architecture, object, lib)
            : write_dropin(architecture, compiler.installation(), dropins[i - 1], object, lib);
   });
+  write_contents(entries, staged.path());
   move_files(staged.path(), folder);
 }
 

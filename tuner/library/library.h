@@ -8,4 +8,6 @@ namespace tilesmith {
 // `entries` has the tuned rows first. Files in `folder` are replaced only once the whole library is built.
 void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder);
 
+inline fs::path shared_library_in(const fs::path& folder) { return folder / "lib/libtilesmith.so"; }
+
 }  // namespace tilesmith

@@ -8,6 +8,7 @@
 #include "runtime/dispatch.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/workload/likeness.h"
 
 namespace tilesmith {
 namespace {
@@ -34,24 +35,15 @@ bool grows_too_much(const Key& key, const Schedule& schedule, double most_growth
          !fits_growth(key, schedule, most_growth);
 }
 
-std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winner> winners, std::ostream& log) {
-  std::set<Key> wanted;
-  for (const WorkloadEntry& entry : selection.workload) wanted.insert(entry.problem.key);
-  std::erase_if(winners, [&](const Winner& winner) {
-    return architecture_of(winner.target.isa) != selection.architecture ||
-           (!wanted.empty() && !wanted.contains(winner.problem.key));
-  });
-  const std::string cpu = chosen_processor(selection, winners, false);
-  const std::string gpu = chosen_processor(selection, winners, true);
+std::vector<Winner> usable_winners(const Selection& selection, const std::vector<Winner>& winners,
+                                   std::ostream& log) {
   std::vector<Winner> usable;
-  std::map<std::string, int> foreign;
   for (const Winner& winner : winners) {
-    if (is_on_gpu(winner.problem.key) && winner.target.processor != gpu) continue;
-    if (!is_on_gpu(winner.problem.key) && winner.target.processor != cpu) {
-      ++foreign[winner.target.processor];
-    } else if (is_stale(winner.problem, winner.trial)) {
-      log << fmt::format("Left out '{}': its algorithm or Halide has changed since it won. Tune it again.\n",
-                         to_text(winner.problem));
+    if (is_stale(winner.problem, winner.trial)) {
+      log << fmt::format(
+          "Left out '{}': its schedule, its algorithm or Halide has changed since it won, and only its own "
+          "machine can verify it again.\n",
+          to_text(winner.problem));
     } else if (grows_too_much(winner.problem.key, winner.trial.schedule, selection.most_weight_growth)) {
       log << fmt::format(
           "Left out '{}': its packed weights pass --max-weight-growth. Tune it with that option.\n",
@@ -59,10 +51,6 @@ std::vector<Winner> usable_winners(const Selection& selection, std::vector<Winne
     } else {
       usable.push_back(winner);
     }
-  }
-  for (const auto& [other, count] : foreign) {
-    log << fmt::format("Left out {} winner(s) of another CPU. To build for it, pass --cpu {:?}.\n", count,
-                       other);
   }
   std::ranges::stable_sort(usable, {}, [](const Winner& winner) { return winner.measurement.ratio; });
   return usable;
@@ -86,7 +74,8 @@ std::set<const KernelSpec*> fallbacks_of(const std::vector<Problem>& problems,
     // With alpha = 0, an ending runs on stand-ins for the inputs.
     Problem unread = problem;
     const auto without_inputs = operation_of(problem.key).without_inputs;
-    if (without_inputs != nullptr && has_ending(problem.key)) unread.key = without_inputs(problem.key);
+    if (without_inputs != nullptr && has_ending(problem.key))
+      unread = {without_inputs(problem.key), problem.accuracy};
     for (const Isa isa : all_isas) {
       if ((isa == Isa::cuda) == is_on_gpu(problem.key))
         needed.insert({&generic_kernel_for(generic, problem, isa), &generic_kernel_for(generic, unread, isa)});
@@ -106,26 +95,51 @@ void report_unserved(const std::vector<Problem>& problems, std::ostream& log) {
 
 }  // namespace
 
+std::vector<Winner> selected_winners(const Selection& selection, std::vector<Winner> winners,
+                                     std::ostream& log) {
+  const ProblemSet wanted(selection.workload);
+  std::erase_if(winners, [&](const Winner& winner) {
+    return architecture_of(winner.target.isa) != selection.architecture || wanted.count(winner.problem) == 0;
+  });
+  const std::string cpu = chosen_processor(selection, winners, false);
+  const std::string gpu = chosen_processor(selection, winners, true);
+  std::map<std::string, int> foreign;
+  std::erase_if(winners, [&](const Winner& winner) {
+    if (is_on_gpu(winner.problem.key)) return winner.target.processor != gpu;
+    return winner.target.processor != cpu && ++foreign[winner.target.processor] > 0;
+  });
+  for (const auto& [other, count] : foreign) {
+    log << fmt::format("Left out {} winner(s) of another CPU. To build for it, pass --cpu {:?}.\n", count,
+                       other);
+  }
+  return winners;
+}
+
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
                                          std::vector<KernelSpec> generic, std::ostream& log) {
   std::erase_if(generic, [&](const KernelSpec& kernel) {
     return grows_too_much(round_sizes(kernel.serves.pattern), kernel.schedule, selection.most_weight_growth);
   });
   // Problems that differ only in their scalars share a row, which the best winner takes. The map also gives the
-  // order that dispatch needs.
-  std::map<std::tuple<Key, Accuracy, Isa, int>, LibraryEntry> tuned;
+  // order that dispatch needs: by key, and then the ranges from the narrowest.
+  std::map<std::tuple<int32_t, Identity, Isa, int>, LibraryEntry> tuned;
   std::vector<Problem> problems;
-  for (const auto& [problem, target, trial, measurement] : usable_winners(selection, winners, log)) {
-    const KernelSpec exact = tuned_kernel(problem, trial.schedule, target.isa, target.threads);
-    tuned.try_emplace({problem.key, problem.accuracy, target.isa, target.threads}, exact.serves,
-                      trial.is_generic ? generic_kernel_for(generic, problem, target.isa) : exact);
+  for (const Winner& winner : usable_winners(selection, winners, log)) {
+    const auto& [problem, target, trial, measurement, run] = winner;
+    const KernelSpec own = tuned_kernel(problem, trial.schedule, target.isa, target.threads);
+    const int32_t width = has_range(problem) ? most_of(problem) - problem.range.least : 0;
+    tuned.try_emplace({width, identity_of(problem), target.isa, target.threads}, own.serves,
+                      trial.is_generic ? generic_kernel_for(generic, problem, target.isa) : own, winner);
     problems.push_back(problem);
   }
   std::vector<Problem> unserved;
   for (const WorkloadEntry& entry : selection.workload) {
-    const auto next = tuned.lower_bound({entry.problem.key, Accuracy::strict, Isa::baseline, 0});
-    const bool is_served =
-        next != tuned.end() && can_serve(next->second.serves, entry.problem, next->second.serves.isa);
+    const auto serves = [&](const auto& row) {
+      return can_serve(row.second.serves, entry.problem, row.second.serves.isa);
+    };
+    const auto next = tuned.lower_bound({0, {entry.problem.key, Accuracy::strict, {}}, Isa::baseline, 0});
+    const bool is_served = (next != tuned.end() && serves(*next)) ||
+                           std::any_of(tuned.lower_bound({1, {}, Isa::baseline, 0}), tuned.end(), serves);
     if (!is_served && selection.generic == GenericChoice::none) {
       reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
     }

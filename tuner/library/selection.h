@@ -16,6 +16,7 @@ enum class GenericChoice : uint8_t { all, workload, none };
 struct LibraryEntry {
   Eligibility serves;
   KernelSpec kernel;
+  std::optional<Winner> winner;  // For a tuned row.
 };
 
 struct Selection {
@@ -29,7 +30,11 @@ struct Selection {
   double most_weight_growth = std::numeric_limits<double>::infinity();
 };
 
-// Says on `log` which winners it leaves out, and why.
+// Those for the workload, the architecture and the processors. It says on `log` which it leaves out, and why.
+std::vector<Winner> selected_winners(const Selection& selection, std::vector<Winner> winners,
+                                     std::ostream& log);
+
+// `winners` are the selected ones. It leaves out in the same way those that are stale or too large.
 std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
                                          std::vector<KernelSpec> generic, std::ostream& log);
 

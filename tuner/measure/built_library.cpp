@@ -28,4 +28,25 @@ BuiltLibrary::Plan BuiltLibrary::plan(const Problem& problem, const TestCase& op
           API(ts_plan_kernel)(created)};
 }
 
+PlannedCase::PlannedCase(const BuiltLibrary& library, const Problem& whole, const Problem& one, Draw draw)
+    : problem(whole),
+      key(one.key),
+      operands(make_test_case(one, draw)),
+      placed(key, operands, Drawer(key, draw).buffer(operands_of(key).out)),
+      plan(plan_in(library)) {
+  placed.out.reset(operands.initial_out.bytes());
+}
+
+BuiltLibrary::Plan PlannedCase::plan_in(const BuiltLibrary& library) const {
+  return library.plan(
+      operands.with_scalars(problem), operands,
+      {placed.x.data(), placed.y.data(), placed.out.data(), placed.residual.data(), key[problem.range.field]});
+}
+
+double PlannedCase::checked_error() const {
+  placed.out.reset(operands.initial_out.bytes());
+  plan.run();
+  return operands.make_check()(placed.out.fetch(), problem.accuracy == Accuracy::strict);
+}
+
 }  // namespace tilesmith

@@ -6,7 +6,7 @@
 
 #include "runtime/include/tilesmith.h"
 #include "tuner/system/shared_library.h"
-#include "tuner/verify/test_case.h"
+#include "tuner/verify/placement.h"
 
 namespace tilesmith {
 
@@ -39,6 +39,22 @@ class BuiltLibrary {
 
   std::string file_;
   std::shared_ptr<ts_context> context_;
+};
+
+// A plan for `problem`, with operands for `one`, which is the problem itself or a size of its range.
+struct PlannedCase {
+  PlannedCase(const BuiltLibrary& library, const Problem& whole, const Problem& one, Draw draw);
+
+  // On the same operands.
+  [[nodiscard]] BuiltLibrary::Plan plan_in(const BuiltLibrary& library) const;
+  // Runs the plan. Throws WrongResult.
+  [[nodiscard]] double checked_error() const;
+
+  Problem problem;
+  Key key;
+  TestCase operands;
+  PlacedCase placed;
+  BuiltLibrary::Plan plan;
 };
 
 }  // namespace tilesmith

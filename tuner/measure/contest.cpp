@@ -9,8 +9,12 @@
 namespace tilesmith {
 namespace {
 
-constexpr double clear_loss = 1.15;  // After one round, a candidate this far behind the best is dropped.
-constexpr double clear_win = 0.99;   // A finalist must beat the generic kernel by this.
+// A candidate this far behind the best is timed no further: after one run, and after a few.
+constexpr double rout = 1.4;
+constexpr double clear_loss = 1.1;
+constexpr double clear_win = 0.99;  // A finalist must beat the generic kernel by this.
+constexpr int fewest_final_rounds = 3;
+constexpr int most_final_rounds = 101;
 
 }  // namespace
 
@@ -37,68 +41,126 @@ std::string Final::verdict() const {
   return text;
 }
 
+Contest::Contest(const fs::path& worker, const Problem& problem, ContestRules rules, Entrant generic)
+    : problem_(problem),
+      rules_(std::move(rules)),
+      measurer_(worker, problem, rules_.threads, rules_.memory_limit, cache_for(problem.key, rules_.cache)),
+      generic_(std::move(generic)) {}
+
 Measurement Contest::summarize(const Samples& samples, const Samples& generic) const {
-  return {median(samples), median_ratio(samples, generic), spread(samples), cache_};
+  return {median(samples), median_ratio(samples, generic), spread(samples),
+          cache_for(problem_.key, rules_.cache)};
+}
+
+double Contest::turn_seconds() const {
+  return static_cast<double>(timed_sizes(problem_).size()) * race_seconds(generic_seconds_);
+}
+
+std::vector<Samples> Contest::race(const std::vector<Loadable>& kernels, int rounds) {
+  std::vector<Samples> samples;
+  rules_.quietly([&] { samples = measurer_.race(kernels, rounds); });
+  return samples;
 }
 
 double Contest::time_generic() {
-  generic_seconds_ = measurer_.race({generic_.loadable}, 1)[0][0];
+  generic_seconds_ = race({generic_.loadable}, 1)[0][0];
+  if (turn_seconds() < 0.01) generic_seconds_ = median(race({generic_.loadable}, 3)[0]);
   measurer_.expect(generic_seconds_);
   return generic_seconds_;
 }
 
-void Contest::verify(Entrant& entrant) {
-  attempt(entrant.result, [&] { entrant.result.trial.error = measurer_.verify(entrant.loadable); });
+// Whatever else shares the core only ever slows these, so the best of each counts.
+Limits Contest::time_limits(Isa isa) {
+  std::vector<Samples> samples;
+  rules_.quietly([&] {
+    samples = measurer_.race_limits(generic_.loadable, isa,
+                                    std::clamp(static_cast<int>(0.03 / turn_seconds()), 1, 5));
+  });
+  const auto best = [&](int i) { return std::ranges::min(samples[i]); };
+  return {best(1) / best(0), best(2) / best(0), timed_flops(problem_) / best(1),
+          timed_bytes(problem_) / best(2)};
 }
 
-void Contest::measure(Entrant& entrant) {
-  verify(entrant);
+void Contest::verify(Entrant& entrant) {
   attempt(entrant.result, [&] {
-    const auto race = [&](int rounds) {
-      const std::vector<Samples> samples = measurer_.race({generic_.loadable, entrant.loadable}, rounds);
-      return summarize(samples[1], samples[0]);
-    };
-    const auto rounds_in = [&](double seconds) {
-      return static_cast<int>(seconds / race_seconds(generic_seconds_));
-    };
-    Measurement measurement = race(1);
-    if (measurement.ratio < clear_loss * best_ratio_ && rounds_in(0.2) > 0)
-      measurement = race(std::clamp(rounds_in(0.015), 2, 7));
-    // The search goes on from its leader, so a lucky sample must not make one.
-    if (measurement.ratio < best_ratio_ && rounds_in(0.5) > 0)
-      measurement = race(std::clamp(rounds_in(0.05), 4, 15));
-    note_ratio(measurement.ratio);
-    entrant.result.measurement = measurement;
+    if (!errors_.contains(entrant.loadable.path)) {
+      const Clock::time_point start = Clock::now();
+      const double error = measurer_.verify(entrant.loadable);
+      errors_[entrant.loadable.path] = error;
+      if (!entrant.result.trial.is_generic) verifying_seconds_ = seconds_since(start);
+    }
+    entrant.result.trial.error = errors_[entrant.loadable.path];
   });
 }
 
-Final Contest::hold_final(std::vector<Entrant> entrants, int rounds, bool generic_may_win) {
-  entrants.insert(entrants.begin(), generic_);
-  Final final;
-  std::vector<size_t> passed;
-  std::vector<Loadable> loadables{generic_.loadable};
-  for (Entrant& entrant : entrants) {
-    verify(entrant);  // It may have been compiled anew, and a race between threads may show only now and then.
-    if (entrant.result.trial.status == "ok" && !final.results.empty()) {
-      passed.push_back(final.results.size());
-      loadables.push_back(entrant.loadable);
-    }
-    final.results.push_back({entrant.result.trial});
-  }
-  const Trial& generic = final.results[0].trial;
-  if (generic.status != "ok" && passed.empty())
-    throw KernelFailure(generic.status, "no kernel passed; the generic one: " + generic.message);
+// A race between threads may show only now and then.
+void Contest::confirm(Entrant& winner) {
+  attempt(winner.result, [&] {
+    if (rules_.threads > 1 || is_on_gpu(problem_.key)) measurer_.verify(winner.loadable);
+    if (has_range(problem_)) measurer_.sweep(winner.loadable);
+  });
+}
 
-  const std::vector<Samples> samples = measurer_.race(loadables, rounds);
-  final.results[0].measurement = summarize(samples[0], samples[0]);
-  double to_beat =
-      generic_may_win && generic.status == "ok" ? clear_win : std::numeric_limits<double>::infinity();
-  for (size_t i = 0; i < passed.size(); ++i) {
-    const Measurement measurement = summarize(samples[i + 1], samples[0]);
-    final.results[passed[i]].measurement = measurement;
-    if (measurement.ratio < to_beat) std::tie(final.winner, to_beat) = std::pair(passed[i], measurement.ratio);
+void Contest::measure(Entrant& entrant) {
+  if (!rules_.abandons_losers) verify(entrant);
+  std::array<Samples, 2> samples;
+  // Adds rounds to those that it has, and gives the ratio of all.
+  const auto time = [&](double seconds, int fewest, int most) {
+    const int rounds = std::clamp(static_cast<int>(seconds / turn_seconds()), fewest, most);
+    const std::vector<Samples> more = race({generic_.loadable, entrant.loadable}, rounds);
+    for (size_t i = 0; i < samples.size(); ++i)
+      samples[i].insert(samples[i].end(), more[i].begin(), more[i].end());
+    return entrant.result.measurement.emplace(summarize(samples[1], samples[0])).ratio;
+  };
+  attempt(entrant.result, [&] {
+    double ratio = time(0, 1, 1);
+    if (ratio < rout * best_ratio_ && turn_seconds() < 0.1) ratio = time(0.01, 1, 4);
+    // The search goes on from its leader, so a lucky sample must not make one.
+    if (ratio < 1.03 * best_ratio_ && turn_seconds() < 0.5) ratio = time(0.02, 1, 10);
+    if (rules_.abandons_losers && ratio > clear_loss * best_ratio_) entrant.result.trial.status = abandoned;
+  });
+  verify(entrant);
+  if (entrant.result.measurement) note_ratio(entrant.result.measurement->ratio);
+}
+
+double Contest::final_seconds(size_t entrants) const {
+  const double confirmations = (rules_.threads > 1 ? 1 : 0) + (has_range(problem_) ? 3 : 0);
+  return static_cast<double>(entrants + 1) * fewest_final_rounds * turn_seconds() +
+         (confirmations + 1) * verifying_seconds_;
+}
+
+Final Contest::hold_final(std::vector<Entrant> entrants, double seconds, bool generic_may_win) {
+  const Deadline deadline = deadline_in(seconds);
+  entrants.insert(entrants.begin(), generic_);
+  std::vector<Entrant*> racing;
+  std::vector<Loadable> loadables;
+  for (Entrant& entrant : entrants) {
+    entrant.result.measurement.reset();
+    verify(entrant);
+    if (entrant.result.trial.status != "ok" && !racing.empty()) continue;
+    racing.push_back(&entrant);
+    loadables.push_back(entrant.loadable);
   }
-  return final;
+  const double spare = seconds_until(deadline) - final_seconds(racing.size() - 1);
+  const double more_rounds = spare / (static_cast<double>(racing.size()) * turn_seconds());
+  const std::vector<Samples> samples =
+      race(loadables, static_cast<int>(std::clamp<double>(fewest_final_rounds + more_rounds,
+                                                          fewest_final_rounds, most_final_rounds)));
+  for (size_t i = 0; i < racing.size(); ++i) racing[i]->result.measurement = summarize(samples[i], samples[0]);
+
+  std::ranges::stable_sort(racing, {}, [&](const Entrant* entrant) {
+    if (entrant != entrants.data()) return entrant->result.measurement->ratio;
+    return generic_may_win ? clear_win : std::numeric_limits<double>::infinity();
+  });
+  for (Entrant* leader : racing) {
+    confirm(*leader);
+    if (leader->result.trial.status != "ok") continue;
+    Final final{.winner = static_cast<size_t>(leader - entrants.data())};
+    for (const Entrant& entrant : entrants) final.results.push_back(entrant.result);
+    return final;
+  }
+  const Trial& generic = entrants[0].result.trial;
+  throw KernelFailure(generic.status, "no kernel passed; the generic one: " + generic.message);
 }
 
 }  // namespace tilesmith

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "tuner/database/records.h"
 #include "tuner/measure/measurer.h"
 
@@ -20,37 +22,54 @@ struct Final {
 
 inline constexpr size_t finalists = 5;
 
+struct ContestRules {
+  int threads = 1;
+  int64_t memory_limit = 0;
+  Cache cache = default_cache;
+  bool abandons_losers = false;
+  // Runs a race while nothing else does.
+  std::function<void(const std::function<void()>&)> quietly = [](const auto& race) { race(); };
+};
+
 // Verifies one problem's candidates and times them against its generic kernel, here or in a kit. A candidate's
 // failure is noted in its trial.
 class Contest {
  public:
-  Contest(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit, Cache cache,
-          Entrant generic)
-      : cache_(cache_for(problem.key, cache)),
-        measurer_(worker, problem, threads, memory_limit, cache_),
-        generic_(std::move(generic)) {}
+  Contest(const fs::path& worker, const Problem& problem, ContestRules rules, Entrant generic);
 
-  // The generic kernel's seconds a call. It comes first.
+  // The generic kernel's seconds a call. It comes before any other timing.
   double time_generic();
+  // For a CPU.
+  Limits time_limits(Isa isa);
+  // Computes the references too, so it suits a time when the machine need not be quiet.
+  void verify_generic() { verify(generic_); }
   void measure(Entrant& entrant);
-  // The least time so far, over the generic kernel's.
+  // A candidate's least time so far, over the generic kernel's.
   [[nodiscard]] double best_ratio() const { return best_ratio_; }
   void note_ratio(double ratio) { best_ratio_ = std::min(best_ratio_, ratio); }
 
-  // How long a final takes for each of its rounds.
-  [[nodiscard]] double round_seconds() const { return (finalists + 1) * race_seconds(generic_seconds_); }
-  // Unless `generic_may_win`, it wins only where no entrant passes. Throws KernelFailure if nothing passes.
-  Final hold_final(std::vector<Entrant> entrants, int rounds, bool generic_may_win = true);
+  // The least time that a final of this many entrants takes.
+  [[nodiscard]] double final_seconds(size_t entrants) const;
+  // Races for about `seconds`. Unless `generic_may_win`, it wins only where no entrant passes. Throws
+  // KernelFailure if nothing passes.
+  Final hold_final(std::vector<Entrant> entrants, double seconds, bool generic_may_win = true);
 
  private:
   void verify(Entrant& entrant);
+  void confirm(Entrant& winner);
+  std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
   [[nodiscard]] Measurement summarize(const Samples& samples, const Samples& generic) const;
+  // For each kernel in a round.
+  [[nodiscard]] double turn_seconds() const;
 
-  Cache cache_;
+  Problem problem_;
+  ContestRules rules_;
   Measurer measurer_;
   Entrant generic_;
+  std::map<std::string, double> errors_;  // Of the kernels that have passed, by their paths.
   double generic_seconds_ = 0;
-  double best_ratio_ = 1;
+  double verifying_seconds_ = 0;
+  double best_ratio_ = std::numeric_limits<double>::infinity();
 };
 
 // Runs `step` unless the trial has failed, and notes a KernelFailure in the trial.

@@ -1,11 +1,17 @@
 // tilesmith-measure: answers the requests of protocol.h for one problem, until its input ends or a kernel kills
 // it.
+#include <omp.h>
+#include <sched.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <list>
 
+#include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 #include "tuner/measure/protocol.h"
+#include "tuner/measure/sizes.h"
 #include "tuner/measure/testbed.h"
 
 using namespace tilesmith;
@@ -13,10 +19,66 @@ using nlohmann::json;
 
 namespace {
 
-json answer(Testbed& testbed, const json& request) try {
-  if (request.contains("verify")) return {{"error", testbed.verify(request["verify"])}};
-  if (request.contains("race")) return {{"samples", testbed.race(request["race"], request["rounds"])}};
-  testbed.verifier();
+// Threads that have slept often wake on one core, and take many calls to part. Fewer threads than CPUs stay
+// free, so that several tuners do not crowd the same ones.
+void pin_threads(int threads) {
+  cpu_set_t allowed;
+  if (threads == 1 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) != threads)
+    return;
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+#pragma omp parallel num_threads(threads)
+  {
+    cpu_set_t own{};
+    CPU_SET(cpus[omp_get_thread_num()], &own);
+    sched_setaffinity(0, sizeof own, &own);
+  }
+}
+
+struct Job {
+  Problem problem;
+  int threads;
+  std::list<Testbed> testbeds;  // One for each timed size.
+};
+
+std::vector<Samples> mean_over_sizes(Job& job, const std::function<std::vector<Samples>(Testbed&)>& race) {
+  std::vector<Samples> means;
+  for (Testbed& testbed : job.testbeds) {
+    const std::vector<Samples> samples = race(testbed);
+    means.resize(samples.size(), Samples(samples[0].size(), 1));
+    for (size_t i = 0; i < samples.size(); ++i) {
+      for (size_t round = 0; round < samples[i].size(); ++round)
+        means[i][round] *= std::pow(samples[i][round], 1 / static_cast<double>(job.testbeds.size()));
+    }
+  }
+  return means;
+}
+
+void sweep(const Job& job, const Loadable& kernel) {
+  for (const Problem& one : swept_sizes(job.problem)) {
+    Verifier(one, {kernel.is_ordinary ? Draw::integers : Draw::non_negative})
+        .verify(load_kernel(kernel), kernel.is_ordinary, job.threads);
+  }
+}
+
+json answer(Job& job, const json& request) try {
+  if (request.contains("verify")) {
+    double error = 0;
+    for (Testbed& testbed : job.testbeds) error = std::max(error, testbed.verify(request["verify"]));
+    return {{"error", error}};
+  }
+  if (request.contains("race") || request.contains("limits")) {
+    return {{"samples", mean_over_sizes(job, [&](Testbed& testbed) {
+               return request.contains("race")
+                          ? testbed.race(request["race"], request["rounds"])
+                          : testbed.race_limits(request["limits"], parse_isa(request["isa"].get<std::string>()),
+                                                request["rounds"]);
+             })}};
+  }
+  if (request.contains("sweep")) sweep(job, request["sweep"]);
+  for (Testbed& testbed : job.testbeds) testbed.verifier();
   return json::object();
 } catch (const WrongResult& wrong) {
   return {{"failure", "wrong"}, {"message", wrong.what()}};
@@ -39,9 +101,12 @@ int main(int argc, char** argv) try {
   app.add_option("--cache", cache);
   CLI11_PARSE(app, argc, argv);
 
-  Testbed testbed(parse_problem(problem), threads, parse_cache(cache));
+  pin_threads(threads);
+  Job job{parse_problem(problem), threads};
+  for (const Problem& one : timed_sizes(job.problem))
+    job.testbeds.emplace_back(one, threads, parse_cache(cache));
   for (std::string line; std::getline(std::cin, line);)
-    std::cout << answer(testbed, json::parse(line)) << '\n' << std::flush;
+    std::cout << answer(job, json::parse(line)) << '\n' << std::flush;
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

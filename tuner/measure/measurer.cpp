@@ -1,21 +1,26 @@
 #include "tuner/measure/measurer.h"
 
+#include "runtime/cpu.h"
 #include "runtime/problem/text.h"
 #include "tuner/measure/failure.h"
 #include "tuner/measure/protocol.h"
+#include "tuner/measure/sizes.h"
 #include "tuner/verify/test_case.h"
 
 namespace tilesmith {
 
 using nlohmann::json;
 
-int64_t measuring_bytes(const Key& key) {
-  // The verified cases and a timed one, and the packed weights of all the finalists.
-  const Operands sizes = operands_of(key);
-  const int64_t cases = std::ssize(draws_for(key)) + 1;
-  return (int64_t{256} << 20) +
-         ((cases + 1) * (sizes.x + sizes.y) + (key[residual_field] == no_residual ? 2 : 3) * cases * sizes.out +
-          48 * sizes.weights);
+int64_t measuring_bytes(const Problem& problem) {
+  int64_t bytes = int64_t{256} << 20;
+  for (const Problem& one : timed_sizes(problem)) {
+    // The verified cases and a timed one, and the packed weights of all the finalists.
+    const Operands sizes = operands_of(one.key);
+    const int64_t cases = std::ssize(draws_for(one.key)) + 1;
+    bytes += (cases + 1) * (sizes.x + sizes.y) +
+             (one.key[residual_field] == no_residual ? 2 : 3) * cases * sizes.out + 48 * sizes.weights;
+  }
+  return bytes;
 }
 
 Measurer::Measurer(const fs::path& worker, const Problem& problem, int threads, int64_t memory_limit,
@@ -28,19 +33,27 @@ Measurer::Measurer(const fs::path& worker, const Problem& problem, int threads, 
                "--cache",
                std::string(to_text(cache))},
       memory_limit_(memory_limit),
+      sizes_(static_cast<double>(timed_sizes(problem).size())),
       // On a GPU, the first call loads cuBLAS and compiles PTX.
       overhead_seconds_((is_on_gpu(problem.key) ? 60 : 2) +
-                        static_cast<double>(measuring_bytes(problem.key)) / 2e8),
+                        static_cast<double>(measuring_bytes(problem)) / 2e8),
       expected_seconds_(flops_of(problem.key) / 1e9) {}
 
 double Measurer::time_limit(double calls) const {
-  return overhead_seconds_ + 20 * calls * race_seconds(expected_seconds_);
+  return overhead_seconds_ + 20 * calls * sizes_ * race_seconds(expected_seconds_);
 }
 
 double Measurer::verify(const Loadable& kernel) {
   if (!has_references_) ask({{"prepare", true}}, 80 + 20 * overhead_seconds_);
   has_references_ = true;
   return ask({{"verify", kernel}}, time_limit(4))["error"];
+}
+
+void Measurer::sweep(const Loadable& kernel) { ask({{"sweep", kernel}}, 80 + 20 * time_limit(4)); }
+
+std::vector<Samples> Measurer::race_limits(const Loadable& kernel, Isa isa, int rounds) {
+  return ask({{"limits", kernel}, {"isa", to_text(isa)}, {"rounds", rounds}},
+             10 + time_limit(3 * rounds))["samples"];
 }
 
 std::vector<Samples> Measurer::race(const std::vector<Loadable>& kernels, int rounds) {

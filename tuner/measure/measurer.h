@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "runtime/kernel.h"
 #include "runtime/problem/problem.h"
 #include "tuner/measure/cache.h"
 #include "tuner/measure/loadable.h"
@@ -12,7 +13,7 @@
 namespace tilesmith {
 
 // A generous estimate of what a measuring worker needs for a problem.
-int64_t measuring_bytes(const Key& key);
+int64_t measuring_bytes(const Problem& problem);
 
 // Drives one problem's measuring worker, and replaces it when a kernel kills it. Throws KernelFailure.
 class Measurer {
@@ -23,6 +24,10 @@ class Measurer {
   // Bases time limits on this, where they were based on the slowest plausible machine.
   void expect(double seconds_per_call) { expected_seconds_ = seconds_per_call; }
   double verify(const Loadable& kernel);
+  // For a range: checks it at more sizes than verify() does.
+  void sweep(const Loadable& kernel);
+  // As Testbed's. A range's samples are geometric means over its timed sizes.
+  std::vector<Samples> race_limits(const Loadable& kernel, Isa isa, int rounds);
   std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
 
  private:
@@ -31,6 +36,7 @@ class Measurer {
 
   std::vector<std::string> command_;
   int64_t memory_limit_;
+  double sizes_;  // That are timed.
   double overhead_seconds_;
   double expected_seconds_;
   std::optional<Process> worker_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tuner/measure/limits.h"
 #include "tuner/system/shared_library.h"
 
 namespace tilesmith {
@@ -37,7 +38,7 @@ const Testbed::Contestant& Testbed::enter(const Loadable& loadable) {
   return contestants_[loadable.path] = std::move(contestant);
 }
 
-std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds) {
+std::vector<std::function<void()>> Testbed::calls_of(const std::vector<Loadable>& kernels) {
   if (!timed_) timed_ = make_test_case(problem_, Draw::signed_values);
   if (!placed_) placed_.emplace(problem_.key, *timed_, timed_->initial_out);
   std::erase_if(contestants_,
@@ -59,14 +60,35 @@ std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rou
       });
     }
   }
+  return calls;
+}
+
+RaceRules Testbed::rules_for(const std::vector<Loadable>& kernels) {
   RaceRules rules{stopwatch_for(problem_.key)};
   if (cache_ == Cache::cold) {
-    rules.chill = [&](size_t i) {
+    rules.chill = [this, &kernels](size_t i) {
+      if (i >= kernels.size()) return;
       const Memory& packed = enter(kernels[i]).packed;
       flush_from_caches({packed.data(), static_cast<size_t>(packed.size())});
     };
   }
-  return tilesmith::race(calls, rounds, rules);
+  return rules;
+}
+
+std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds) {
+  return tilesmith::race(calls_of(kernels), rounds, rules_for(kernels));
+}
+
+std::vector<Samples> Testbed::race_limits(const Loadable& kernel, Isa isa, int rounds) {
+  const std::vector kernels{kernel};
+  const std::array probes{arithmetic_probe(problem_.key, isa, threads_),
+                          memory_probe(problem_.key, isa, threads_)};
+  std::vector<Samples> samples =
+      tilesmith::race({calls_of(kernels)[0], probes[0].run, probes[1].run}, rounds, rules_for(kernels));
+  for (size_t i = 0; i < probes.size(); ++i) {
+    for (double& seconds : samples[i + 1]) seconds /= probes[i].problems;
+  }
+  return samples;
 }
 
 }  // namespace tilesmith

@@ -23,6 +23,8 @@ class Testbed {
   Verifier& verifier();
   double verify(const Loadable& kernel);
   std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
+  // Its samples, then those of the problem's arithmetic at the peak, and of only reading as many bytes.
+  std::vector<Samples> race_limits(const Loadable& kernel, Isa isa, int rounds);
 
  private:
   struct Contestant {
@@ -33,6 +35,8 @@ class Testbed {
   };
 
   const Contestant& enter(const Loadable& loadable);
+  std::vector<std::function<void()>> calls_of(const std::vector<Loadable>& kernels);
+  [[nodiscard]] RaceRules rules_for(const std::vector<Loadable>& kernels);
 
   Problem problem_;
   int threads_;

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "runtime/problem/text.h"
+#include "tuner/measure/sizes.h"
 #include "tuner/measure/timing.h"
 #include "tuner/report/table.h"
 #include "tuner/system/interrupt.h"
-#include "tuner/verify/placement.h"
 
 namespace tilesmith {
 namespace {
@@ -21,26 +22,34 @@ struct Timing {
   double seconds, gflops, spread, error;
 };
 
-Timing time_problem(const BuiltLibrary& library, const Problem& problem) {
-  const Key& key = problem.key;
-  const TestCase operands = make_test_case(problem, Draw::signed_values);
-  const PlacedCase placed(key, operands, GuardedBuffer::after_guard(operands_of(key).out));
-  const auto [run, kernel] =
-      library.plan(operands.with_scalars(problem), operands,
-                   {placed.x.data(), placed.y.data(), placed.out.data(), placed.residual.data()});
-  placed.out.reset(operands.initial_out.bytes());
-  const RaceRules rules{stopwatch_for(key)};
-  const double first = rules.stopwatch(run);
+Timing time_problem(const BuiltLibrary& library, const Problem& problem, const Problem& one) {
+  const PlannedCase planned(library, problem, one, Draw::signed_values);
+  const auto& [run, kernel] = planned.plan;
   double error = 0;
   try {
-    error = operands.make_check()(placed.out.fetch(), false);
+    error = planned.checked_error();
   } catch (const WrongResult& wrong) {
-    throw WrongResult(fmt::format("'{}' is wrong by '{}': {}", to_text(problem), kernel, wrong.what()));
+    throw WrongResult(fmt::format("'{}' is wrong by '{}': {}", to_text(one), kernel, wrong.what()));
   }
-  const int rounds = std::clamp(static_cast<int>(seconds_per_problem / race_seconds(first)), 3, 101);
+  const RaceRules rules{stopwatch_for(one.key)};
+  const int rounds =
+      std::clamp(static_cast<int>(seconds_per_problem / race_seconds(rules.stopwatch(run))), 3, 101);
   const Samples samples = race({run}, rounds, rules)[0];
-  return {to_text(problem), kernel, median(samples), flops_of(key) / median(samples) / 1e9,
-          spread(samples),  error};
+  return {to_text(one),    kernel, median(samples), flops_of(one.key) / median(samples) / 1e9,
+          spread(samples), error};
+}
+
+// Each problem with itself, and a range with its least size and the largest of each piece.
+std::vector<std::pair<Problem, Problem>> calls_of(const Workload& workload) {
+  std::vector<std::pair<Problem, Problem>> calls;
+  for (const auto& [problem, count, name] : workload) {
+    calls.emplace_back(problem, has_range(problem) ? at_size(problem, problem.range.least) : problem);
+    if (!has_range(problem)) continue;
+    const std::vector<Problem> pieces = pieces_of(problem);
+    for (const Problem& piece : std::views::reverse(pieces))
+      calls.emplace_back(problem, at_size(problem, most_of(piece)));
+  }
+  return calls;
 }
 
 }  // namespace
@@ -49,9 +58,9 @@ void print_bench(const BuiltLibrary& library, const Workload& workload, bool is_
   nlohmann::ordered_json objects = nlohmann::ordered_json::array();
   std::vector<std::vector<std::string>> rows{{"problem", "time", "GFLOP/s", "spread", "error", "kernel"}};
   const auto print = [&] { out << (is_json ? objects.dump(2) + '\n' : format_table(rows, "<>>>><")); };
-  for (const WorkloadEntry& entry : workload) try {
+  for (const auto& [whole, one] : calls_of(workload)) try {
       throw_if_interrupted();
-      const auto [problem, kernel, seconds, gflops, spread, error] = time_problem(library, entry.problem);
+      const auto [problem, kernel, seconds, gflops, spread, error] = time_problem(library, whole, one);
       objects.push_back({{"problem", problem},
                          {"seconds", seconds},
                          {"gflops", gflops},

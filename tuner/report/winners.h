@@ -1,11 +1,14 @@
+// Winners and trials as `query` prints them.
 #pragma once
 
-#include "tuner/database/records.h"
+#include "tuner/report/filter.h"
 
 namespace tilesmith {
 
-// A table for each run of winners that share a target.
-std::string winners_table(const std::vector<Winner>& winners);
-std::string winners_json(const std::vector<Winner>& winners);
+enum class Format : uint8_t { table, json, csv };
+
+// A table comes for each run of winners that share a target.
+std::string format_winners(const std::vector<Winner>& winners, Format format);
+std::string format_trials(const std::vector<PlacedTrial>& trials, Format format);
 
 }  // namespace tilesmith

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tuner/measure/sizes.h"
+
 namespace tilesmith {
 namespace {
 
@@ -18,15 +20,13 @@ constexpr double equal_part = 0.4;
 }  // namespace
 
 double default_budget(const Workload& workload) {
-  return default_seconds_per_problem * static_cast<double>(std::min(workload.size(), few));
+  size_t searches = 0;
+  for (const WorkloadEntry& entry : workload) searches += pieces_of(entry.problem).size();
+  return default_seconds_per_problem * static_cast<double>(std::min(searches, few));
 }
 
 double guessed_seconds(const Key& key) {
-  const Operands bytes = operands_of(key);
-  // Operands span their gaps too, but no element takes part in less than one operation.
-  const double moved = std::min(static_cast<double>(bytes.x + bytes.y + bytes.out + bytes.weights),
-                                flops_of(key) * real_bytes(key));
-  return 30e-9 + flops_of(key) * real_bytes(key) / 400e9 + moved / 50e9;
+  return 30e-9 + flops_of(key) * real_bytes(key) / 400e9 + moved_bytes(key) / 50e9;
 }
 
 std::vector<size_t> by_falling(const std::vector<double>& values) {
@@ -36,7 +36,8 @@ std::vector<size_t> by_falling(const std::vector<double>& values) {
   return order;
 }
 
-std::vector<double> budget_shares(const std::vector<double>& workload_seconds, double budget) {
+std::vector<double> budget_shares(const std::vector<double>& workload_seconds, double budget,
+                                  const std::function<double(size_t)>& searches) {
   const double total = std::reduce(workload_seconds.begin(), workload_seconds.end());
   std::vector<size_t> chosen;
   double covered = 0;
@@ -48,9 +49,9 @@ std::vector<double> budget_shares(const std::vector<double>& workload_seconds, d
     covered += workload_seconds[i];
   }
   std::vector<double> shares(workload_seconds.size());
+  const double all_searches = std::transform_reduce(chosen.begin(), chosen.end(), 0.0, std::plus(), searches);
   for (const size_t i : chosen)
-    shares[i] =
-        equal_part / static_cast<double>(chosen.size()) + (1 - equal_part) * workload_seconds[i] / covered;
+    shares[i] = equal_part * searches(i) / all_searches + (1 - equal_part) * workload_seconds[i] / covered;
   return shares;
 }
 

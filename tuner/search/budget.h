@@ -13,8 +13,10 @@ double guessed_seconds(const Key& key);
 // The indices of `values`, from the largest down.
 std::vector<size_t> by_falling(const std::vector<double>& values);
 
-// Each problem's part of `budget` seconds, given the time that the workload spends on it. Among many problems,
-// those that matter little get none.
-std::vector<double> budget_shares(const std::vector<double>& workload_seconds, double budget);
+// Each problem's part of `budget` seconds, given the time that the workload spends on it and how many searches
+// it takes. Among many problems, those that matter little get none.
+std::vector<double> budget_shares(
+    const std::vector<double>& workload_seconds, double budget,
+    const std::function<double(size_t)>& searches = [](size_t) { return 1.0; });
 
 }  // namespace tilesmith

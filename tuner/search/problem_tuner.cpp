@@ -5,8 +5,20 @@
 #include <algorithm>
 
 #include "tuner/search/history.h"
+#include "tuner/search/precedents.h"
 
 namespace tilesmith {
+namespace {
+
+constexpr double final_share = 0.08;  // Of the time, unless the final's few rounds take more.
+constexpr double near_the_peak = 0.97;
+// The search has stopped improving once it has not gained 1% in this many trials and this share of its time.
+constexpr double worthwhile_gain = 0.99;
+constexpr int patient_trials = 40;
+constexpr double patient_share = 0.4;
+constexpr double progress_seconds = 5;
+
+}  // namespace
 
 ProblemTuner::ProblemTuner(const TuningContext& context, const Problem& problem,
                            const std::vector<KernelSpec>& generic)
@@ -14,68 +26,127 @@ ProblemTuner::ProblemTuner(const TuningContext& context, const Problem& problem,
       problem_(problem),
       target_(target_for(problem.key, context.cpu)),
       generic_(generic_kernel_for(generic, problem, target_.isa)),
-      contest_(context.compiler.installation().measure_worker, problem, target_.threads, context.memory_limit,
-               context.cache, context.compiler.enter({generic_})[0]) {}
+      queue_(context.compiler),
+      contest_(context.compiler.installation().measure_worker, problem,
+               {target_.threads, context.memory_limit, context.cache, !context.is_exhaustive,
+                [this](const auto& race) { queue_.quietly(race); }},
+               context.compiler.enter({generic_})[0]) {}
 
-std::vector<Entrant> ProblemTuner::compile(const std::vector<Schedule>& schedules) const {
-  return context_.compiler.enter(tuned_kernels(problem_, schedules, target_));
+Search ProblemTuner::new_search() const {
+  Machine machine = host_machine(target_);
+  machine.has_cold_weights = context_.cache == Cache::cold;
+  return Search(spaces_for(problem_, machine, context_.limits));
 }
 
-void ProblemTuner::search_until(Search& search, Deadline deadline) {
-  // Workers compile on every core, and then the machine is quiet for timing.
+std::vector<Schedule> ProblemTuner::defenders(const Search& search) const {
+  std::vector<Winner> claims;
+  std::ranges::copy_if(context_.claims, std::back_inserter(claims), [&](const Winner& claim) {
+    return claim.target == target_ && identity_of(claim.problem) == identity_of(problem_);
+  });
+  return defenders_among(context_.database.winner(problem_, target_), claims, context_.limits, search);
+}
+
+void ProblemTuner::start_compiling(Search& search) {
+  for (const Schedule& schedule : search.propose(Compiler::jobs() - queue_.size()))
+    queue_.start(tuned_kernel(problem_, schedule, target_.isa, target_.threads));
+}
+
+void ProblemTuner::time_limits(const Search& search) {
+  if (target_.isa == Isa::cuda) return;
+  const Limits limits = contest_.time_limits(target_.isa);
+  context_.database.record_limits(problem_, target_, limits);
+  if (!search.may_pass_peak()) least_ratio_ = limits.arithmetic_ratio;
+}
+
+void ProblemTuner::try_out(Entrant entrant, Search& search) {
+  contest_.measure(entrant);
+  const auto& [trial, measurement] = entrant.result;
+  context_.database.record_trial(problem_, target_, entrant.result, seconds_since(start_));
+  search.record(trial.schedule, measurement ? std::optional(measurement->ratio) : std::nullopt);
+  ++trials_;
+  failures_ += measurement ? 0 : 1;
+  trials_at_peak_ += measurement && near_the_peak * measurement->ratio <= least_ratio_ ? 1 : 0;
+  if (contest_.best_ratio() < worthwhile_gain * last_gain_.ratio)
+    last_gain_ = {contest_.best_ratio(), trials_, seconds_since(start_)};
+}
+
+const char* ProblemTuner::reason_to_stop(double seconds) const {
+  if (context_.is_exhaustive) return nullptr;
+  // One lucky timing must not end a search, so it waits for a second schedule that is as fast.
+  if (trials_at_peak_ >= 2) return "it is at the machine's peak";
+  const bool is_stuck = trials_ - last_gain_.trials >= patient_trials &&
+                        seconds_since(start_) - last_gain_.elapsed >= patient_share * seconds;
+  return is_stuck ? "it stopped improving" : nullptr;
+}
+
+const char* ProblemTuner::search_until(Search& search, Deadline deadline) {
+  const double seconds = seconds_until(deadline);
+  const auto seconds_left = [&] {
+    return seconds_until(deadline) -
+           std::max(final_share * seconds, contest_.final_seconds(choose_finalists({}, search).size()));
+  };
   Clock::time_point reported = Clock::now();
-  for (Clock::duration turn_time{}; trials_ == 0 || Clock::now() + turn_time < deadline;) {
-    const Clock::time_point start = Clock::now();
-    // Two turns for each worker even out their times.
-    const int turns = trials_ > 0 && start + 2 * turn_time < deadline ? 2 : 1;
-    const std::vector<Schedule> batch = search.propose(turns * Compiler::jobs());
-    if (batch.empty()) return;
-    for (Entrant& entrant : compile(batch)) {
-      contest_.measure(entrant);
-      context_.database.record_trial(problem_, target_, entrant.result);
-      const auto& [trial, measurement] = entrant.result;
-      search.record(trial.schedule, measurement ? std::optional(measurement->ratio) : std::nullopt);
-      ++trials_;
-      failures_ += measurement ? 0 : 1;
-      if (Clock::now() > deadline) return;
-    }
-    turn_time = (Clock::now() - start) / turns;
-    if (seconds_since(reported) > 5) {
+  // There is one trial however short the time.
+  while (auto entrant = queue_.next(trials_ == 0 ? Deadline::max() : deadline_in(seconds_left()))) {
+    try_out(std::move(*entrant), search);
+    if (const char* reason = reason_to_stop(seconds)) return reason;
+    if (seconds_left() > 0.6 * queue_.latest_seconds()) start_compiling(search);
+    if (seconds_since(reported) > progress_seconds) {
       context_.progress << fmt::format("  {} trials, {:.2f}x the generic kernel so far\n", trials_,
                                        1 / contest_.best_ratio());
       reported = Clock::now();
     }
   }
+  return nullptr;
 }
 
-bool ProblemTuner::tune(double seconds) {
-  const Clock::time_point start = Clock::now();
+std::string ProblemTuner::hold_final(const std::vector<Schedule>& schedules, double seconds) {
+  queue_.clear();
   const SearchLimits& limits = context_.limits;
-  Machine machine = host_machine(target_);
-  machine.has_cold_weights = context_.cache == Cache::cold;
-  Search search(spaces_for(problem_, machine, limits));
-  if (search.is_empty()) return false;
-  const std::optional<double> best_so_far =
-      recall_trials(context_.database, problem_, target_, context_.cache, search);
-  search.start_from(generic_.schedule);
-  contest_.time_generic();
-  contest_.note_ratio(best_so_far.value_or(1));
-
-  // The final takes about an eighth of the time, and more if it must compile an earlier run's best.
-  const int rounds = std::clamp(static_cast<int>(seconds / 10 / contest_.round_seconds()), 3, 41);
-  const double final_seconds = (rounds + 4) * contest_.round_seconds() + (best_so_far ? 1.5 : 0.1);
-  search_until(search, deadline_in(seconds - seconds_since(start) - final_seconds));
-
-  const Final final = contest_.hold_final(
-      compile(choose_finalists(context_.database, problem_, target_, limits, search)), rounds,
-      (limits.algorithm.empty() || limits.algorithm == generic_.schedule.word) &&
-          fits_growth(problem_.key, generic_.schedule, limits.weight_growth));
+  // A range's pieces share their weights, which a generic kernel packs in its own way.
+  const bool generic_may_win = (limits.algorithm.empty() || limits.algorithm == generic_.schedule.word) &&
+                               fits_growth(problem_.key, generic_.schedule, limits.weight_growth) &&
+                               !(has_range(problem_) && operands_of(problem_.key).weights != 0);
+  const Deadline deadline = deadline_in(seconds);
+  std::vector<Entrant> entrants = context_.compiler.enter(tuned_kernels(problem_, schedules, target_));
+  const Final final = contest_.hold_final(std::move(entrants), seconds_until(deadline), generic_may_win);
   const bool is_decided =
       context_.database.record_final(problem_, target_, final.results, final.winner,
-                                     is_too_large(context_.database.winner(problem_, target_), limits));
-  context_.progress << fmt::format("  {} trials, {} failed; {}\n", trials_, failures_, final.verdict());
-  if (!is_decided) context_.progress << "  The standing winner stays, since it missed this race.\n";
+                                     is_ruled_out(context_.database.winner(problem_, target_), limits));
+  return final.verdict() + (is_decided ? "" : "\n  The standing winner stays, since it missed this race.");
+}
+
+bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
+  const Deadline deadline = deadline_in(seconds - seconds_since(start_));
+  Search search = new_search();
+  if (search.is_empty()) return false;
+  search.start_from(generic_.schedule, precedents_for(problem_, target_, winners));
+  const std::optional<double> best_so_far =
+      recall_trials(context_.database, problem_, target_, context_.cache, search);
+  if (best_so_far) contest_.note_ratio(*best_so_far);
+
+  // The finalists of earlier runs are compiled first, so that the final does not wait for them.
+  std::ignore =
+      context_.compiler.enter(tuned_kernels(problem_, choose_finalists(defenders(search), search), target_));
+  start_compiling(search);
+  contest_.verify_generic();
+  contest_.time_generic();
+  time_limits(search);
+  const char* reason = search_until(search, deadline);
+  const std::string verdict = hold_final(choose_finalists(defenders(search), search),
+                                         std::min(seconds_until(deadline), 2 * final_share * seconds));
+  context_.progress << fmt::format("  {} trials, {} failed{}{}; {}\n", trials_, failures_,
+                                   reason == nullptr ? "" : ", until ", reason == nullptr ? "" : reason,
+                                   verdict);
   return true;
+}
+
+void ProblemTuner::settle() {
+  const Search search = new_search();
+  contest_.verify_generic();
+  contest_.time_generic();
+  time_limits(search);
+  context_.progress << fmt::format("  {}\n", hold_final(defenders(search), 0.5 + contest_.final_seconds(1)));
 }
 
 }  // namespace tilesmith

@@ -3,8 +3,7 @@
 #include <ostream>
 
 #include "tuner/database/database.h"
-#include "tuner/library/compiler.h"
-
+#include "tuner/library/compile_queue.h"
 #include "tuner/search/search.h"
 
 namespace tilesmith {
@@ -18,6 +17,8 @@ struct TuningContext {
   int64_t memory_limit = 0;
   SearchLimits limits;
   Cache cache = default_cache;
+  bool is_exhaustive = false;  // It verifies every candidate, and never stops early.
+  std::vector<Winner> claims;  // From schedule files. Each races in its problem's final.
 };
 
 // Searches one problem's schedules, and races the best against the generic kernel and the standing winner.
@@ -27,20 +28,38 @@ class ProblemTuner {
 
   // The generic kernel's seconds a call.
   double time_generic() { return contest_.time_generic(); }
-  // False if no schedule is within the limits.
-  bool tune(double seconds);
+  // Starts from the most similar of `winners`. False if no schedule is within the limits.
+  bool tune(double seconds, const std::vector<Winner>& winners);
+  // Holds only the final, among the standing winner and the claims to its place.
+  void settle();
 
  private:
-  [[nodiscard]] std::vector<Entrant> compile(const std::vector<Schedule>& schedules) const;
-  void search_until(Search& search, Deadline deadline);
+  [[nodiscard]] Search new_search() const;
+  [[nodiscard]] std::vector<Schedule> defenders(const Search& search) const;
+  void start_compiling(Search& search);
+  void time_limits(const Search& search);
+  // Gives the reason if it stops early.
+  const char* search_until(Search& search, Deadline deadline);
+  void try_out(Entrant entrant, Search& search);
+  [[nodiscard]] const char* reason_to_stop(double seconds) const;
+  std::string hold_final(const std::vector<Schedule>& schedules, double seconds);
 
   const TuningContext& context_;
   Problem problem_;
   Target target_;
   const KernelSpec& generic_;
+  CompileQueue queue_;
   Contest contest_;
+  Clock::time_point start_ = Clock::now();
+  double least_ratio_ = 0;  // That any schedule could have.
   int trials_ = 0;
   int failures_ = 0;
+  int trials_at_peak_ = 0;
+  struct Gain {
+    double ratio = std::numeric_limits<double>::infinity();
+    int trials = 0;
+    double elapsed = 0;
+  } last_gain_;
 };
 
 }  // namespace tilesmith

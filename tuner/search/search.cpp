@@ -4,99 +4,160 @@
 #include <cmath>
 #include <limits>
 
+#define P(name, value) const double name = std::getenv(#name) ? std::atof(std::getenv(#name)) : value
 namespace tilesmith {
 namespace {
 
-constexpr size_t opening_seeds = 8;
+P(trust, 0.6);    // In the estimates' differences.
+P(favour, 0.02);  // What a knob value is expected to gain if all the precedents have it.
+P(reach, 3);      // The distance at which a precedent's weight has fallen by e.
+P(near, 2.6);     // A precedent within this distance is tried at once.
+P(optimism, 1);   // In standard deviations.
+P(noise, 0.03);
+P(climbs, 1);
+P(worst, 1.5);  // How badly a schedule loses beyond this says little of the others.
+P(start_bonus, 0.02);
 constexpr size_t parents = 3;
-// An algorithm gets one trial unless its estimate is this many times the best.
-constexpr double hopeless = 2;
+constexpr size_t listed_seeds = 40;  // Of each algorithm.
+constexpr size_t remembered = 32;    // The forecast learns from this many of the fastest, and of the latest.
 
 }  // namespace
 
 Search::Search(std::vector<Space> spaces) : spaces_(std::move(spaces)) {
-  for (const Space& space : spaces_) std::ranges::move(space.seeds(), std::back_inserter(seeds_));
-  std::ranges::stable_sort(seeds_, {}, &Candidate::estimate);
+  for (const Space& space : spaces_) {
+    for (Candidate& seed : space.seeds()) seeds_.push_back(option_of(space, std::move(seed)));
+  }
+  std::ranges::stable_sort(seeds_, {}, &Option::expected);
 }
 
-void Search::note_tried(const Schedule& schedule) {
-  if (!tried_.insert(schedule).second) return;
-  for (const Line::Pair& pair : schedule.pairs) ++uses_[{schedule.word, pair}];
+Search::Option Search::option_of(const Space& space, Candidate candidate) const {
+  double expected = trust * std::log(candidate.estimate);
+  for (const Line::Pair& knob : candidate.schedule.pairs) {
+    if (const auto found = favour_.find({candidate.schedule.word, knob}); found != favour_.end())
+      expected -= found->second;
+  }
+  return {std::move(candidate.schedule), &space, expected};
+}
+
+std::optional<Search::Option> Search::option_of(const Schedule& schedule) const {
+  for (const Space& space : spaces_) {
+    if (const auto estimate = space.estimate(schedule)) return option_of(space, {schedule, *estimate});
+  }
+  return std::nullopt;
 }
 
 bool Search::record(const Schedule& schedule, std::optional<double> time) {
-  for (const Space& space : spaces_) {
-    const auto estimate = space.estimate(schedule);
-    if (!estimate) continue;
-    note_tried(schedule);
-    if (time) results_.emplace(*time, Result{{schedule, *estimate}, &space});
-    return true;
-  }
-  return false;
+  const auto option = option_of(schedule);
+  if (!option) return false;
+  tried_.insert(schedule);
+  std::erase_if(pending_, [&](const Option& pending) { return pending.schedule == schedule; });
+  recorded_.emplace_back(*option, time);
+  if (time) results_.emplace(*time, *option);
+  return true;
 }
 
-void Search::start_from(const Schedule& model) {
+std::optional<Schedule> Search::most_like(const Schedule& model) const {
   const auto best =
-      std::ranges::find(seeds_, model.word, [](const Candidate& seed) { return seed.schedule.word; });
-  if (best == seeds_.end()) return;
-  for (const Space& space : spaces_) {
-    if (space.algorithm().name == model.word) start_ = space.most_like(model, best->schedule);
-  }
+      std::ranges::find(seeds_, model.word, [](const Option& seed) { return seed.schedule.word; });
+  return best == seeds_.end() ? std::nullopt : std::optional(best->space->most_like(model, best->schedule));
 }
 
-// A handicap that grows with the trials already spent on the knob values that the parent does not have.
-double Search::staleness(const Schedule& schedule, const Schedule& parent) const {
-  double handicap = 1;
-  for (const Line::Pair& pair : schedule.pairs) {
-    const auto uses = uses_.find({schedule.word, pair});
-    if (uses != uses_.end() && std::ranges::count(parent.pairs, pair) == 0)
-      handicap *= 1 + 0.025 * std::min(uses->second, 4);
-  }
-  return handicap;
+bool Search::may_pass_peak() const {
+  return std::ranges::any_of(spaces_, [](const Space& space) { return space.algorithm().may_pass_peak(); });
 }
 
-std::optional<Schedule> Search::best_seed() const {
-  const Candidate* best = nullptr;
-  double best_score = std::numeric_limits<double>::infinity();
-  for (const Candidate& seed : seeds_) {
-    const bool is_new_algorithm = std::ranges::count(tried_, seed.schedule.word, &Schedule::word) == 0;
-    const double score =
-        seed.estimate * std::pow(staleness(seed.schedule), 0.25) / (is_new_algorithm ? hopeless : 1);
-    if (score < best_score && !tried_.contains(seed.schedule))
-      std::tie(best, best_score) = std::pair(&seed, score);
+void Search::start_from(const Schedule& generic, const std::vector<Precedent>& precedents) {
+  std::vector<std::pair<Schedule, double>> adapted;
+  double all = 0;
+  for (const auto& [schedule, distance] : precedents) {
+    const auto own = most_like(schedule);
+    if (!own) continue;
+    all += adapted.emplace_back(*own, std::exp(-distance / reach)).second;
+    if (distance <= near && openers_.size() < 2) openers_.push_back(*own);
   }
-  return best == nullptr ? std::nullopt : std::optional(best->schedule);
-}
-
-std::optional<Schedule> Search::best_neighbour() const {
-  std::optional<Schedule> best;
-  double best_score = std::numeric_limits<double>::infinity();
-  size_t used = 0;
-  for (const auto& [time, parent] : results_) {
-    if (used++ >= parents && best) break;
-    for (Candidate& next : parent.space->neighbours(parent.candidate.schedule)) {
-      // The estimate is rough, so only half of the change that it predicts is believed.
-      const double score = time * std::sqrt(next.estimate / parent.candidate.estimate) *
-                           staleness(next.schedule, parent.candidate.schedule);
-      if (score < best_score && !tried_.contains(next.schedule)) {
-        best = std::move(next.schedule);
-        best_score = score;
-      }
+  const auto own = most_like(generic);
+  if (own) all += adapted.emplace_back(*own, std::exp(-2.0)).second;
+  if (own && own->word == seeds_.front().schedule.word) openers_.push_back(*own);
+  for (const auto& [schedule, weight] : adapted) {
+    const Space& space = *option_of(schedule)->space;
+    for (size_t i = 0; i < schedule.pairs.size(); ++i) {
+      if (space.knobs()[i].values.size() > 1)
+        favour_[{schedule.word, schedule.pairs[i]}] += favour * weight / all;
     }
   }
+  for (const auto& [schedule, weight] : adapted) starts_.push_back(*option_of(schedule));
+  for (Option& start : starts_) start.expected -= start_bonus;
+  for (Option& seed : seeds_) seed = *option_of(seed.schedule);
+  std::ranges::stable_sort(seeds_, {}, &Option::expected);
+}
+
+std::vector<Search::Option> Search::untried_neighbours(const Option& option) const {
+  std::vector<Option> options;
+  for (Candidate& next : option.space->neighbours(option.schedule)) {
+    if (!tried_.contains(next.schedule)) options.push_back(option_of(*option.space, std::move(next)));
+  }
+  return options;
+}
+
+std::vector<Search::Option> Search::shortlist() const {
+  std::vector<Option> options;
+  size_t used = 0;
+  for (const auto& [time, parent] : results_) {
+    if (used++ >= parents && !options.empty()) break;
+    std::ranges::move(untried_neighbours(parent), std::back_inserter(options));
+  }
+  std::ranges::copy_if(starts_, std::back_inserter(options),
+                       [&](const Option& start) { return !tried_.contains(start.schedule); });
+  std::map<const Space*, size_t> listed;
+  for (const Option& seed : seeds_) {
+    if (listed[seed.space] == listed_seeds || tried_.contains(seed.schedule)) continue;
+    ++listed[seed.space];
+    options.push_back(seed);
+  }
+  return options;
+}
+
+Forecast Search::forecast() const {
+  Forecast forecast(noise);
+  const double best = results_.empty() ? 1 : results_.begin()->first;
+  const double fast = results_.size() > remembered ? std::next(results_.begin(), remembered)->first : HUGE_VAL;
+  std::set<const Space*> seen;
+  for (size_t i = 0; i < recorded_.size(); ++i) {
+    const auto& [option, time] = recorded_[i];
+    if (seen.insert(option.space).second || time.value_or(HUGE_VAL) < fast ||
+        i + remembered >= recorded_.size())
+      forecast.learn({*option.space, option.schedule},
+                     std::log(std::min(time.value_or(HUGE_VAL), worst * best)) - option.expected);
+  }
+  for (const Option& option : std::span(pending_).last(std::min(pending_.size(), remembered)))
+    forecast.learn({*option.space, option.schedule}, std::nullopt);
+  return forecast;
+}
+
+std::optional<Search::Option> Search::most_promising() const {
+  for (const Schedule& opener : openers_) {
+    if (!tried_.contains(opener)) return option_of(opener);
+  }
+  const Forecast known = forecast();
+  std::optional<Option> best;
+  double best_hope = HUGE_VAL;
+  const auto consider = [&](std::vector<Option> options) {
+    for (Option& option : options) {
+      const auto [mean, deviation] = known.guess({*option.space, option.schedule});
+      const double hope = option.expected + mean - optimism * deviation;
+      if (hope < best_hope) std::tie(best, best_hope) = std::pair(std::move(option), hope);
+    }
+  };
+  consider(shortlist());
+  for (int climb = 0; best && climb < climbs; ++climb) consider(untried_neighbours(*best));
   return best;
 }
 
 std::optional<Schedule> Search::propose() {
-  // A large problem may have time for one trial, which must go to the likeliest algorithm.
-  const bool is_starts_turn =
-      start_ && !tried_.contains(*start_) && (!tried_.empty() || start_->word == seeds_.front().schedule.word);
-  std::optional<Schedule> next = is_starts_turn ? start_ : std::nullopt;
-  if (!next && tried_.size() < opening_seeds) next = best_seed();
-  if (!next) next = best_neighbour();
-  if (!next) next = best_seed();
-  if (next) note_tried(*next);
-  return next;
+  const std::optional<Option> next = most_promising();
+  if (!next) return std::nullopt;
+  tried_.insert(next->schedule);
+  return pending_.emplace_back(*next).schedule;
 }
 
 std::vector<Schedule> Search::propose(size_t most) {
@@ -105,11 +166,11 @@ std::vector<Schedule> Search::propose(size_t most) {
   return schedules;
 }
 
-std::vector<Schedule> Search::fastest(size_t count) const {
+std::vector<Schedule> Search::fastest(size_t count, double within) const {
   std::vector<Schedule> schedules;
   for (const auto& [time, result] : results_) {
-    if (schedules.size() == count) break;
-    schedules.push_back(result.candidate.schedule);
+    if (schedules.size() == count || time > within * results_.begin()->first) break;
+    schedules.push_back(result.schedule);
   }
   return schedules;
 }

@@ -1,15 +1,34 @@
 #include "tuner/search/space.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "tuner/verify/test_case.h"
 
 namespace tilesmith {
+namespace {
+
+std::optional<double> number_in(const std::string& value) {
+  return !value.empty() && std::ranges::all_of(value, isdigit)
+             ? std::optional(std::strtod(value.c_str(), nullptr))
+             : std::nullopt;
+}
+
+std::string nearest_value(const Knob& knob, const std::string& wanted, const std::string& otherwise) {
+  if (const auto same = std::ranges::find(knob.values, wanted); same != knob.values.end()) return *same;
+  const auto number = number_in(wanted);
+  if (!number || !number_in(knob.values[0])) return otherwise;
+  return *std::ranges::min_element(knob.values, {}, [&](const std::string& value) {
+    return std::abs(number_in(value).value_or(0) - *number);
+  });
+}
+
+}  // namespace
 
 std::optional<double> Space::cycles(const Schedule& schedule) const {
   const Key& key = problem_.key;
-  if (!fits_growth(key, schedule, most_growth_)) return std::nullopt;
+  if (!limits_.admit_weights(key, schedule)) return std::nullopt;
   const auto estimate = algorithm_->estimate(key, machine_, schedule);
   if (!estimate || algorithm_->likely_error == nullptr) return estimate;
   // The guess is rough, so a schedule near the limit is only put off.
@@ -64,7 +83,13 @@ std::vector<Candidate> Space::seeds() const {
 }
 
 Schedule Space::most_like(const Schedule& model, Schedule seed) const {
-  for (const auto& [name, value] : model.pairs) {
+  Schedule all_at_once = seed;
+  for (const Knob& knob : knobs_) {
+    if (const std::string* value = model.find(knob.name))
+      all_at_once.set(knob.name, nearest_value(knob, *value, *seed.find(knob.name)));
+  }
+  if (estimate(all_at_once)) return all_at_once;
+  for (const auto& [name, value] : all_at_once.pairs) {
     Schedule closer = seed;
     closer.set(name, value);
     if (estimate(closer)) seed = std::move(closer);
@@ -85,7 +110,7 @@ std::vector<Space> spaces_for(const Problem& problem, const Machine& machine, co
     if (algorithm->accuracy > problem.accuracy ||
         (!limits.algorithm.empty() && algorithm->name != limits.algorithm))
       continue;
-    Space space(*algorithm, problem, machine, limits.weight_growth);
+    Space space(*algorithm, problem, machine, limits);
     if (!space.knobs().empty()) spaces.push_back(std::move(space));
   }
   return spaces;

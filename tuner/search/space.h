@@ -15,13 +15,19 @@ struct Candidate {
 struct SearchLimits {
   std::string algorithm;  // Empty: any.
   double weight_growth = std::numeric_limits<double>::infinity();
+  std::optional<std::string> weight_layout;  // Its name.
+
+  [[nodiscard]] bool admit_weights(const Key& key, const Schedule& schedule) const {
+    return fits_growth(key, schedule, weight_growth) &&
+           (!weight_layout || tilesmith::weight_layout(key, schedule).name == *weight_layout);
+  }
 };
 
 // One algorithm's schedules for one problem.
 class Space {
  public:
-  Space(const Algorithm& algorithm, const Problem& problem, const Machine& machine, double most_growth)
-      : algorithm_(&algorithm), problem_(problem), machine_(machine), most_growth_(most_growth) {
+  Space(const Algorithm& algorithm, const Problem& problem, const Machine& machine, SearchLimits limits)
+      : algorithm_(&algorithm), problem_(problem), machine_(machine), limits_(std::move(limits)) {
     machine_.real_bytes = real_bytes(problem.key);
     knobs_ = algorithm.knobs(problem.key, machine_);
   }
@@ -33,7 +39,7 @@ class Space {
   [[nodiscard]] std::optional<double> estimate(const Schedule& schedule) const;
   // For each combination of the major knobs, the schedule that the estimate likes best. The best comes first.
   [[nodiscard]] std::vector<Candidate> seeds() const;
-  // `seed`, with those of `model`'s knob values that are legal here.
+  // `seed`, with the legal knob values that are nearest to `model`'s.
   [[nodiscard]] Schedule most_like(const Schedule& model, Schedule seed) const;
   // The schedules that differ from `schedule` in one knob.
   [[nodiscard]] std::vector<Candidate> neighbours(const Schedule& schedule) const;
@@ -46,7 +52,7 @@ class Space {
   const Algorithm* algorithm_;
   Problem problem_;
   Machine machine_;
-  double most_growth_;
+  SearchLimits limits_;
   std::vector<Knob> knobs_;
 };
 

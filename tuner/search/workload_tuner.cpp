@@ -8,17 +8,16 @@
 #include "runtime/problem/text.h"
 #include "tuner/measure/failure.h"
 #include "tuner/search/budget.h"
+#include "tuner/search/precedents.h"
 
 namespace tilesmith {
 namespace {
 
-double seconds_until(Deadline deadline) { return -seconds_since(deadline); }
-
-// Each problem's part of the workload's time. It times the generic kernels for a tenth of the budget at most,
-// the likeliest to matter first, and scales the guesses for the rest by those.
+// Each problem's part of the workload's time. It times the generic kernels for a twentieth of the budget at
+// most, the likeliest to matter first, and scales the guesses for the rest by those.
 std::vector<double> survey(const TuningContext& context, const Workload& workload,
                            const std::vector<KernelSpec>& generic, Deadline deadline) {
-  const Deadline end = deadline_in(workload.size() == 1 ? 0 : seconds_until(deadline) / 10);
+  const Deadline end = deadline_in(workload.size() == 1 ? 0 : seconds_until(deadline) / 20);
   std::vector<double> seconds;
   for (const auto& [problem, count, name] : workload)
     seconds.push_back(guessed_seconds(problem.key) * static_cast<double>(count));
@@ -38,11 +37,33 @@ std::vector<double> survey(const TuningContext& context, const Workload& workloa
   return seconds;
 }
 
+// Tunes each of a range's pieces, or a problem that has none. Each new winner joins `winners`.
+void tune_pieces(TuningContext context, const Problem& problem, const std::vector<KernelSpec>& generic,
+                 std::vector<Winner>& winners, double seconds) {
+  const Deadline deadline = deadline_in(seconds);
+  const std::vector<Problem> pieces = pieces_of(problem);
+  for (size_t done = 0; done < pieces.size() && (done == 0 || seconds_until(deadline) > 0); ++done) {
+    const Problem& piece = pieces[done];
+    // The whole range chooses the weights' layout for all, and gets a double share.
+    const double extra = done == 0 ? 1 : 0;
+    const double share = (1 + extra) / (static_cast<double>(pieces.size() - done) + extra);
+    if (pieces.size() > 1) context.progress << fmt::format(" Up to {}:\n", most_of(piece));
+    if (!ProblemTuner(context, piece, generic).tune(share * seconds_until(deadline), winners))
+      context.progress
+          << "  skipped: --algorithm, --max-weight-growth or a wider range's weights leave it no schedule\n";
+    const auto winner = context.database.winner(piece, target_for(piece.key, context.cpu));
+    if (winner) winners.push_back(*winner);
+    if (done > 0) continue;
+    if (!winner || is_stale(piece, winner->trial)) return;
+    context.limits.weight_layout = weight_layout(piece.key, winner->trial.schedule).name;
+  }
+}
+
 }  // namespace
 
 void check_memory(const Workload& workload, int64_t memory_limit) {
   for (const WorkloadEntry& entry : workload) {
-    if (const int64_t bytes = measuring_bytes(entry.problem.key); bytes > memory_limit) {
+    if (const int64_t bytes = measuring_bytes(entry.problem); bytes > memory_limit) {
       unsupported(
           "'{}' is too large for memory: measuring it takes {} MiB, and the limit is {} MiB (tune's "
           "--memory-limit)",
@@ -62,14 +83,17 @@ void check_algorithm(const Workload& workload, const std::string& algorithm) {
            fmt::join(known, ", "));
 }
 
-int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline) {
+int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline,
+                  const std::function<void(const WorkloadEntry&)>& note_finished) {
   const std::vector<KernelSpec> generic = generic_kernels(context.compiler.installation());
   std::set<std::string> targets;
   for (const WorkloadEntry& entry : workload) targets.insert(target_for(entry.problem.key, context.cpu).name());
   context.progress << fmt::format("Tuning {} problem(s) for {:.0f} s on {}\n", workload.size(),
                                   seconds_until(deadline), fmt::join(targets, " and on "));
   const std::vector<double> times = survey(context, workload, generic, deadline);
-  const std::vector<double> shares = budget_shares(times, seconds_until(deadline));
+  const std::vector<double> shares = budget_shares(times, seconds_until(deadline), [&](size_t i) {
+    return static_cast<double>(pieces_of(workload[i].problem).size());
+  });
   std::vector<size_t> order = by_falling(shares);
   if (std::erase_if(order, [&](size_t i) { return shares[i] == 0; }) > 0) {
     double covered = 0;
@@ -80,6 +104,9 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
         order.size(), 100 * covered / std::reduce(times.begin(), times.end()), workload.size() - order.size());
   }
 
+  std::vector<Winner> winners = context.database.winners();
+  std::ranges::copy(context.claims, std::back_inserter(winners));
+  std::ranges::move(shipped_winners(context.compiler.installation()), std::back_inserter(winners));
   double shares_left = 1;
   int failed = 0;
   for (size_t done = 0; done < order.size(); ++done) {
@@ -94,8 +121,8 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
     context.progress << fmt::format("[{}/{}] {}{}{} ({:.1f} s)\n", done + 1, order.size(), name,
                                     name.empty() ? "" : ": ", to_text(problem), seconds);
     try {
-      if (!ProblemTuner(context, problem, generic).tune(seconds))
-        context.progress << "  skipped: --algorithm or --max-weight-growth leaves it no schedule\n";
+      tune_pieces(context, problem, generic, winners, seconds);
+      note_finished(workload[order[done]]);
     } catch (const KernelFailure& failure) {
       context.progress << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
       ++failed;

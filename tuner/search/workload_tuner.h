@@ -11,6 +11,8 @@ void check_memory(const Workload& workload, int64_t memory_limit);
 void check_algorithm(const Workload& workload, const std::string& algorithm);
 
 // Tunes until `deadline`, the costliest problem first. Returns how many problems failed.
-int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline);
+int tune_workload(
+    const TuningContext& context, const Workload& workload, Deadline deadline,
+    const std::function<void(const WorkloadEntry&)>& note_finished = [](const WorkloadEntry&) {});
 
 }  // namespace tilesmith

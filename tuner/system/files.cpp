@@ -23,6 +23,18 @@ void write_file(const fs::path& file, std::string_view text) {
   }
 }
 
+void replace_file(const fs::path& file, std::string_view text) {
+  if (!fs::is_regular_file(file)) {
+    write_file(file, text);
+    return;
+  }
+  const fs::path real = fs::canonical(file);
+  const TemporaryFolder staged(real.parent_path());
+  write_file(staged.path() / "new", text);
+  fs::permissions(staged.path() / "new", fs::status(real).permissions());
+  fs::rename(staged.path() / "new", real);
+}
+
 void check_output_folder(const fs::path& folder) {
   if (folder.empty()) reject("the output folder has no name");
   fs::path existing = fs::absolute(folder);

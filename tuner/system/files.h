@@ -12,6 +12,8 @@ namespace fs = std::filesystem;
 // Empty if it cannot be read.
 std::string read_file(const fs::path& file);
 void write_file(const fs::path& file, std::string_view text);
+// The same, but a failure leaves an earlier file whole.
+void replace_file(const fs::path& file, std::string_view text);
 
 // Throws unless files could be written to `folder`. Leaves nothing behind.
 void check_output_folder(const fs::path& folder);

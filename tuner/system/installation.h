@@ -12,6 +12,8 @@ struct Installation {
         measure_worker(root / "bin/tilesmith-measure"),
         data(root / "share/tilesmith") {}
 
+  [[nodiscard]] fs::path program() const { return prefix / "bin/tilesmith"; }
+  [[nodiscard]] fs::path page_writer() const { return prefix / "bin/tilesmith-page"; }
   [[nodiscard]] fs::path kit_runner() const { return prefix / "bin/tilesmith-kit"; }
   [[nodiscard]] fs::path onnx_reader() const { return prefix / "bin/tilesmith-onnx"; }
   [[nodiscard]] fs::path schedules() const { return data / "schedules"; }

@@ -48,6 +48,10 @@ Deadline deadline_in(double seconds) {
          std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(std::min(seconds, 1e9)));
 }
 
+double seconds_until(Deadline deadline) {
+  return std::chrono::duration<double>(deadline - Deadline::clock::now()).count();
+}
+
 Process::Process(const std::vector<std::string>& command, int64_t memory_limit) : program_(command[0]) {
   std::vector<const char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -73,18 +77,34 @@ void Process::write_line(const std::string& line) const {
   dprintf(input_, "%s\n", line.c_str());
 }
 
+void Process::listen_to(const std::vector<Process*>& processes) {
+  throw_if_interrupted();
+  std::vector<pollfd> outputs;
+  outputs.reserve(processes.size());
+  for (const Process* process : processes) outputs.push_back({.fd = process->output_, .events = POLLIN});
+  if (poll(outputs.data(), outputs.size(), 20) <= 0) return;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].revents == 0) continue;
+    std::array<char, 4096> bytes{};
+    const ssize_t count = read(outputs[i].fd, bytes.data(), bytes.size());
+    processes[i]->has_ended_ = count == 0;
+    processes[i]->unread_.append(bytes.data(), std::max<ssize_t>(count, 0));
+  }
+}
+
+void Process::pause() const {
+  kill(-pid_, SIGSTOP);
+  siginfo_t unused{};
+  waitid(P_PID, pid_, &unused, WSTOPPED | WEXITED | WNOWAIT);
+}
+
+void Process::resume() const { kill(-pid_, SIGCONT); }
+
 std::optional<std::string> Process::read_line(Deadline deadline) {
   while (unread_.find('\n') == std::string::npos && !has_ended_) {
-    throw_if_interrupted();
-    pollfd readable{.fd = output_, .events = POLLIN};
-    if (poll(&readable, 1, 50) > 0) {
-      std::array<char, 4096> bytes{};
-      const ssize_t count = read(output_, bytes.data(), bytes.size());
-      has_ended_ = count == 0;
-      unread_.append(bytes.data(), std::max<ssize_t>(count, 0));
-    } else if (Deadline::clock::now() > deadline) {
-      return std::nullopt;
-    }
+    const size_t before = unread_.size();
+    listen_to({this});
+    if (unread_.size() == before && !has_ended_ && Deadline::clock::now() > deadline) return std::nullopt;
   }
   if (unread_.empty()) return std::nullopt;
   std::string line = unread_.substr(0, unread_.find('\n'));
@@ -116,19 +136,27 @@ Exit Process::finish() {
   return {.succeeded = status == 0, .description = fmt::format("exit status {}", WEXITSTATUS(status))};
 }
 
-Exit run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit) {
-  const Deadline deadline = deadline_in(seconds);
-  Process process(command, memory_limit);
+Exit Process::wait(Deadline deadline) {
   std::string output;
-  while (const auto line = process.read_line(deadline)) output += output.size() < 4000 ? *line + "\n" : "";
-  Exit exit = process.finish();
+  while (const auto line = read_line(deadline)) output += output.size() < 4000 ? *line + "\n" : "";
+  Exit exit = finish();
   exit.description.insert(0, output);
   return exit;
 }
 
-void run_tool(const std::vector<std::string>& command) {
-  const Exit exit = run_command(command, 3600);
-  if (!exit.succeeded) throw std::runtime_error(fmt::format("{} failed: {}", command[0], exit.description));
+Exit run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit) {
+  return Process(command, memory_limit).wait(deadline_in(seconds));
+}
+
+std::string run_tool(const std::vector<std::string>& command) {
+  const Deadline deadline = deadline_in(3600);
+  Process process(command);
+  std::string output;
+  while (const auto line = process.read_line(deadline)) output += *line + "\n";
+  const Exit exit = process.finish();
+  if (!exit.succeeded)
+    throw std::runtime_error(fmt::format("{} failed: {}{}", command[0], output, exit.description));
+  return output;
 }
 
 }  // namespace tilesmith

@@ -10,6 +10,7 @@ namespace tilesmith {
 
 using Deadline = std::chrono::steady_clock::time_point;
 Deadline deadline_in(double seconds);
+double seconds_until(Deadline deadline);
 
 struct Exit {
   bool succeeded = false;
@@ -29,8 +30,16 @@ class Process {
   void write_line(const std::string& line) const;
   // Nothing once the output ends or the deadline passes. Throws Interrupted.
   std::optional<std::string> read_line(Deadline deadline);
+  // Takes in what any of them writes within a moment. Throws Interrupted.
+  static void listen_to(const std::vector<Process*>& processes);
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  // It takes no CPU time from when pause() returns.
+  void pause() const;
+  void resume() const;
   // Kills the child unless its output has ended. Throws if it never started.
   Exit finish();
+  // Waits until the deadline, and finishes. The description begins with the child's output.
+  Exit wait(Deadline deadline);
 
  private:
   int reap();
@@ -46,7 +55,7 @@ class Process {
 // Runs a command to its end. A failure's description includes its output.
 Exit run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit = 0);
 
-// Runs a build tool, and throws if it fails.
-void run_tool(const std::vector<std::string>& command);
+// Runs a tool and gives its output, or throws if it fails.
+std::string run_tool(const std::vector<std::string>& command);
 
 }  // namespace tilesmith

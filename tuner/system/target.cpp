@@ -8,6 +8,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/cuda/resources.h"
+#include "runtime/error.h"
 
 namespace tilesmith {
 
@@ -29,6 +30,14 @@ std::string host_cpu() {
 }
 
 Target gpu_target() { return {cuda::current_device_name(), Isa::cuda, 1}; }
+
+bool is_here(const Target& target) try {
+  if (target.isa == Isa::cuda) return target == gpu_target();
+  static const std::string cpu = host_cpu();
+  return target.processor == cpu && can_run(host_isa(), target.isa);
+} catch (const Error&) {  // There is no GPU.
+  return false;
+}
 
 Machine host_machine(const Target& target) {
   Machine machine{.isa = target.isa, .threads = target.threads};

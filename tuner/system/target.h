@@ -13,12 +13,15 @@ struct Target {
   int threads = 1;
 
   [[nodiscard]] std::string name() const;
+  auto operator<=>(const Target&) const = default;
 };
 
 std::string host_cpu();
 // Throws where there is no GPU.
 Target gpu_target();
 inline Target target_for(const Key& key, const Target& cpu) { return is_on_gpu(key) ? gpu_target() : cpu; }
+// Whether this machine has its processor and its instructions.
+bool is_here(const Target& target);
 Machine host_machine(const Target& target);
 // For a measuring worker.
 int64_t default_memory_limit();

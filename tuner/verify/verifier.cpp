@@ -7,8 +7,8 @@
 
 namespace tilesmith {
 
-Verifier::Verifier(const Problem& problem) : problem_(problem) {
-  for (const Draw draw : draws_for(problem.key)) {
+Verifier::Verifier(const Problem& problem, const std::vector<Draw>& draws) : problem_(problem) {
+  for (const Draw draw : draws) {
     TestCase test = make_test_case(problem, draw);
     Check check = test.make_check();
     PlacedCase placed(problem.key, test, Drawer(problem.key, draw).buffer(operands_of(problem.key).out));

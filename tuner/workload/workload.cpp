@@ -14,11 +14,6 @@ namespace {
 
 constexpr int64_t max_count = 1'000'000'000'000;
 
-// Says where an error in `body` was found.
-void at(const std::string& place, const auto& body) try { body(); } catch (const Error& error) {
-  throw Error(error.status(), place + ": " + error.what());
-}
-
 std::string extension_of(const std::string& source) {
   return lower_case(fs::path(source).extension().string());
 }
@@ -108,7 +103,7 @@ class WorkloadReader {
     const int64_t count = parse_integer("count", line.take("count").value_or("1"), 1, max_count);
     std::string name = line.take("name").value_or("");
     const Problem problem = parse_problem(std::move(line));
-    const auto [position, is_new] = positions_.try_emplace({problem.key, problem.accuracy}, workload_.size());
+    const auto [position, is_new] = positions_.try_emplace(identity_of(problem), workload_.size());
     if (is_new) workload_.push_back({problem, 0, std::move(name)});
     workload_[position->second].count += count;
     ++lines_added_;
@@ -120,7 +115,7 @@ class WorkloadReader {
   Line overrides_;
   std::set<std::string> overridden_;
   Workload workload_;
-  std::map<std::pair<Key, Accuracy>, size_t> positions_;
+  std::map<Identity, size_t> positions_;
   size_t lines_added_ = 0;
 };
 

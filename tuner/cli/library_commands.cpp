@@ -1,0 +1,79 @@
+// The commands that build kernels for use elsewhere, and that try a library out.
+#include <iostream>
+
+#include "runtime/cpu.h"
+#include "runtime/error.h"
+#include "runtime/problem/text.h"
+#include "tuner/cli/commands.h"
+#include "tuner/kit/kit.h"
+#include "tuner/library/library.h"
+#include "tuner/report/audit.h"
+#include "tuner/report/bench.h"
+#include "tuner/search/renewal.h"
+#include "tuner/search/workload_tuner.h"
+
+namespace tilesmith {
+namespace {
+
+fs::path library_to_load(const fs::path& folder) {
+  fs::path file = shared_library_in(fs::absolute(folder));
+  if (!fs::exists(file)) reject("{} holds no library: there is no {}", folder.string(), file.string());
+  unsetenv("TILESMITH_LOG");  // Else replaying a log would lengthen it.
+  return file;
+}
+
+}  // namespace
+
+int build_command(const Options& options) {
+  const Workload workload = workload_of(options);
+  build_library(options, workload, recorded_winners(options), Compiler(Installation()));
+  return 0;
+}
+
+int bench_command(const Options& options) {
+  const Workload workload = workload_of(options);
+  check_memory(workload, default_memory_limit());
+  const TemporaryFolder temporary;
+  if (!options.library) {
+    const Compiler compiler{Installation()};
+    const Selection selection{.workload = workload, .generic = GenericChoice::workload};
+    const std::vector<Winner> winners =
+        renewed(selected_winners(selection, recorded_winners(options), std::cerr), compiler, std::cerr);
+    write_library(select_kernels(selection, winners, generic_kernels(Installation()), std::cerr), compiler,
+                  temporary.path());
+  }
+  const BuiltLibrary library(library_to_load(options.library.value_or(temporary.path())));
+  library.set_threads(options.threads.value_or(0));
+  print_bench(library, workload, options.json, std::cout);
+  return 0;
+}
+
+int verify_command(const Options& options) {
+  const Workload workload = workload_of(options);
+  check_memory(workload, default_memory_limit());
+  const fs::path file = library_to_load(*options.library);
+  const AuditOrder order{file, read_contents(*options.library), workload, options.tolerance_percent / 100};
+  audit(order, Compiler(Installation()), std::cout, std::cerr);
+  return 0;
+}
+
+int kit_command(const Options& options) {
+  const KitOrder order{
+      workload_of(options),      parse_isa(*options.isa), is_for_gpu(options) ? 1 : options.threads,
+      options.processor,         options.candidates,      limits_of(options),
+      parse_cache(options.cache)};
+  for (const WorkloadEntry& entry : order.workload) {
+    if (is_on_gpu(entry.problem.key) && order.isa != Isa::cuda)
+      reject("'{}' needs a kit of its own, with --isa cuda", to_text(entry.problem));
+  }
+  check_algorithm(order.workload, order.limits.algorithm);
+  check_output_folder(*options.output);
+  std::optional<Database> history;
+  if (fs::exists(database_file(options))) history.emplace(database_file(options), Database::Access::read);
+  write_kit(order, history ? &*history : nullptr, Compiler(Installation()), *options.output, std::cerr);
+  std::cerr << fmt::format("Wrote a kit to {}. Copy it to the target machine, and start its `run` there.\n",
+                           *options.output);
+  return 0;
+}
+
+}  // namespace tilesmith

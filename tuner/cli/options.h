@@ -1,0 +1,67 @@
+// The command line's values, and what several commands make of them.
+#pragma once
+
+#include "tuner/library/compiler.h"
+#include "tuner/library/selection.h"
+#include "tuner/report/filter.h"
+#include "tuner/search/space.h"
+
+namespace tilesmith {
+
+inline constexpr const char* default_database = "tilesmith.db";
+
+// Each command reads those that it declares.
+struct Options {
+  std::vector<std::string> workloads;
+  std::vector<std::string> overrides;
+  std::vector<std::string> dimensions;
+  std::optional<std::string> database;
+  std::vector<std::string> schedules;
+  std::optional<std::string> output;
+  GenericChoice generic = GenericChoice::all;
+  Architecture architecture = Architecture::x86_64;
+  std::optional<std::string> cpu;
+  std::optional<std::string> gpu;
+  std::optional<double> max_library_mib;
+  std::optional<std::string> processor;
+  size_t candidates = 24;
+  std::vector<std::string> sources;
+  std::optional<std::string> isa;
+  std::optional<int> threads;
+  std::optional<double> budget;
+  std::optional<int64_t> memory_limit_mib;
+  std::string algorithm;
+  std::string cache{to_text(default_cache)};
+  double max_weight_growth = std::numeric_limits<double>::infinity();
+  bool is_exhaustive = false;
+  std::optional<std::string> shard;
+  std::optional<std::string> checkpoint;
+  std::optional<int> slurm_shards;
+  std::vector<std::string> sbatch_options;
+  std::string operation;
+  std::vector<std::string> sizes;
+  std::string target;
+  bool wants_trials = false;
+  bool wants_rules = false;
+  std::optional<std::string> library;
+  double tolerance_percent = 20;
+  std::vector<std::string> command;
+  bool takes_darknet = false;
+  bool json = false;
+  bool csv = false;
+};
+
+fs::path database_file(const Options& options);
+bool is_for_gpu(const Options& options);
+SearchLimits limits_of(const Options& options);
+// `--isa cuda` puts every problem on the GPU.
+Workload workload_of(const Options& options);
+Filter filter_of(const Options& options, const Workload& workload);
+
+// The database's, and those of --schedules, which take the default database's place.
+std::vector<Winner> recorded_winners(const Options& options);
+// Builds into --output.
+void build_library(const Options& options, const Workload& workload, const std::vector<Winner>& winners,
+                   const Compiler& compiler);
+
+}  // namespace tilesmith

@@ -1,0 +1,82 @@
+// Gathers the figures. Matplotlib draws them, in page_writer/.
+#include "tuner/report/page.h"
+
+#include <nlohmann/json.hpp>
+
+#include "runtime/dispatch.h"
+#include "runtime/problem/text.h"
+#include "tuner/system/process.h"
+
+namespace tilesmith {
+namespace {
+
+using nlohmann::json;
+
+json layer_of(const Database& database, const WorkloadEntry& entry, const Winner& winner) {
+  const auto& [problem, target, trial, time, run] = winner;
+  const Limits limits = database.limits(problem, target).value_or(Limits());
+  // Each run goes on where the one before it stopped.
+  json progress = json::array();
+  double earlier = 0;
+  const std::vector<Step> steps = database.steps(problem, target);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (i > 0 && steps[i].run != steps[i - 1].run) earlier += steps[i - 1].elapsed;
+    if (const auto speedup = steps[i].speedup) progress.push_back({earlier + steps[i].elapsed, *speedup});
+  }
+  return {{"name", entry.name},
+          {"problem", to_text(has_range(problem) ? problem : entry.problem)},
+          {"count", entry.count},
+          {"schedule", (trial.is_generic           ? "(generic) "
+                        : is_stale(problem, trial) ? "(stale) "
+                                                   : "") +
+                           to_text(trial.schedule)},
+          {"before", time.seconds / time.ratio},
+          {"after", time.seconds},
+          {"flops", timed_flops(problem)},
+          {"bytes", timed_bytes(problem)},
+          {"peak", limits.flops_per_second},
+          {"bandwidth", limits.bytes_per_second},
+          {"progress", progress}};
+}
+
+json part_of(const Database& database, const Workload& workload, const Target& target,
+             const std::vector<Winner>& winners) {
+  json layers = json::array();
+  json untuned = json::array();
+  for (const WorkloadEntry& entry : workload) {
+    const size_t before = layers.size();
+    for (const Problem& piece : pieces_of(entry.problem)) {
+      const Winner* best = nullptr;
+      for (const Winner& winner : winners) {
+        const auto rank = [](const Winner& one) {
+          return std::pair(has_range(one.problem) ? most_of(one.problem) : 0, one.measurement.ratio);
+        };
+        if (can_serve({pattern_of(winner.problem), winner.problem.accuracy, target.isa}, piece, target.isa) &&
+            (best == nullptr || rank(winner) < rank(*best)))
+          best = &winner;
+      }
+      if (best != nullptr) layers.push_back(layer_of(database, entry, *best));
+    }
+    if (layers.size() == before) untuned.push_back(to_text(entry.problem));
+  }
+  for (const Winner& winner : winners) {
+    if (workload.empty()) layers.push_back(layer_of(database, {winner.problem}, winner));
+  }
+  return {{"target", target.name()}, {"layers", layers}, {"untuned", untuned}};
+}
+
+}  // namespace
+
+std::string report_page(const Database& database, const Workload& workload, const std::vector<Winner>& winners,
+                        const Installation& installation) {
+  std::map<Target, std::vector<Winner>> by_target;
+  for (const Winner& winner : winners) by_target[winner.target].push_back(winner);
+  json parts = json::array();
+  for (const auto& [target, own] : by_target) parts.push_back(part_of(database, workload, target, own));
+  const TemporaryFolder folder;
+  write_file(folder.path() / "figures.json", parts.dump(-1, ' ', false, json::error_handler_t::replace));
+  run_tool({installation.page_writer(), folder.path() / "figures.json", folder.path() / "page.html"});
+  return read_file(folder.path() / "page.html");
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,55 @@
+#include "tuner/search/history.h"
+
+#include "tuner/measure/contest.h"
+
+namespace tilesmith {
+namespace {
+
+// A schedule this far behind the search's leader will not catch up.
+constexpr double out_of_reach = 1.12;
+
+void add_once(std::vector<Schedule>& schedules, const Schedule& schedule) {
+  if (std::ranges::count(schedules, schedule) == 0) schedules.push_back(schedule);
+}
+
+}  // namespace
+
+std::optional<double> recall_trials(const Database& database, const Problem& problem, const Target& target,
+                                    Cache cache, Search& search) {
+  std::optional<double> best;
+  for (const auto& [trial, measurement] : database.trials(problem, target, cache)) {
+    if (trial.is_generic || is_stale(problem, trial) || trial.status == "killed" ||
+        trial.status == "out_of_memory" || (!trial.has_failed() && !measurement))
+      continue;
+    const bool is_in_space =
+        search.record(trial.schedule, measurement ? std::optional(measurement->ratio) : std::nullopt);
+    if (is_in_space && measurement) best = std::min(best.value_or(measurement->ratio), measurement->ratio);
+  }
+  return best;
+}
+
+bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& limits) {
+  return standing && !is_stale(standing->problem, standing->trial) &&
+         !limits.admit_weights(standing->problem.key, standing->trial.schedule);
+}
+
+std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
+                                      const SearchLimits& limits, const Search& search) {
+  std::vector<Schedule> schedules;
+  const auto defend = [&](const Winner& winner) {
+    if (winner.trial.is_generic || is_ruled_out(winner, limits)) return;
+    const auto schedule = is_stale(winner.problem, winner.trial) ? search.most_like(winner.trial.schedule)
+                                                                 : winner.trial.schedule;
+    if (schedule) add_once(schedules, *schedule);
+  };
+  if (standing) defend(*standing);
+  std::ranges::for_each(claims, defend);
+  return schedules;
+}
+
+std::vector<Schedule> choose_finalists(std::vector<Schedule> defenders, const Search& search) {
+  for (const Schedule& schedule : search.fastest(finalists, out_of_reach)) add_once(defenders, schedule);
+  return defenders;
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,68 @@
+#include "tuner/search/renewal.h"
+
+#include <map>
+
+#include "runtime/problem/text.h"
+#include "tuner/search/workload_tuner.h"
+
+namespace tilesmith {
+namespace {
+
+using Places = std::map<std::pair<Target, std::string>, std::vector<Winner>>;
+
+Places by_place(const std::vector<Winner>& winners) {
+  Places places;
+  for (const Winner& winner : winners) {
+    std::vector<Winner>& rivals = places[{winner.target, to_text(winner.problem)}];
+    const auto is_same = [&](const Winner& rival) {
+      return trial_id(rival.problem, rival.target, rival.trial) ==
+             trial_id(winner.problem, winner.target, winner.trial);
+    };
+    if (std::ranges::none_of(rivals, is_same)) rivals.push_back(winner);
+  }
+  return places;
+}
+
+}  // namespace
+
+std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler,
+                                  Database& database, std::ostream& log) {
+  const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
+  std::vector<Winner> foreign;
+  for (const auto& [place, rivals] : by_place(claims)) {
+    const auto& [target, text] = place;
+    if (!is_here(target)) {
+      foreign.insert(foreign.end(), rivals.begin(), rivals.end());
+      continue;
+    }
+    check_memory({{rivals[0].problem}}, default_memory_limit());
+    log << fmt::format("Verifying and timing '{}' again, on {}\n", text, target.name());
+    const TuningContext context{.compiler = compiler,
+                                .database = database,
+                                .progress = log,
+                                .cpu = target,
+                                .memory_limit = default_memory_limit(),
+                                .cache = rivals[0].measurement.cache,
+                                .claims = rivals};
+    ProblemTuner(context, rivals[0].problem, generic).settle();
+  }
+  return foreign;
+}
+
+std::vector<Winner> renewed(const std::vector<Winner>& winners, const Compiler& compiler, std::ostream& log) {
+  std::vector<Winner> sure;
+  std::vector<Winner> unsure;
+  for (const auto& [place, rivals] : by_place(winners)) {
+    const bool is_sure = rivals.size() == 1 && !is_stale(rivals[0].problem, rivals[0].trial);
+    std::ranges::copy(rivals, std::back_inserter(is_sure ? sure : unsure));
+  }
+  if (unsure.empty()) return sure;
+  const TemporaryFolder folder;
+  Database scratch(folder.path() / "renewed.db", Database::Access::scratch);
+  scratch.begin_run(new_run());
+  std::ranges::move(settle_claims(unsure, compiler, scratch, log), std::back_inserter(sure));
+  std::ranges::move(scratch.winners(), std::back_inserter(sure));
+  return sure;
+}
+
+}  // namespace tilesmith

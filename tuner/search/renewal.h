@@ -1,0 +1,16 @@
+// Winners that this build cannot vouch for are verified and timed again.
+#pragma once
+
+#include "tuner/search/problem_tuner.h"
+
+namespace tilesmith {
+
+// For each problem and target among `claims` that this machine has: verifies their schedules, races them
+// against the generic kernel and the database's winner, and records the outcome. Gives back the other claims.
+std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler,
+                                  Database& database, std::ostream& log);
+
+// `winners`, with those settled that are stale or that claim the same place. It records nothing.
+std::vector<Winner> renewed(const std::vector<Winner>& winners, const Compiler& compiler, std::ostream& log);
+
+}  // namespace tilesmith
