@@ -55,7 +55,9 @@ WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
 }
 
 bool fits_growth(const Key& key, const Schedule& schedule, double most_growth) {
-  return std::isinf(most_growth) || weight_layout(key, schedule).growth <= most_growth * (1 + 1e-9);
+  if (std::isinf(most_growth)) return true;
+  const auto layout = find_algorithm(key, schedule.word)->weight_layout;
+  return layout == nullptr || layout(key, schedule).growth <= most_growth * (1 + 1e-9);
 }
 
 std::string_view halide_version() { return TILESMITH_HALIDE_VERSION; }

@@ -21,7 +21,7 @@ class Evidence : public InFolder {
     database.begin_run(new_run());
     record(product, {host_cpu(), host_isa(), 1}, "packed", "unrolled");
     record(product, {odd_processor, Isa::avx2, 11}, "unrolled", "packed");
-    record(layer, {host_cpu(), host_isa(), 1}, "direct", "implicit");
+    record(layer, {host_cpu(), host_isa(), 1}, "direct", "im2col");
   }
 
   // The winner takes 1 ms, the loser 1.5 and the generic kernel 2. The arithmetic takes 0.8 at the peak.
@@ -66,7 +66,7 @@ TEST_F(Evidence, QueryFilters) {
   EXPECT_THAT(field("algorithm", "--target 'hyperlink, AVX2, 11 threads'"), UnorderedElementsAre("unrolled"));
   EXPECT_THAT(field("problem", "--algorithm direct"), UnorderedElementsAre(layer));
   EXPECT_THAT(field("status", "--trials '" + layer + "'"), testing::ElementsAre("ok", "ok", "ok", "wrong"));
-  EXPECT_THAT(field("status", "--trials '" + layer + "' --algorithm implicit"),
+  EXPECT_THAT(field("status", "--trials '" + layer + "' --algorithm im2col"),
               testing::ElementsAre("ok", "wrong"));
   refuses("tilesmith query --operation gem", "gem");
   refuses("tilesmith query --size depth=3", "no operation has");

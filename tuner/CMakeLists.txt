@@ -37,6 +37,7 @@ list(FILTER sources EXCLUDE REGEX "/(records|table).cpp")
 add_library(tilesmith_tuner STATIC ${sources} kit/kit.cpp kit/merge.cpp)
 target_link_libraries(tilesmith_tuner PUBLIC tilesmith_generators tilesmith_testbed SQLiteCpp PkgConfig::plumbing)
 target_compile_options(tilesmith_tuner PRIVATE -O1)
+set_source_files_properties(search/forecast.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 target_precompile_headers(tilesmith_tuner PRIVATE <algorithm> <chrono> <complex> <filesystem> <fmt/format.h> <functional>
   <map> <nlohmann/json.hpp> <random> <ranges> <set>)
 

@@ -40,10 +40,9 @@ Target read_target(const SQLite::Statement& row) {
   return {row.getColumn("processor"), parse_isa(row.getColumn("isa").getString()), row.getColumn("threads")};
 }
 
-std::optional<Winner> find_winner(SQLite::Statement& row, const Problem& problem, const std::string& text,
-                                  const Target& target) {
+std::optional<Winner> find_winner(SQLite::Statement& row, const Problem& problem, const std::string& text, const Target& target, const std::string& target_name) {
   row.reset();
-  SQLite::bind(row, text, target.name());
+  SQLite::bind(row, text, target_name);
   if (!row.executeStep()) return std::nullopt;
   return Winner{problem, target, read_trial(row), read_measurement(row), row.getColumn("run")};
 }
@@ -108,13 +107,13 @@ std::optional<Limits> Database::limits(const Problem& problem, const Target& tar
 
 std::optional<Winner> Database::winner(const Problem& problem, const Target& target) const {
   SQLite::Statement row(*sqlite_, select_winner);
-  return find_winner(row, problem, to_text(problem), target);
+  return find_winner(row, problem, to_text(problem), target, target.name());
 }
 
 std::vector<Winner> Database::winners(
     const std::function<bool(const Problem&, const Target&)>& is_wanted) const {
   SQLite::Statement keys(*sqlite_,
-                         "SELECT problem, processor, isa, threads FROM winners JOIN targets ON name = target "
+                         "SELECT problem, name, processor, isa, threads FROM winners JOIN targets ON name = target "
                          "ORDER BY target, problem");
   SQLite::Statement row(*sqlite_, select_winner);
   std::vector<Winner> winners;
@@ -123,7 +122,7 @@ std::vector<Winner> Database::winners(
     const Problem problem = parse_problem(text);
     const Target target = read_target(keys);
     if (is_wanted && !is_wanted(problem, target)) continue;
-    auto winner = find_winner(row, problem, text, target);
+    auto winner = find_winner(row, problem, text, target, keys.getColumn("name"));
     if (!winner)
       reject("cannot use the database {}: it is damaged, and lacks the winner of '{}'", sqlite_->getFilename(),
              text);

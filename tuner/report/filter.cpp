@@ -29,12 +29,11 @@ std::vector<Pattern> patterns_of(const std::string& name, const std::vector<std:
 
 void check_algorithm_name(const std::string& name) {
   std::set<std::string_view> known;
-  for (const Operation* operation : operations()) {
-    for (const char* device : {"", " device=cuda"}) {
-      if (*device != 0 && !has_key(*operation, "device")) continue;
-      for (const Algorithm* algorithm :
-           algorithms_for(parse_pattern(parse_line(std::string(operation->name) + device)).low))
-        known.insert(algorithm->name);
+  for (int id = 0; id < std::ssize(operations()); ++id) {
+    for (const Device device : {on_cpu, on_cuda}) {
+      Key key{id};
+      key[device_field] = device;
+      for (const Algorithm* algorithm : algorithms_for(key)) known.insert(algorithm->name);
     }
   }
   if (!known.contains(name)) reject("there is no algorithm {:?}; there are {}", name, fmt::join(known, ", "));

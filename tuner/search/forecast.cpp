@@ -13,12 +13,13 @@ P(by_algorithm, 0.15);
 P(by_major_knob, 0.07);
 P(by_minor_knob, 0.03);
 P(by_combination, 0.05);
+P(most_alike, 0.8);
 P(decay, 1.5);
 
 double likeness(const Forecast::Point::Value& one, const Forecast::Point::Value& other) {
   if (one.index == other.index) return 1;
   if (!one.is_numeric || !other.is_numeric) return 0;
-  return std::exp(-decay * (std::abs(one.logs[0] - other.logs[0]) + std::abs(one.logs[1] - other.logs[1])));
+  return most_alike * std::exp(-decay * (std::abs(one.logs[0] - other.logs[0]) + std::abs(one.logs[1] - other.logs[1])));
 }
 
 double covariance(const Forecast::Point& one, const Forecast::Point& other) {
@@ -37,7 +38,7 @@ double covariance(const Forecast::Point& one, const Forecast::Point& other) {
 }
 
 double dot(const std::vector<double>& shorter, const std::vector<double>& other) {
-  return std::inner_product(shorter.begin(), shorter.end(), other.begin(), 0.0);
+  return std::transform_reduce(shorter.begin(), shorter.end(), other.begin(), 0.0);
 }
 
 }  // namespace

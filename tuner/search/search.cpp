@@ -14,6 +14,7 @@ P(reach, 3);      // The distance at which a precedent's weight has fallen by e.
 P(near, 2.6);     // A precedent within this distance is tried at once.
 P(optimism, 1);   // In standard deviations.
 P(noise, 0.03);
+P(patience, 24);
 P(climbs, 1);
 P(worst, 1.5);  // How badly a schedule loses beyond this says little of the others.
 P(start_bonus, 0.02);
@@ -139,12 +140,14 @@ std::optional<Search::Option> Search::most_promising() const {
     if (!tried_.contains(opener)) return option_of(opener);
   }
   const Forecast known = forecast();
+  // A longer search looks further afield.
+  const double deviations = optimism * std::sqrt(1 + static_cast<double>(tried_.size()) / patience);
   std::optional<Option> best;
   double best_hope = HUGE_VAL;
   const auto consider = [&](std::vector<Option> options) {
     for (Option& option : options) {
       const auto [mean, deviation] = known.guess({*option.space, option.schedule});
-      const double hope = option.expected + mean - optimism * deviation;
+      const double hope = option.expected + mean - deviations * deviation;
       if (hope < best_hope) std::tie(best, best_hope) = std::pair(std::move(option), hope);
     }
   };

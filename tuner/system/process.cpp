@@ -94,8 +94,11 @@ void Process::listen_to(const std::vector<Process*>& processes) {
 
 void Process::pause() const {
   kill(-pid_, SIGSTOP);
-  siginfo_t unused{};
-  waitid(P_PID, pid_, &unused, WSTOPPED | WEXITED | WNOWAIT);
+  // One that waits in vfork() is idle too, but never reports a stop.
+  const Deadline deadline = deadline_in(0.05);
+  siginfo_t report{};
+  while (waitid(P_PID, pid_, &report, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) == 0 && report.si_pid == 0 && seconds_until(deadline) > 0)
+    usleep(20);
 }
 
 void Process::resume() const { kill(-pid_, SIGCONT); }
