@@ -9,6 +9,17 @@
 #include "runtime/problem/text.h"
 
 namespace tilesmith {
+namespace {
+
+// A range's kernel was chosen on its larger sizes, and a generic one that won a range may not be this size's own.
+bool is_makeshift(const KernelTable& table, const KernelEntry& entry, const Problem& problem) {
+  const Pattern& sizes = entry.serves.pattern;
+  const auto is_same = [&](const KernelEntry& generic) { return generic.kernel.run == entry.kernel.run; };
+  return sizes.low != sizes.high && !has_range(problem) &&
+         (6 * flops_of(problem.key) < flops_of(sizes.high) || std::ranges::any_of(table.generic, is_same));
+}
+
+}  // namespace
 
 bool can_serve(const Eligibility& kernel, const Problem& problem, Isa isa) {
   return can_run(isa, kernel.isa) && kernel.accuracy <= problem.accuracy &&
@@ -33,9 +44,10 @@ const KernelEntry& choose_kernel(const KernelTable& table, const Problem& proble
   };
   std::ranges::for_each(std::ranges::equal_range(table.tuned, problem.key, {}, key_of), consider);
   std::ranges::for_each(table.ranged, consider);
-  if (best != nullptr) return *best;
+  if (best != nullptr && !is_makeshift(table, *best, problem)) return *best;
   if (const auto generic = std::ranges::find_if(table.generic, will_do); generic != table.generic.end())
     return *generic;
+  if (best != nullptr) return *best;
   unsupported("this library has no kernel for '{}' on {}; build it with --generic all", to_text(problem),
               to_text(isa));
 }

@@ -27,6 +27,7 @@ file(GLOB sources CONFIGURE_DEPENDS api/*_test.cpp)
 add_executable(api_tests ${sources})
 target_link_libraries(api_tests PRIVATE tilesmith_testbed GTest::gmock GTest::gtest_main "${library}")
 target_compile_options(api_tests PRIVATE -O0)
+target_precompile_headers(api_tests PRIVATE api/context.h <complex> <filesystem> <random>)
 add_dependencies(api_tests generic_library)
 
 file(GENERATE OUTPUT emulated-measure CONTENT "#!/bin/sh

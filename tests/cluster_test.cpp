@@ -69,6 +69,13 @@ TEST_F(Cluster, ACancelledShardKeepsItsTrialsAndARerunFinishesTheRest) {
   EXPECT_THAT(out, testing::EndsWith("winners|4\nt.db\n"));
 }
 
+TEST_F(Cluster, AShardsWinnerDisplacesOneThatItsLimitsRuleOut) {
+  EXPECT_EQ(on_slurm(R"sh(
+    tune() { tilesmith tune 'conv c=64 h=16 w=16 filters=64 size=3' --threads 1 --budget 0.5 "$@" >&2; }
+    tune --algorithm winograd; tune --algorithm direct --max-weight-growth 1.5 --slurm 3
+    sqlite3 tilesmith.db 'SELECT algorithm FROM winner_results')sh"), "direct\n");
+}
+
 TEST_F(Cluster, ARerunFollowsShardsThatOutlivedItAndAnInterruptCancelsThem) {
   EXPECT_THAT(on_slurm(R"sh(
     tilesmith tune w.txt --slurm 2 --sbatch=--partition=absent 2>&1 || echo "refused: $?"

@@ -88,7 +88,7 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
       problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
     if (isa == Isa::cuda && problem.key[type_field] != f32 && has_ending(problem.key)) continue;
-    if (isa == host_isa() && left % 3 == 0) problem = with_range(problem, random);
+    if (left % 3 == 0) problem = with_range(problem, random);
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces =
         spaces_for(problem, {.isa = isa, .threads = tuned_threads}, {std::string(algorithm->name)});

@@ -61,6 +61,20 @@ TEST_F(Faults, ACompilerCrashIsRecorded) {
   EXPECT_TRUE(tune(faulty("none", "kill -SEGV $$"), "compile_failed").is_generic);
 }
 
+TEST_F(Faults, ARangesKernelThatIsWrongOnlyAtAnUntimedSizeNeverWins) {
+  const Compiler compiler(faulty("edge"));
+  const Problem range = parse_problem("gemm m=1..5 n=4 k=4");
+  std::vector<Entrant> entrants = compiler.enter({generic_kernel_for(generic_kernels(built()), range, host_isa()),
+                                                  tuned_kernel(range, parse_line("packed"), host_isa(), 1)});
+  Contest contest(built().measure_worker, range, {}, entrants[0]);
+  contest.time_generic();
+  contest.measure(entrants[1]);
+  EXPECT_EQ(entrants[1].result.trial.status, "ok");
+  const Final final = contest.hold_final({entrants[1]}, 0, false);
+  EXPECT_EQ(final.results[1].trial.status, "wrong");
+  EXPECT_EQ(final.winner, 0);
+}
+
 TEST_F(Faults, AWorkerKilledFromOutsideCostsNoWinner) {
   Database database(path("t.db"), Database::Access::write);
   const Target target{"test", host_isa(), 1};

@@ -1,9 +1,10 @@
-// Stands in for a compiled candidate of `gemm m=4 n=4 k=4`, with the fault that FAULT names.
+// Stands in for a compiled candidate of `gemm m=4 n=4 k=4`, or of a range of m, with the fault that FAULT names.
 #include <unistd.h>
 
 #include <cstring>
 
 #include "runtime/kernel.h"
+#include "runtime/problem/gemm.h"
 
 #ifndef FAULT
 #define FAULT "none"
@@ -31,9 +32,10 @@ extern "C" int faulty_run(Scratch*, const KernelCall* call) {
   while (is("hang")) pause();
   if (is("aligned") && reinterpret_cast<uintptr_t>(c) % 16 != 0) __builtin_trap();
   if (is("overread")) c[0] = a[16];
-  for (int i = 0; i < 16; ++i) {
+  const int rows = (*call->key)[gemm::m];
+  for (int i = 0; i < 4 * rows; ++i) {
     float sum = 0;
-    for (int k = is("edge") && i == 15 ? 1 : 0; k < 4; ++k) sum += a[i / 4 * 4 + k] * b[k * 4 + i % 4];
+    for (int k = is("edge") && rows == 4 && i == 15 ? 1 : 0; k < 4; ++k) sum += a[i / 4 * 4 + k] * b[k * 4 + i % 4];
     c[i] = static_cast<float>(call->alpha.real() * sum + (is("reads_c") ? call->beta.real() * c[i] : 0));
   }
   return 0;

@@ -23,11 +23,11 @@ TEST(Range, ReadsBackAndEachSizeTakesItsOwnDefaults) {
 TEST(Range, ErrorsNameTheirCause) {
   for (const auto& [text, cause] :
        std::map<std::string, std::string>{{"gemm m=1..9 n=8 k=8 const=a", "the weights depend on it"},
-                                          {"gemm m=1 n=8 k=1..8", "k"},
+                                          {"gemm m=1 n=8 k=1..8", "k cannot be a range"},
                                           {"gemm m=1..4 n=1..8 k=8", "one size"},
-                                          {"gemm m=9..1 n=8 k=8", "m"},
+                                          {"gemm m=9..1 n=8 k=8", "runs backwards"},
                                           {"gemm m=0..9 n=8 k=8", "m must be"},
-                                          {"gemm m=1.. n=8 k=8", "m"},
+                                          {"gemm m=1.. n=8 k=8", "m must be a whole number"},
                                           {"gemm m=4 n=1..9 k=8 ldc=5", "ldc"},
                                           {"gemm m=1..2000000 n=1 k=1", "at most"}})
     EXPECT_THAT(error_of([text = text] { parse_problem(text); }), HasSubstr(cause)) << text;
@@ -62,6 +62,27 @@ TEST(Range, ASizeRunsOnTheNarrowestKernelThatCanReadThePlansWeights) {
   EXPECT_EQ(chosen(at_size(whole, 11), &ranged[2]), "whole");
 }
 
+TEST(Range, ASizeFarBelowAKernelsLargestTakesAGenericOneIfThereIsAny) {
+  const Problem whole = parse_problem("gemm m=1..90 n=8 k=8");
+  const auto run = [](auto...) { return 0; };
+  const std::vector<KernelEntry> ranged{{{pattern_of(whole), Accuracy::standard, Isa::avx2, 1}, {.run = run}, "whole"}};
+  const std::vector<KernelEntry> generic{{{parse_pattern(parse_line("gemm")), Accuracy::strict, Isa::avx2}, {}, "generic"}};
+  EXPECT_STREQ(choose_kernel({{}, generic, ranged}, at_size(whole, 15), Isa::avx2, 1).description, "whole");
+  EXPECT_STREQ(choose_kernel({{}, generic, ranged}, at_size(whole, 14), Isa::avx2, 1).description, "generic");
+  EXPECT_STREQ(choose_kernel({{}, {}, ranged}, at_size(whole, 14), Isa::avx2, 1).description, "whole");
+}
+
+TEST(Range, APieceHasSchedulesWhateverTheWholeRangesLayout) {
+  const Problem whole = parse_problem("conv c=64 h=14 w=14 filters=64 size=3 batch=1..32");
+  std::mt19937 random(1);
+  for (const Space& space : spaces_for(whole, {.isa = Isa::avx512})) {
+    for (int i = 0; i < 3 && !space.seeds().empty(); ++i) {
+      const Schedule packer = random_schedule(space, random);
+      EXPECT_FALSE(spaces_for(pieces_of(whole)[1], {.isa = Isa::avx512}, {.algorithm = packer.word, .packer = packer}).at(0).seeds().empty()) << to_text(packer);
+    }
+  }
+}
+
 TEST(Range, SchedulesThatNameOneLayoutPackAlike) {
   const Compiler compiler(built());
   std::mt19937 random(1);
@@ -84,7 +105,7 @@ TEST(Range, SchedulesThatNameOneLayoutPackAlike) {
       const Schedule first = random_schedule(space, random);
       std::vector<Schedule> alike;
       for (const Space& other :
-           spaces_for(part, {.isa = host_isa()}, {.weight_layout = weight_layout(whole.key, first).name})) {
+           spaces_for(part, {.isa = host_isa()}, {.packer = first})) {
         if (!other.seeds().empty()) alike.push_back(random_schedule(other, random));
       }
       for (int i = 0; i < samples(1) && !alike.empty(); ++i, ++pairs) {

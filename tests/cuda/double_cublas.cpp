@@ -116,7 +116,7 @@ int submit(const std::array<Matrices<Element>, 3>& matrices, int64_t batch, cons
       for (int64_t k = 0; k < left.columns; ++k)
         sum += times(left.input(item, row, k, allows_tf32), right.input(item, k, column, allows_tf32));
       Element& result = out.at(item, row, column);
-      result = (alpha == Element{0} ? alpha * sum : scaled(alpha, sum)) + scaled(beta, result);
+      result = times(alpha, sum) + scaled(beta, result);
     }
   };
   return enqueue(stream, name, work) ? 0 : execution_failed;

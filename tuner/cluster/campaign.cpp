@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <fstream>
+#include <iterator>
 #include <map>
 #include <thread>
 
@@ -76,7 +77,8 @@ class Shards {
         if (std::exchange(shown_state, state) != state) log_ << fmt::format("Shards: {}\n", state);
         next_question += std::clamp(tick / 10, 5, 100);
       }
-      show_logs();
+      throw_if_interrupted();
+      if (tick % static_cast<int>(1 + campaign_.shards / 8) == 0) show_logs();
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
     show_logs();
@@ -93,10 +95,11 @@ class Shards {
     for (size_t i = 0; i < campaign_.shards; ++i) {
       if (!fs::exists(file(i, "db"))) continue;
       const Database shard(file(i, "db"), Database::Access::write);
-      database_.merge(shard);
-      const std::string seeded = read_file(file(i, "seeded"));
+      std::ifstream runs(file(i, "seeded"));
+      const std::set<std::string> seeded{std::istream_iterator<std::string>(runs), {}};
+      database_.merge(shard, {}, seeded);
       for (const Winner& winner : shard.winners()) {
-        if (seeded.find(winner.run) == std::string::npos) targets.insert(winner.target);
+        if (!seeded.contains(winner.run)) targets.insert(winner.target);
       }
     }
     if (std::ranges::count_if(targets, [](const Target& target) { return target.isa != Isa::cuda; }) > 1)
@@ -148,7 +151,7 @@ i=$SLURM_ARRAY_TASK_ID
                        arguments);
   }
 
-  // With the trials that it should not repeat, and the winners that it must beat.
+  // With the trials that it should not repeat, and the winners that it must beat, whose runs it notes.
   void seed(size_t shard, const Workload& own) const {
     if (fs::exists(file(shard, "seeded"))) return;
     std::vector<Problem> problems;
@@ -162,7 +165,6 @@ i=$SLURM_ARRAY_TASK_ID
   }
 
   void show_logs() {
-    throw_if_interrupted();
     for (auto& [shard, bytes] : shown_) {
       std::ifstream lines(file(shard, "log"));
       lines.seekg(static_cast<std::streamoff>(bytes));

@@ -195,9 +195,14 @@ bool Database::record_final(const Problem& problem, const Target& target,
   return is_decided;
 }
 
-void Database::merge(const Database& source, const std::vector<Problem>& only) {
+void Database::merge(const Database& source, const std::vector<Problem>& only, const std::set<std::string>& superseded) {
   if (fs::equivalent(source.sqlite_->getFilename(), sqlite_->getFilename())) return;
-  const std::vector<Winner> arriving = source.winners();
+  std::vector<Winner> arriving = only.empty() ? source.winners() : std::vector<Winner>();
+  for (const Target& target : source.targets()) {
+    for (const Problem& problem : only) {
+      if (auto found = source.winner(problem, target)) arriving.push_back(std::move(*found));
+    }
+  }
   const int version = version_of(*source.sqlite_);
   execute(*sqlite_, "ATTACH ? AS source", source.sqlite_->getFilename());
   write([&] {
@@ -207,7 +212,8 @@ void Database::merge(const Database& source, const std::vector<Problem>& only) {
       execute(*sqlite_, "INSERT OR IGNORE INTO wanted VALUES (?)", to_text(problem));
     for (const Winner& newer : arriving) {
       const auto standing = winner(newer.problem, newer.target);
-      if (standing && is_stale(standing->problem, standing->trial) && !is_stale(newer.problem, newer.trial)) {
+      if (standing && !is_stale(newer.problem, newer.trial) &&
+ (is_stale(standing->problem, standing->trial) || superseded.contains(standing->run))) {
         execute(*sqlite_, "DELETE FROM main.winners WHERE problem = ? AND target = ?", to_text(newer.problem),
                 newer.target.name());
       }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "tuner/database/records.h"
 #include "tuner/system/files.h"
@@ -48,7 +49,8 @@ class Database {
 
   // Takes in all of another database, or `only` these problems. Its winner replaces one that is stale, or that
   // it beat in a race new to this one.
-  void merge(const Database& source, const std::vector<Problem>& only = {});
+  // So it does one that is from a run that it has `superseded`.
+  void merge(const Database& source, const std::vector<Problem>& only = {}, const std::set<std::string>& superseded = {});
 
   [[nodiscard]] std::vector<Target> targets() const;
   [[nodiscard]] std::vector<Problem> problems() const;

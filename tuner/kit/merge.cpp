@@ -1,5 +1,3 @@
-#include <list>
-
 #include "runtime/error.h"
 #include "tuner/database/schedule_file.h"
 #include "tuner/kit/format.h"
@@ -39,23 +37,22 @@ void read_results(const fs::path& file, Database& database, std::ostream& log) {
 
 void merge_sources(const std::vector<std::string>& sources, const fs::path& database, std::ostream& log) {
   const TemporaryFolder folder;
-  std::list<std::pair<std::string, Database>> opened;
-  const auto open = [&](const std::string& source, const fs::path& file, Database::Access access) -> Database& {
-    return opened.emplace_back(std::piecewise_construct, std::tuple(source), std::tuple(file, access)).second;
-  };
+  // Every source is read before any is merged. Each has a name and a database.
+  std::vector<std::pair<std::string, fs::path>> checked;
   std::vector<Winner> claims;
   for (const fs::path source : sources) {
     if (is_sqlite(source)) {
-      open(source, source, Database::Access::read);
+      const Database sound(checked.emplace_back(source, source).second, Database::Access::read);
     } else if (is_schedule_file(source)) {
       std::ranges::move(read_schedule_file(source), std::back_inserter(claims));
     } else {
-      read_results(fs::is_directory(source) ? source / results_name : source,
-                   open(source, folder.path() / std::to_string(opened.size()), Database::Access::scratch), log);
+      Database results(checked.emplace_back(source, folder.path() / std::to_string(checked.size())).second, Database::Access::scratch);
+      read_results(fs::is_directory(source) ? source / results_name : source, results, log);
     }
   }
   Database target(database, Database::Access::write);
-  for (const auto& [name, source] : opened) {
+  for (const auto& [name, file] : checked) {
+    const Database source(file, Database::Access::browse);
     target.merge(source);
     for (const Target& merged : source.targets()) log << fmt::format("Merged {}: {}\n", name, merged.name());
   }
@@ -64,7 +61,7 @@ void merge_sources(const std::vector<std::string>& sources, const fs::path& data
   const std::vector<Winner> foreign = settle_claims(claims, Compiler(Installation()), target, log);
   if (!foreign.empty())
     log << fmt::format(
-        "Left out {} schedule(s) of another machine, which cannot be timed here. `build --schedules` takes "
+        "Left out {} schedule(s), which cannot be timed here. `build --schedules` takes "
         "them.\n",
         foreign.size());
 }

@@ -101,26 +101,35 @@ void Contest::confirm(Entrant& winner) {
   });
 }
 
-void Contest::measure(Entrant& entrant) {
+void Contest::go_on_from(Entrant& leader, double score) {
+  verify(leader);
+  if (leader.result.trial.status == "ok") std::tie(leader_, best_score_) = std::pair(leader.loadable, score);
+}
+
+std::optional<double> Contest::measure(Entrant& entrant) {
   if (!rules_.abandons_losers) verify(entrant);
-  std::array<Samples, 2> samples;
-  // Adds rounds to those that it has, and gives the ratio of all.
-  const auto time = [&](double seconds, int fewest, int most) {
-    const int rounds = std::clamp(static_cast<int>(seconds / turn_seconds()), fewest, most);
-    const std::vector<Samples> more = race({generic_.loadable, entrant.loadable}, rounds);
-    for (size_t i = 0; i < samples.size(); ++i)
-      samples[i].insert(samples[i].end(), more[i].begin(), more[i].end());
-    return entrant.result.measurement.emplace(summarize(samples[1], samples[0])).ratio;
+  std::vector kernels{generic_.loadable, entrant.loadable};
+  if (leader_) kernels.push_back(*leader_);
+  std::vector<Samples> samples(kernels.size());
+  double score = 0;
+  // Adds rounds to those that it has.
+  const auto time = [&](double seconds, int most) {
+    const std::vector<Samples> more = race(kernels, std::clamp(static_cast<int>(seconds / turn_seconds()), 1, most));
+    for (size_t i = 0; i < samples.size(); ++i) samples[i].insert(samples[i].end(), more[i].begin(), more[i].end());
+    score = entrant.result.measurement.emplace(summarize(samples[1], samples[0])).ratio;
+    if (leader_) score = best_score_ * median_ratio(samples[1], samples[2]);
   };
   attempt(entrant.result, [&] {
-    double ratio = time(0, 1, 1);
-    if (ratio < rout * best_ratio_ && turn_seconds() < 0.1) ratio = time(0.01, 1, 4);
+    time(0, 1);
+    if (score < rout * best_score_ && turn_seconds() < 0.1) time(0.008, 4);
     // The search goes on from its leader, so a lucky sample must not make one.
-    if (ratio < 1.03 * best_ratio_ && turn_seconds() < 0.5) ratio = time(0.02, 1, 10);
-    if (rules_.abandons_losers && ratio > clear_loss * best_ratio_) entrant.result.trial.status = abandoned;
+    if (score < 1.02 * best_score_ && turn_seconds() < 0.5) time(0.02, 10);
+    if (rules_.abandons_losers && score > clear_loss * best_score_) entrant.result.trial.status = abandoned;
   });
   verify(entrant);
-  if (entrant.result.measurement) note_ratio(entrant.result.measurement->ratio);
+  if (!entrant.result.measurement) return std::nullopt;
+  if (score < best_score_) go_on_from(entrant, score);
+  return score;
 }
 
 double Contest::final_seconds(size_t entrants) const {

@@ -43,10 +43,12 @@ class Contest {
   Limits time_limits(Isa isa);
   // Computes the references too, so it suits a time when the machine need not be quiet.
   void verify_generic() { verify(generic_); }
-  void measure(Entrant& entrant);
-  // A candidate's least time so far, over the generic kernel's.
-  [[nodiscard]] double best_ratio() const { return best_ratio_; }
-  void note_ratio(double ratio) { best_ratio_ = std::min(best_ratio_, ratio); }
+  // Gives its score, unless it fails: its time over the generic kernel's, as its race with the leader implies. Other
+  // load on a machine slows similar kernels alike, so scores compare better than the recorded ratios do.
+  std::optional<double> measure(Entrant& entrant);
+  [[nodiscard]] double best_score() const { return best_score_; }
+  // An earlier run's fastest leads, if it still passes.
+  void go_on_from(Entrant& leader, double score);
 
   // The least time that a final of this many entrants takes.
   [[nodiscard]] double final_seconds(size_t entrants) const;
@@ -69,7 +71,8 @@ class Contest {
   std::map<std::string, double> errors_;  // Of the kernels that have passed, by their paths.
   double generic_seconds_ = 0;
   double verifying_seconds_ = 0;
-  double best_ratio_ = std::numeric_limits<double>::infinity();
+  std::optional<Loadable> leader_;
+  double best_score_ =  std::numeric_limits<double>::infinity();
 };
 
 // Runs `step` unless the trial has failed, and notes a KernelFailure in the trial.

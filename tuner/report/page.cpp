@@ -6,13 +6,14 @@
 #include "runtime/dispatch.h"
 #include "runtime/problem/text.h"
 #include "tuner/system/process.h"
+#include "tuner/workload/likeness.h"
 
 namespace tilesmith {
 namespace {
 
 using nlohmann::json;
 
-json layer_of(const Database& database, const WorkloadEntry& entry, const Winner& winner) {
+json layer_of(const Database& database, const WorkloadEntry& entry, const Winner& winner, size_t kernels) {
   const auto& [problem, target, trial, time, run] = winner;
   const Limits limits = database.limits(problem, target).value_or(Limits());
   // Each run goes on where the one before it stopped.
@@ -25,7 +26,7 @@ json layer_of(const Database& database, const WorkloadEntry& entry, const Winner
   }
   return {{"name", entry.name},
           {"problem", to_text(has_range(problem) ? problem : entry.problem)},
-          {"count", entry.count},
+          {"count", static_cast<double>(entry.count) / static_cast<double>(kernels)},
           {"schedule", (trial.is_generic           ? "(generic) "
                         : is_stale(problem, trial) ? "(stale) "
                                                    : "") +
@@ -39,28 +40,34 @@ json layer_of(const Database& database, const WorkloadEntry& entry, const Winner
           {"progress", progress}};
 }
 
-json part_of(const Database& database, const Workload& workload, const Target& target,
-             const std::vector<Winner>& winners) {
+// The winners that a problem's calls run on: its own, or a range's for each piece.
+std::vector<const Winner*> kernels_of(const Problem& problem, const std::vector<const Winner*>& candidates) {
+  const auto rank = [](const Winner* one) { return std::pair(has_range(one->problem) ? most_of(one->problem) : 0, one->measurement.ratio); };
+  std::vector<const Winner*> kernels;
+  for (const Problem& piece : pieces_of(problem)) {
+    const Winner* best = nullptr;
+    for (const Winner* winner : candidates) {
+      const Eligibility serves{pattern_of(winner->problem), winner->problem.accuracy, winner->target.isa};
+      if (can_serve(serves, piece, serves.isa) && (best == nullptr || rank(winner) < rank(best))) best = winner;
+    }
+    if (best != nullptr && std::ranges::count(kernels, best) == 0) kernels.push_back(best);
+  }
+  return kernels;
+}
+
+json part_of(const Database& database, const Workload& workload, const Target& target, const std::vector<Winner>& winners) {
   json layers = json::array();
   json untuned = json::array();
-  for (const WorkloadEntry& entry : workload) {
-    const size_t before = layers.size();
-    for (const Problem& piece : pieces_of(entry.problem)) {
-      const Winner* best = nullptr;
-      for (const Winner& winner : winners) {
-        const auto rank = [](const Winner& one) {
-          return std::pair(has_range(one.problem) ? most_of(one.problem) : 0, one.measurement.ratio);
-        };
-        if (can_serve({pattern_of(winner.problem), winner.problem.accuracy, target.isa}, piece, target.isa) &&
-            (best == nullptr || rank(winner) < rank(*best)))
-          best = &winner;
-      }
-      if (best != nullptr) layers.push_back(layer_of(database, entry, *best));
-    }
-    if (layers.size() == before) untuned.push_back(to_text(entry.problem));
-  }
+  const ProblemSet wanted(workload);
+  std::map<Identity, std::vector<const Winner*>> candidates;
   for (const Winner& winner : winners) {
-    if (workload.empty()) layers.push_back(layer_of(database, {winner.problem}, winner));
+    if (workload.empty()) layers.push_back(layer_of(database, {winner.problem}, winner, 1));
+    for (const WorkloadEntry* entry : wanted.sharing_keys(winner.problem)) candidates[identity_of(entry->problem)].push_back(&winner);
+  }
+  for (const WorkloadEntry& entry : workload) {
+    const std::vector<const Winner*> kernels = kernels_of(entry.problem, candidates[identity_of(entry.problem)]);
+    for (const Winner* winner : kernels) layers.push_back(layer_of(database, entry, *winner, kernels.size()));
+    if (kernels.empty()) untuned.push_back(to_text(entry.problem));
   }
   return {{"target", target.name()}, {"layers", layers}, {"untuned", untuned}};
 }

@@ -3,18 +3,20 @@
 #include <cmath>
 #include <numeric>
 
-#define P(name, value) const double name = std::getenv(#name) ? std::atof(std::getenv(#name)) : value
+
 namespace tilesmith {
 namespace {
 
 // How much of a time's logarithm each accounts for, as a standard deviation.
 constexpr double by_problem = 10;
-P(by_algorithm, 0.15);
-P(by_major_knob, 0.07);
-P(by_minor_knob, 0.03);
-P(by_combination, 0.05);
-P(most_alike, 0.8);
-P(decay, 1.5);
+constexpr double by_algorithm = 0.15;
+constexpr double by_major_knob = 0.07;
+constexpr double by_minor_knob = 0.03;
+constexpr double by_combination = 0.05;
+
+// Of two numbers that differ: at most, and how fast it falls with the logarithm of their ratio.
+constexpr double most_alike = 0.8;
+constexpr double decay = 1.5;
 
 double likeness(const Forecast::Point::Value& one, const Forecast::Point::Value& other) {
   if (one.index == other.index) return 1;

@@ -53,7 +53,7 @@ std::string improved_rules(const std::vector<Winner>& winners, const Compiler& c
   const std::vector<KernelSpec> rules = generic_kernels(compiler.installation());
   std::map<const KernelSpec*, std::vector<Winner>> served;
   for (const Winner& winner : winners) {
-    if (winner.target.isa != isa || !is_here(winner.target))
+    if (winner.target.isa != isa || !can_time_here(winner.target))
       reject("--generic needs winners of this machine, for one instruction set; choose them with --target");
     served[&generic_kernel_for(rules, winner.problem, isa)].push_back(winner);
   }

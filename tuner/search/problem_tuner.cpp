@@ -55,25 +55,28 @@ void ProblemTuner::time_limits(const Search& search) {
   if (target_.isa == Isa::cuda) return;
   const Limits limits = contest_.time_limits(target_.isa);
   context_.database.record_limits(problem_, target_, limits);
-  if (!search.may_pass_peak()) least_ratio_ = limits.arithmetic_ratio;
+  if (!search.may_pass_peak()) peak_ = limits;
 }
 
 void ProblemTuner::try_out(Entrant entrant, Search& search) {
-  contest_.measure(entrant);
+  const std::optional<double> score = contest_.measure(entrant);
   const auto& [trial, measurement] = entrant.result;
   context_.database.record_trial(problem_, target_, entrant.result, seconds_since(start_));
-  search.record(trial.schedule, measurement ? std::optional(measurement->ratio) : std::nullopt);
+  search.record(trial.schedule, score);
   ++trials_;
   failures_ += measurement ? 0 : 1;
-  trials_at_peak_ += measurement && near_the_peak * measurement->ratio <= least_ratio_ ? 1 : 0;
-  if (contest_.best_ratio() < worthwhile_gain * last_gain_.ratio)
-    last_gain_ = {contest_.best_ratio(), trials_, seconds_since(start_)};
+  // Other load can flatter either the ratio or the peak's own time.
+  if (peak_ && measurement && near_the_peak * measurement->ratio <= peak_->arithmetic_ratio &&
+      near_the_peak * measurement->seconds <= timed_flops(problem_) / peak_->flops_per_second)
+    ++trials_at_peak_;
+  if (contest_.best_score() < worthwhile_gain * last_gain_.ratio)
+    last_gain_ = {contest_.best_score(), trials_, seconds_since(start_)};
 }
 
 const char* ProblemTuner::reason_to_stop(double seconds) const {
   if (context_.is_exhaustive) return nullptr;
-  // One lucky timing must not end a search, so it waits for a second schedule that is as fast.
-  if (trials_at_peak_ >= 2) return "it is at the machine's peak";
+  // One lucky timing must not end a search, so it waits for more schedules that are as fast.
+  if (trials_at_peak_ >= 3) return "it is at the machine's peak";
   const bool is_stuck = trials_ - last_gain_.trials >= patient_trials &&
                         seconds_since(start_) - last_gain_.elapsed >= patient_share * seconds;
   return is_stuck ? "it stopped improving" : nullptr;
@@ -93,7 +96,7 @@ const char* ProblemTuner::search_until(Search& search, Deadline deadline) {
     if (seconds_left() > 0.6 * queue_.latest_seconds()) start_compiling(search);
     if (seconds_since(reported) > progress_seconds) {
       context_.progress << fmt::format("  {} trials, {:.2f}x the generic kernel so far\n", trials_,
-                                       1 / contest_.best_ratio());
+                                       1 / contest_.best_score());
       reported = Clock::now();
     }
   }
@@ -123,11 +126,12 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
   search.start_from(generic_.schedule, precedents_for(problem_, target_, winners));
   const std::optional<double> best_so_far =
       recall_trials(context_.database, problem_, target_, context_.cache, search);
-  if (best_so_far) contest_.note_ratio(*best_so_far);
+  
 
   // The finalists of earlier runs are compiled first, so that the final does not wait for them.
-  std::ignore =
-      context_.compiler.enter(tuned_kernels(problem_, choose_finalists(defenders(search), search), target_));
+  for (Entrant& earlier : context_.compiler.enter(tuned_kernels(problem_, choose_finalists(defenders(search), search), target_))) {
+    if (best_so_far && earlier.result.trial.schedule == search.fastest(1)[0]) contest_.go_on_from(earlier, *best_so_far);
+  }
   start_compiling(search);
   contest_.verify_generic();
   contest_.time_generic();

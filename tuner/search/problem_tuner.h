@@ -51,7 +51,7 @@ class ProblemTuner {
   CompileQueue queue_;
   Contest contest_;
   Clock::time_point start_ = Clock::now();
-  double least_ratio_ = 0;  // That any schedule could have.
+  std::optional<Limits> peak_;  // If no schedule could pass it.
   int trials_ = 0;
   int failures_ = 0;
   int trials_at_peak_ = 0;

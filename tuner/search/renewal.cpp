@@ -3,7 +3,7 @@
 #include <map>
 
 #include "runtime/problem/text.h"
-#include "tuner/search/workload_tuner.h"
+#include "tuner/measure/failure.h"
 
 namespace tilesmith {
 namespace {
@@ -23,30 +23,29 @@ Places by_place(const std::vector<Winner>& winners) {
   return places;
 }
 
+bool settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& generic, const Compiler& compiler, Database& database, std::ostream& log) try {
+  const auto& [problem, target, trial, measurement, run] = rivals[0];
+  if (!can_time_here(target) || measuring_bytes(problem) > default_memory_limit()) return false;
+  log << fmt::format("Verifying and timing '{}' again, on {}\n", to_text(problem), target.name());
+  const TuningContext context{.compiler = compiler, .database = database, .progress = log, .cpu = target,
+                              .memory_limit = default_memory_limit(), .cache = measurement.cache, .claims = rivals};
+  ProblemTuner(context, problem, generic).settle();
+  return true;
+} catch (const KernelFailure& failure) {
+  log << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
+  return false;
+}
+
 }  // namespace
 
-std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler,
-                                  Database& database, std::ostream& log) {
+std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler, Database& database,
+                                  std::ostream& log) {
   const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
-  std::vector<Winner> foreign;
+  std::vector<Winner> unsettled;
   for (const auto& [place, rivals] : by_place(claims)) {
-    const auto& [target, text] = place;
-    if (!is_here(target)) {
-      foreign.insert(foreign.end(), rivals.begin(), rivals.end());
-      continue;
-    }
-    check_memory({{rivals[0].problem}}, default_memory_limit());
-    log << fmt::format("Verifying and timing '{}' again, on {}\n", text, target.name());
-    const TuningContext context{.compiler = compiler,
-                                .database = database,
-                                .progress = log,
-                                .cpu = target,
-                                .memory_limit = default_memory_limit(),
-                                .cache = rivals[0].measurement.cache,
-                                .claims = rivals};
-    ProblemTuner(context, rivals[0].problem, generic).settle();
+    if (!settle(rivals, generic, compiler, database, log)) std::ranges::copy(rivals, std::back_inserter(unsettled));
   }
-  return foreign;
+  return unsettled;
 }
 
 std::vector<Winner> renewed(const std::vector<Winner>& winners, const Compiler& compiler, std::ostream& log) {

@@ -4,20 +4,20 @@
 #include <cmath>
 #include <limits>
 
-#define P(name, value) const double name = std::getenv(#name) ? std::atof(std::getenv(#name)) : value
+
 namespace tilesmith {
 namespace {
 
-P(trust, 0.6);    // In the estimates' differences.
-P(favour, 0.02);  // What a knob value is expected to gain if all the precedents have it.
-P(reach, 3);      // The distance at which a precedent's weight has fallen by e.
-P(near, 2.6);     // A precedent within this distance is tried at once.
-P(optimism, 1);   // In standard deviations.
-P(noise, 0.03);
-P(patience, 24);
-P(climbs, 1);
-P(worst, 1.5);  // How badly a schedule loses beyond this says little of the others.
-P(start_bonus, 0.02);
+// Replaying chose these, though it is nearly indifferent within a factor of two.
+constexpr double trust = 0.4;    // In the estimates' differences.
+constexpr double favour = 0.04;  // What a knob value is expected to gain if all the precedents have it.
+constexpr double reach = 3;      // The distance at which a precedent's weight has fallen by e.
+constexpr double near = 2.6;     // A precedent within this distance is tried at once.
+constexpr double generic_distance = 6;
+constexpr double noise = 0.03;
+constexpr double patience = 24;  // The trials after which optimism has grown from one standard deviation to 1.4.
+constexpr double worst = 1.5;    // How badly a schedule loses beyond this says little of the others.
+constexpr int climbs = 2;
 constexpr size_t parents = 3;
 constexpr size_t listed_seeds = 40;  // Of each algorithm.
 constexpr size_t remembered = 32;    // The forecast learns from this many of the fastest, and of the latest.
@@ -77,7 +77,7 @@ void Search::start_from(const Schedule& generic, const std::vector<Precedent>& p
     if (distance <= near && openers_.size() < 2) openers_.push_back(*own);
   }
   const auto own = most_like(generic);
-  if (own) all += adapted.emplace_back(*own, std::exp(-2.0)).second;
+  if (own) all += adapted.emplace_back(*own, std::exp(-generic_distance / reach)).second;
   if (own && own->word == seeds_.front().schedule.word) openers_.push_back(*own);
   for (const auto& [schedule, weight] : adapted) {
     const Space& space = *option_of(schedule)->space;
@@ -87,7 +87,7 @@ void Search::start_from(const Schedule& generic, const std::vector<Precedent>& p
     }
   }
   for (const auto& [schedule, weight] : adapted) starts_.push_back(*option_of(schedule));
-  for (Option& start : starts_) start.expected -= start_bonus;
+  
   for (Option& seed : seeds_) seed = *option_of(seed.schedule);
   std::ranges::stable_sort(seeds_, {}, &Option::expected);
 }
@@ -141,7 +141,7 @@ std::optional<Search::Option> Search::most_promising() const {
   }
   const Forecast known = forecast();
   // A longer search looks further afield.
-  const double deviations = optimism * std::sqrt(1 + static_cast<double>(tried_.size()) / patience);
+  const double deviations = std::sqrt(1 + static_cast<double>(tried_.size()) / patience);
   std::optional<Option> best;
   double best_hope = HUGE_VAL;
   const auto consider = [&](std::vector<Option> options) {

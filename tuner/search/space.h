@@ -15,11 +15,11 @@ struct Candidate {
 struct SearchLimits {
   std::string algorithm;  // Empty: any.
   double weight_growth = std::numeric_limits<double>::infinity();
-  std::optional<std::string> weight_layout;  // Its name.
+  std::optional<Schedule> packer;  // The weights must be laid out as it packs them.
 
   [[nodiscard]] bool admit_weights(const Key& key, const Schedule& schedule) const {
     return fits_growth(key, schedule, weight_growth) &&
-           (!weight_layout || tilesmith::weight_layout(key, schedule).name == *weight_layout);
+           (!packer || weight_layout(key, schedule).name == weight_layout(key, *packer).name);
   }
 };
 

@@ -55,7 +55,7 @@ void tune_pieces(TuningContext context, const Problem& problem, const std::vecto
     if (winner) winners.push_back(*winner);
     if (done > 0) continue;
     if (!winner || is_stale(piece, winner->trial)) return;
-    context.limits.weight_layout = weight_layout(piece.key, winner->trial.schedule).name;
+    context.limits.packer = winner->trial.schedule;
   }
 }
 

@@ -39,6 +39,8 @@ bool is_here(const Target& target) try {
   return false;
 }
 
+bool can_time_here(const Target& target) { return is_here(target) && target.threads <= usable_cpus(); }
+
 Machine host_machine(const Target& target) {
   Machine machine{.isa = target.isa, .threads = target.threads};
   if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)

@@ -57,6 +57,9 @@ class ProductCheck {
     size_t start;  // In sums_.
   };
 
+  [[nodiscard]] bool may_be_nan(double expected) const {
+    return std::isnan(expected) || (std::isinf(expected) && product_.may_give_nan_for_infinity);
+  }
   [[nodiscard]] bool must_be_exact(bool is_ordinary) const { return is_exact_ && is_ordinary; }
 
   void add_piece(int64_t row, int64_t first, int64_t end) {
@@ -211,7 +214,7 @@ class ProductCheck {
       const double residual = residual_at(offset, c);
       const auto [expected, slack] = product_.ending(static_cast<double>(sums_[i] + addend), residual);
       const double actual = out[offset + c * product_.column_stride];
-      if (actual == expected || (std::isnan(actual) && std::isnan(expected))) continue;
+      if (actual == expected || (std::isnan(actual) && may_be_nan(expected))) continue;
       const double difference = (std::abs(actual - expected) - slack) / steepness;
       if (difference <= 0) continue;
       const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);

@@ -27,6 +27,8 @@ struct PlainProduct {
   // Errors are relative to each column's RMS, and not to the whole result's.
   bool has_scale_per_column = false;
   double promised_error = 0;  // Zero: only the elementwise bound of ordinary sums is promised.
+  // cuBLAS takes even a real alpha for a complex one, whose zero makes NaN of an infinite sum.
+  bool may_give_nan_for_infinity = false;
 };
 
 // Up to 1 GFLOP, or an eighth of that for doubles, the check knows every element. Past that, it knows the edge

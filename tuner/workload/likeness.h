@@ -21,14 +21,13 @@ class ProblemSet {
  public:
   explicit ProblemSet(const Workload& workload);
 
+  [[nodiscard]] std::vector<const WorkloadEntry*> sharing_keys(const Problem& tuned) const;
   // The calls of all that share a key with it.
   [[nodiscard]] int64_t count(const Problem& tuned) const;
   // Whether its kernel is also accurate enough for one of them.
   [[nodiscard]] bool is_served_by(const Problem& tuned) const;
 
  private:
-  [[nodiscard]] std::vector<const WorkloadEntry*> sharing_keys(const Problem& tuned) const;
-
   std::multimap<Key, WorkloadEntry> exact_;
   std::vector<std::pair<Pattern, WorkloadEntry>> ranged_;
 };

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Layer:
     name: str
     problem: str
-    count: int
+    count: float  # A range's kernels share its calls equally.
     schedule: str
     before: float  # The generic kernel's seconds a call.
     after: float

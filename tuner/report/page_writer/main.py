@@ -38,7 +38,7 @@ def table(layers: list[Layer]) -> str:
     for layer in layers:
         name = f"<b>{escape(layer.name)}</b> " if layer.name else ""
         rows.append(
-            f"<tr><td>{name}{escape(layer.problem)}<small>{escape(layer.schedule)}</small><td>{layer.count}"
+            f"<tr><td>{name}{escape(layer.problem)}<small>{escape(layer.schedule)}</small><td>{layer.count:g}"
             f"<td>{time_text(layer.before)}<td>{time_text(layer.after)}<td>{layer.before / layer.after:.2f}×"
             f"<td>{layer.flops / layer.after / 1e9:.1f}"
         )
