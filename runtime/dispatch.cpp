@@ -11,7 +11,8 @@
 namespace tilesmith {
 namespace {
 
-// A range's kernel was chosen on its larger sizes, and a generic one that won a range may not be this size's own.
+// A range's kernel was chosen on its larger sizes, and a generic one that won a range may not be this size's
+// own.
 bool is_makeshift(const KernelTable& table, const KernelEntry& entry, const Problem& problem) {
   const Pattern& sizes = entry.serves.pattern;
   const auto is_same = [&](const KernelEntry& generic) { return generic.kernel.run == entry.kernel.run; };

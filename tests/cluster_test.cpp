@@ -73,7 +73,8 @@ TEST_F(Cluster, AShardsWinnerDisplacesOneThatItsLimitsRuleOut) {
   EXPECT_EQ(on_slurm(R"sh(
     tune() { tilesmith tune 'conv c=64 h=16 w=16 filters=64 size=3' --threads 1 --budget 0.5 "$@" >&2; }
     tune --algorithm winograd; tune --algorithm direct --max-weight-growth 1.5 --slurm 3
-    sqlite3 tilesmith.db 'SELECT algorithm FROM winner_results')sh"), "direct\n");
+    sqlite3 tilesmith.db 'SELECT algorithm FROM winner_results')sh"),
+            "direct\n");
 }
 
 TEST_F(Cluster, ARerunFollowsShardsThatOutlivedItAndAnInterruptCancelsThem) {

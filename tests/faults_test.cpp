@@ -64,8 +64,9 @@ TEST_F(Faults, ACompilerCrashIsRecorded) {
 TEST_F(Faults, ARangesKernelThatIsWrongOnlyAtAnUntimedSizeNeverWins) {
   const Compiler compiler(faulty("edge"));
   const Problem range = parse_problem("gemm m=1..5 n=4 k=4");
-  std::vector<Entrant> entrants = compiler.enter({generic_kernel_for(generic_kernels(built()), range, host_isa()),
-                                                  tuned_kernel(range, parse_line("packed"), host_isa(), 1)});
+  std::vector<Entrant> entrants =
+      compiler.enter({generic_kernel_for(generic_kernels(built()), range, host_isa()),
+                      tuned_kernel(range, parse_line("packed"), host_isa(), 1)});
   Contest contest(built().measure_worker, range, {}, entrants[0]);
   contest.time_generic();
   contest.measure(entrants[1]);

@@ -1,4 +1,5 @@
-// Stands in for a compiled candidate of `gemm m=4 n=4 k=4`, or of a range of m, with the fault that FAULT names.
+// Stands in for a compiled candidate of `gemm m=4 n=4 k=4`, or of a range of m, with the fault that FAULT
+// names.
 #include <unistd.h>
 
 #include <cstring>
@@ -35,7 +36,8 @@ extern "C" int faulty_run(Scratch*, const KernelCall* call) {
   const int rows = (*call->key)[gemm::m];
   for (int i = 0; i < 4 * rows; ++i) {
     float sum = 0;
-    for (int k = is("edge") && rows == 4 && i == 15 ? 1 : 0; k < 4; ++k) sum += a[i / 4 * 4 + k] * b[k * 4 + i % 4];
+    for (int k = is("edge") && rows == 4 && i == 15 ? 1 : 0; k < 4; ++k)
+      sum += a[i / 4 * 4 + k] * b[k * 4 + i % 4];
     c[i] = static_cast<float>(call->alpha.real() * sum + (is("reads_c") ? call->beta.real() * c[i] : 0));
   }
   return 0;

@@ -65,8 +65,10 @@ TEST(Range, ASizeRunsOnTheNarrowestKernelThatCanReadThePlansWeights) {
 TEST(Range, ASizeFarBelowAKernelsLargestTakesAGenericOneIfThereIsAny) {
   const Problem whole = parse_problem("gemm m=1..90 n=8 k=8");
   const auto run = [](auto...) { return 0; };
-  const std::vector<KernelEntry> ranged{{{pattern_of(whole), Accuracy::standard, Isa::avx2, 1}, {.run = run}, "whole"}};
-  const std::vector<KernelEntry> generic{{{parse_pattern(parse_line("gemm")), Accuracy::strict, Isa::avx2}, {}, "generic"}};
+  const std::vector<KernelEntry> ranged{
+      {{pattern_of(whole), Accuracy::standard, Isa::avx2, 1}, {.run = run}, "whole"}};
+  const std::vector<KernelEntry> generic{
+      {{parse_pattern(parse_line("gemm")), Accuracy::strict, Isa::avx2}, {}, "generic"}};
   EXPECT_STREQ(choose_kernel({{}, generic, ranged}, at_size(whole, 15), Isa::avx2, 1).description, "whole");
   EXPECT_STREQ(choose_kernel({{}, generic, ranged}, at_size(whole, 14), Isa::avx2, 1).description, "generic");
   EXPECT_STREQ(choose_kernel({{}, {}, ranged}, at_size(whole, 14), Isa::avx2, 1).description, "whole");
@@ -78,7 +80,12 @@ TEST(Range, APieceHasSchedulesWhateverTheWholeRangesLayout) {
   for (const Space& space : spaces_for(whole, {.isa = Isa::avx512})) {
     for (int i = 0; i < 3 && !space.seeds().empty(); ++i) {
       const Schedule packer = random_schedule(space, random);
-      EXPECT_FALSE(spaces_for(pieces_of(whole)[1], {.isa = Isa::avx512}, {.algorithm = packer.word, .packer = packer}).at(0).seeds().empty()) << to_text(packer);
+      EXPECT_FALSE(
+          spaces_for(pieces_of(whole)[1], {.isa = Isa::avx512}, {.algorithm = packer.word, .packer = packer})
+              .at(0)
+              .seeds()
+              .empty())
+          << to_text(packer);
     }
   }
 }
@@ -104,8 +111,7 @@ TEST(Range, SchedulesThatNameOneLayoutPackAlike) {
       if (space.seeds().empty()) continue;
       const Schedule first = random_schedule(space, random);
       std::vector<Schedule> alike;
-      for (const Space& other :
-           spaces_for(part, {.isa = host_isa()}, {.packer = first})) {
+      for (const Space& other : spaces_for(part, {.isa = host_isa()}, {.packer = first})) {
         if (!other.seeds().empty()) alike.push_back(random_schedule(other, random));
       }
       for (int i = 0; i < samples(1) && !alike.empty(); ++i, ++pairs) {

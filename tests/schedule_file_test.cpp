@@ -48,7 +48,8 @@ TEST_F(Schedules, TheFirstFormatStillOpens) {
   EXPECT_EQ(winners[0].trial.schedule.word, "direct");
   EXPECT_TRUE(winners[1].trial.is_generic);
   // They are stale and another machine's.
-  succeeds("cp '" SOURCE_DIR "/tests/database/schedules-version1.txt' s.txt; tilesmith export --schedules s.txt | cmp - s.txt");
+  succeeds("cp '" SOURCE_DIR
+           "/tests/database/schedules-version1.txt' s.txt; tilesmith export --schedules s.txt | cmp - s.txt");
 }
 
 TEST_F(Schedules, ErrorsNameTheLine) {

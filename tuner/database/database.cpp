@@ -195,7 +195,8 @@ bool Database::record_final(const Problem& problem, const Target& target,
   return is_decided;
 }
 
-void Database::merge(const Database& source, const std::vector<Problem>& only, const std::set<std::string>& superseded) {
+void Database::merge(const Database& source, const std::vector<Problem>& only,
+                     const std::set<std::string>& superseded) {
   if (fs::equivalent(source.sqlite_->getFilename(), sqlite_->getFilename())) return;
   std::vector<Winner> arriving = only.empty() ? source.winners() : std::vector<Winner>();
   for (const Target& target : source.targets()) {
@@ -213,7 +214,7 @@ void Database::merge(const Database& source, const std::vector<Problem>& only, c
     for (const Winner& newer : arriving) {
       const auto standing = winner(newer.problem, newer.target);
       if (standing && !is_stale(newer.problem, newer.trial) &&
- (is_stale(standing->problem, standing->trial) || superseded.contains(standing->run))) {
+          (is_stale(standing->problem, standing->trial) || superseded.contains(standing->run))) {
         execute(*sqlite_, "DELETE FROM main.winners WHERE problem = ? AND target = ?", to_text(newer.problem),
                 newer.target.name());
       }

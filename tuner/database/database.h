@@ -50,7 +50,8 @@ class Database {
   // Takes in all of another database, or `only` these problems. Its winner replaces one that is stale, or that
   // it beat in a race new to this one.
   // So it does one that is from a run that it has `superseded`.
-  void merge(const Database& source, const std::vector<Problem>& only = {}, const std::set<std::string>& superseded = {});
+  void merge(const Database& source, const std::vector<Problem>& only = {},
+             const std::set<std::string>& superseded = {});
 
   [[nodiscard]] std::vector<Target> targets() const;
   [[nodiscard]] std::vector<Problem> problems() const;

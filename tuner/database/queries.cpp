@@ -40,7 +40,8 @@ Target read_target(const SQLite::Statement& row) {
   return {row.getColumn("processor"), parse_isa(row.getColumn("isa").getString()), row.getColumn("threads")};
 }
 
-std::optional<Winner> find_winner(SQLite::Statement& row, const Problem& problem, const std::string& text, const Target& target, const std::string& target_name) {
+std::optional<Winner> find_winner(SQLite::Statement& row, const Problem& problem, const std::string& text,
+                                  const Target& target, const std::string& target_name) {
   row.reset();
   SQLite::bind(row, text, target_name);
   if (!row.executeStep()) return std::nullopt;
@@ -112,9 +113,10 @@ std::optional<Winner> Database::winner(const Problem& problem, const Target& tar
 
 std::vector<Winner> Database::winners(
     const std::function<bool(const Problem&, const Target&)>& is_wanted) const {
-  SQLite::Statement keys(*sqlite_,
-                         "SELECT problem, name, processor, isa, threads FROM winners JOIN targets ON name = target "
-                         "ORDER BY target, problem");
+  SQLite::Statement keys(
+      *sqlite_,
+      "SELECT problem, name, processor, isa, threads FROM winners JOIN targets ON name = target "
+      "ORDER BY target, problem");
   SQLite::Statement row(*sqlite_, select_winner);
   std::vector<Winner> winners;
   while (keys.executeStep()) {

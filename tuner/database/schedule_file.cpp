@@ -17,8 +17,8 @@ constexpr std::string_view heading = "schedules";
 constexpr std::string_view arrow = "->";
 constexpr size_t check_digits = 12;
 
-// A line that did not pass its check has no versions, and keeps that check in Halide's place for a release that it
-// suits.
+// A line that did not pass its check has no versions, and keeps that check in Halide's place for a release that
+// it suits.
 std::string check_of(const Winner& winner) {
   if (winner.trial.algorithm_version == 0) return winner.trial.halide_version;
   return trial_id(winner.problem, winner.target, winner.trial).substr(0, check_digits);
@@ -59,12 +59,14 @@ Winner parse_winner(std::string_view text) {
   const std::string kernel = lower_case(place.take("kernel").value_or("tuned"));
   if (kernel != "tuned" && kernel != "generic") reject("kernel must be tuned or generic, not {:?}", kernel);
   const std::string check = lower_case(place.take("check").value_or("0"));
-  if (check.empty() || check.find_first_not_of("0123456789abcdef") != std::string::npos) reject("check must be hexadecimal, not {:?}", check);
+  if (check.empty() || check.find_first_not_of("0123456789abcdef") != std::string::npos)
+    reject("check must be hexadecimal, not {:?}", check);
   if (!place.pairs.empty()) reject("a target has no key {:?}", place.pairs[0].name);
 
   const Algorithm* algorithm = find_algorithm(winner.problem.key, schedule.word);
   if (algorithm != nullptr) winner.trial = new_trial(*algorithm, schedule, kernel == "generic");
-  if (algorithm == nullptr || check != check_of(winner)) winner.trial = {schedule, kernel == "generic", 0, check};
+  if (algorithm == nullptr || check != check_of(winner))
+    winner.trial = {schedule, kernel == "generic", 0, check};
   return winner;
 }
 

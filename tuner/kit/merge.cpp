@@ -46,7 +46,8 @@ void merge_sources(const std::vector<std::string>& sources, const fs::path& data
     } else if (is_schedule_file(source)) {
       std::ranges::move(read_schedule_file(source), std::back_inserter(claims));
     } else {
-      Database results(checked.emplace_back(source, folder.path() / std::to_string(checked.size())).second, Database::Access::scratch);
+      Database results(checked.emplace_back(source, folder.path() / std::to_string(checked.size())).second,
+                       Database::Access::scratch);
       read_results(fs::is_directory(source) ? source / results_name : source, results, log);
     }
   }

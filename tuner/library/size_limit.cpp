@@ -26,7 +26,8 @@ void sort_by_value(std::vector<Winner>& winners, const Workload& workload) {
     const Winner& whole = winners[i];
     const Eligibility serves{pattern_of(whole.problem), whole.problem.accuracy, whole.target.isa};
     for (size_t j = 0; has_range(whole.problem) && j < winners.size(); ++j) {
-      if (j != i && can_serve(serves, winners[j].problem, serves.isa) && winners[j].target == whole.target) values[i] += saved[j];
+      if (j != i && can_serve(serves, winners[j].problem, serves.isa) && winners[j].target == whole.target)
+        values[i] += saved[j];
     }
   }
   std::vector<Winner> sorted;

@@ -114,8 +114,10 @@ std::optional<double> Contest::measure(Entrant& entrant) {
   double score = 0;
   // Adds rounds to those that it has.
   const auto time = [&](double seconds, int most) {
-    const std::vector<Samples> more = race(kernels, std::clamp(static_cast<int>(seconds / turn_seconds()), 1, most));
-    for (size_t i = 0; i < samples.size(); ++i) samples[i].insert(samples[i].end(), more[i].begin(), more[i].end());
+    const std::vector<Samples> more =
+        race(kernels, std::clamp(static_cast<int>(seconds / turn_seconds()), 1, most));
+    for (size_t i = 0; i < samples.size(); ++i)
+      samples[i].insert(samples[i].end(), more[i].begin(), more[i].end());
     score = entrant.result.measurement.emplace(summarize(samples[1], samples[0])).ratio;
     if (leader_) score = best_score_ * median_ratio(samples[1], samples[2]);
   };

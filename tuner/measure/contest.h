@@ -43,8 +43,8 @@ class Contest {
   Limits time_limits(Isa isa);
   // Computes the references too, so it suits a time when the machine need not be quiet.
   void verify_generic() { verify(generic_); }
-  // Gives its score, unless it fails: its time over the generic kernel's, as its race with the leader implies. Other
-  // load on a machine slows similar kernels alike, so scores compare better than the recorded ratios do.
+  // Gives its score, unless it fails: its time over the generic kernel's, as its race with the leader implies.
+  // Other load on a machine slows similar kernels alike, so scores compare better than the recorded ratios do.
   std::optional<double> measure(Entrant& entrant);
   [[nodiscard]] double best_score() const { return best_score_; }
   // An earlier run's fastest leads, if it still passes.
@@ -72,7 +72,7 @@ class Contest {
   double generic_seconds_ = 0;
   double verifying_seconds_ = 0;
   std::optional<Loadable> leader_;
-  double best_score_ =  std::numeric_limits<double>::infinity();
+  double best_score_ = std::numeric_limits<double>::infinity();
 };
 
 // Runs `step` unless the trial has failed, and notes a KernelFailure in the trial.

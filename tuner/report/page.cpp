@@ -42,7 +42,9 @@ json layer_of(const Database& database, const WorkloadEntry& entry, const Winner
 
 // The winners that a problem's calls run on: its own, or a range's for each piece.
 std::vector<const Winner*> kernels_of(const Problem& problem, const std::vector<const Winner*>& candidates) {
-  const auto rank = [](const Winner* one) { return std::pair(has_range(one->problem) ? most_of(one->problem) : 0, one->measurement.ratio); };
+  const auto rank = [](const Winner* one) {
+    return std::pair(has_range(one->problem) ? most_of(one->problem) : 0, one->measurement.ratio);
+  };
   std::vector<const Winner*> kernels;
   for (const Problem& piece : pieces_of(problem)) {
     const Winner* best = nullptr;
@@ -55,17 +57,20 @@ std::vector<const Winner*> kernels_of(const Problem& problem, const std::vector<
   return kernels;
 }
 
-json part_of(const Database& database, const Workload& workload, const Target& target, const std::vector<Winner>& winners) {
+json part_of(const Database& database, const Workload& workload, const Target& target,
+             const std::vector<Winner>& winners) {
   json layers = json::array();
   json untuned = json::array();
   const ProblemSet wanted(workload);
   std::map<Identity, std::vector<const Winner*>> candidates;
   for (const Winner& winner : winners) {
     if (workload.empty()) layers.push_back(layer_of(database, {winner.problem}, winner, 1));
-    for (const WorkloadEntry* entry : wanted.sharing_keys(winner.problem)) candidates[identity_of(entry->problem)].push_back(&winner);
+    for (const WorkloadEntry* entry : wanted.sharing_keys(winner.problem))
+      candidates[identity_of(entry->problem)].push_back(&winner);
   }
   for (const WorkloadEntry& entry : workload) {
-    const std::vector<const Winner*> kernels = kernels_of(entry.problem, candidates[identity_of(entry.problem)]);
+    const std::vector<const Winner*> kernels =
+        kernels_of(entry.problem, candidates[identity_of(entry.problem)]);
     for (const Winner* winner : kernels) layers.push_back(layer_of(database, entry, *winner, kernels.size()));
     if (kernels.empty()) untuned.push_back(to_text(entry.problem));
   }

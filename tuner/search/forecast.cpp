@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-
 namespace tilesmith {
 namespace {
 
@@ -21,7 +20,8 @@ constexpr double decay = 1.5;
 double likeness(const Forecast::Point::Value& one, const Forecast::Point::Value& other) {
   if (one.index == other.index) return 1;
   if (!one.is_numeric || !other.is_numeric) return 0;
-  return most_alike * std::exp(-decay * (std::abs(one.logs[0] - other.logs[0]) + std::abs(one.logs[1] - other.logs[1])));
+  return most_alike *
+         std::exp(-decay * (std::abs(one.logs[0] - other.logs[0]) + std::abs(one.logs[1] - other.logs[1])));
 }
 
 double covariance(const Forecast::Point& one, const Forecast::Point& other) {

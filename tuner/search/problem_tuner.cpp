@@ -126,11 +126,12 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
   search.start_from(generic_.schedule, precedents_for(problem_, target_, winners));
   const std::optional<double> best_so_far =
       recall_trials(context_.database, problem_, target_, context_.cache, search);
-  
 
   // The finalists of earlier runs are compiled first, so that the final does not wait for them.
-  for (Entrant& earlier : context_.compiler.enter(tuned_kernels(problem_, choose_finalists(defenders(search), search), target_))) {
-    if (best_so_far && earlier.result.trial.schedule == search.fastest(1)[0]) contest_.go_on_from(earlier, *best_so_far);
+  for (Entrant& earlier :
+       context_.compiler.enter(tuned_kernels(problem_, choose_finalists(defenders(search), search), target_))) {
+    if (best_so_far && earlier.result.trial.schedule == search.fastest(1)[0])
+      contest_.go_on_from(earlier, *best_so_far);
   }
   start_compiling(search);
   contest_.verify_generic();

@@ -23,12 +23,18 @@ Places by_place(const std::vector<Winner>& winners) {
   return places;
 }
 
-bool settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& generic, const Compiler& compiler, Database& database, std::ostream& log) try {
+bool settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& generic, const Compiler& compiler,
+            Database& database, std::ostream& log) try {
   const auto& [problem, target, trial, measurement, run] = rivals[0];
   if (!can_time_here(target) || measuring_bytes(problem) > default_memory_limit()) return false;
   log << fmt::format("Verifying and timing '{}' again, on {}\n", to_text(problem), target.name());
-  const TuningContext context{.compiler = compiler, .database = database, .progress = log, .cpu = target,
-                              .memory_limit = default_memory_limit(), .cache = measurement.cache, .claims = rivals};
+  const TuningContext context{.compiler = compiler,
+                              .database = database,
+                              .progress = log,
+                              .cpu = target,
+                              .memory_limit = default_memory_limit(),
+                              .cache = measurement.cache,
+                              .claims = rivals};
   ProblemTuner(context, problem, generic).settle();
   return true;
 } catch (const KernelFailure& failure) {
@@ -38,12 +44,13 @@ bool settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& ge
 
 }  // namespace
 
-std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler, Database& database,
-                                  std::ostream& log) {
+std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler,
+                                  Database& database, std::ostream& log) {
   const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
   std::vector<Winner> unsettled;
   for (const auto& [place, rivals] : by_place(claims)) {
-    if (!settle(rivals, generic, compiler, database, log)) std::ranges::copy(rivals, std::back_inserter(unsettled));
+    if (!settle(rivals, generic, compiler, database, log))
+      std::ranges::copy(rivals, std::back_inserter(unsettled));
   }
   return unsettled;
 }

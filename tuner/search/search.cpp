@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-
 namespace tilesmith {
 namespace {
 
@@ -15,8 +14,9 @@ constexpr double reach = 3;      // The distance at which a precedent's weight h
 constexpr double near = 2.6;     // A precedent within this distance is tried at once.
 constexpr double generic_distance = 6;
 constexpr double noise = 0.03;
-constexpr double patience = 24;  // The trials after which optimism has grown from one standard deviation to 1.4.
-constexpr double worst = 1.5;    // How badly a schedule loses beyond this says little of the others.
+constexpr double patience =
+    24;                        // The trials after which optimism has grown from one standard deviation to 1.4.
+constexpr double worst = 1.5;  // How badly a schedule loses beyond this says little of the others.
 constexpr int climbs = 2;
 constexpr size_t parents = 3;
 constexpr size_t listed_seeds = 40;  // Of each algorithm.
@@ -87,7 +87,7 @@ void Search::start_from(const Schedule& generic, const std::vector<Precedent>& p
     }
   }
   for (const auto& [schedule, weight] : adapted) starts_.push_back(*option_of(schedule));
-  
+
   for (Option& seed : seeds_) seed = *option_of(seed.schedule);
   std::ranges::stable_sort(seeds_, {}, &Option::expected);
 }

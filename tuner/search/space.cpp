@@ -59,8 +59,10 @@ std::vector<Candidate> Space::seeds() const {
   for (const Knob& knob : knobs_) {
     std::vector<Schedule> longer;
     // A layout may take several knobs' values together, which no single step would reach.
-    const std::string* packers = limits_.packer && limits_.packer->word == algorithm_->name ? limits_.packer->find(knob.name) : nullptr;
-    const std::vector first{packers == nullptr ? knob.values[0] : nearest_value(knob, *packers, knob.values[0])};
+    const std::string* packers =
+        limits_.packer && limits_.packer->word == algorithm_->name ? limits_.packer->find(knob.name) : nullptr;
+    const std::vector first{packers == nullptr ? knob.values[0]
+                                               : nearest_value(knob, *packers, knob.values[0])};
     for (const std::string& value : knob.is_major ? knob.values : first) {
       for (const Schedule& start : starts) longer.emplace_back(start).set(knob.name, value);
     }

@@ -97,7 +97,8 @@ void Process::pause() const {
   // One that waits in vfork() is idle too, but never reports a stop.
   const Deadline deadline = deadline_in(0.05);
   siginfo_t report{};
-  while (waitid(P_PID, pid_, &report, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) == 0 && report.si_pid == 0 && seconds_until(deadline) > 0)
+  while (waitid(P_PID, pid_, &report, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) == 0 && report.si_pid == 0 &&
+         seconds_until(deadline) > 0)
     usleep(20);
 }
 
