@@ -79,12 +79,12 @@ TEST_F(Cluster, AShardsWinnerDisplacesOneThatItsLimitsRuleOut) {
 
 TEST_F(Cluster, ARerunFollowsShardsThatOutlivedItAndAnInterruptCancelsThem) {
   EXPECT_THAT(on_slurm(R"sh(
-    tilesmith tune w.txt --slurm 2 --sbatch=--partition=absent 2>&1 || echo "refused: $?"
+    tilesmith tune w.txt --slurm 2 --sbatch=--partition=absent 2>&1 || echo "refused: $?"; rm -r *.slurm
     tilesmith tune w.txt --slurm 2 --budget 600 --exhaustive 2>first.err & tuner=$!
     await 'grep -q "shard 0: .1/2" first.err'; kill -9 $tuner
     tilesmith tune w.txt --slurm 2 --budget 600 --exhaustive 2>second.err & tuner=$!
     await 'grep -q Following second.err'
-    await '(($(sqlite3 -cmd ".timeout 9000" *.slurm/*/0.db "SELECT count(*) FROM trials" 2>&1 | tr -cd 0-9) > 0))' 2>/dev/null
+    await '(($(sqlite3 -cmd ".timeout 9000" *.slurm/*/0.db "SELECT count(*) FROM trials") > 0))'
     kill -INT $tuner; wait $tuner || echo "interrupted: $?"
     squeue -h; sqlite3 tilesmith.db 'SELECT count(*) > 0 FROM trials')sh"),
               AllOf(HasSubstr("nvalid partition"), testing::EndsWith("refused: 1\ninterrupted: 1\n1\n")));
