@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.29)
 project(Tilesmith VERSION 0.1.0 LANGUAGES C CXX)
 
+option(TILESMITH_DEVELOP "Define the tests and the benchmarks" ON)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -13,12 +15,14 @@ include_directories("${PROJECT_SOURCE_DIR}")
 # What the tilesmith program needs beside its workers; see tuner/system/installation.h.
 set(TILESMITH_DATA "${PROJECT_BINARY_DIR}/share/tilesmith")
 
+# What leaves this machine has fmt as a header library, which each file would compile anew for seconds.
+option(TILESMITH_UNITY "Compile each library that has its own fmt as one file" ON)
+set(AS_ONE_FILE UNITY_BUILD ${TILESMITH_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+
 find_package(CLI11 REQUIRED)
 find_package(fmt 9 REQUIRED)
-
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-
 
 add_subdirectory(runtime)
 if(CMAKE_CROSSCOMPILING)
@@ -26,13 +30,21 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+set(Python_EXECUTABLE python3 CACHE STRING "A Python that has Halide's wheel")
+execute_process(COMMAND "${Python_EXECUTABLE}" -c "import halide; print(halide.install_dir(), end='')"
+  OUTPUT_VARIABLE halide COMMAND_ERROR_IS_FATAL ANY)
+set(Halide_DIR "${halide}/lib64/cmake/Halide")
+set(HalideHelpers_DIR "${halide}/lib64/cmake/HalideHelpers")
 find_package(Halide 21 REQUIRED)
 find_package(PkgConfig REQUIRED)
 add_subdirectory(generators)
 add_subdirectory(tuner)
 include(cmake/data.cmake)
 include(cmake/aarch64.cmake)
+include(cmake/install.cmake)
 
-enable_testing()
-add_subdirectory(tests EXCLUDE_FROM_ALL)
-add_subdirectory(bench EXCLUDE_FROM_ALL)
+if(TILESMITH_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()

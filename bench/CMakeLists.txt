@@ -1,7 +1,7 @@
 set(peers "${PROJECT_SOURCE_DIR}/build/peers")
 
 add_library(tilesmith_bench OBJECT heat.cpp matrices.cpp race.cpp tilesmith_library.cpp)
-target_link_libraries(tilesmith_bench PUBLIC tilesmith_testbed)
+target_link_libraries(tilesmith_bench PUBLIC tilesmith_testbed PRIVATE fmt::fmt-header-only)
 
 # bench/run installs the peers.
 file(GLOB onednn CONFIGURE_DEPENDS "${peers}/lib/libdnnl.so")
@@ -12,7 +12,7 @@ if(onednn)
   set_source_files_properties(python_peer.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=hidden)
   set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
   target_compile_definitions(tilesmith-race PRIVATE TILESMITH_PEERS="${peers}"
-    TILESMITH_ADAPTERS="${CMAKE_CURRENT_SOURCE_DIR}/python")
+    SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_compile_options(tilesmith-race PRIVATE -idirafter "${peers}/include")
   target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 Python3::Python "${onednn}"
     "-Wl,${peers}/lib/libxsmm.so")
@@ -23,6 +23,8 @@ endif()
 add_executable(tilesmith-replay replay.cpp)
 target_link_libraries(tilesmith-replay PRIVATE tilesmith_tuner CLI11::CLI11)
 target_compile_options(tilesmith-replay PRIVATE -O1)
+
+add_executable(tilesmith-startup startup.c)
 
 # dropins/run and the tests compile it themselves. It is a target so that clang-tidy sees it.
 find_path(DARKNET_HEADERS darknet.h PATHS /usr/lib/darknet/include)

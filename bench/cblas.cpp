@@ -61,6 +61,14 @@ Contestant packed_sgemm(const Job& job) {
 
 }  // namespace
 
+Peer tilesmith_dropin(const std::string& folder) {
+  return [file = folder + "/lib/libtilesmith_blas.so"](const Job& job) {
+    const Key& key = job.problem.key;
+    const bool has_routine = key[0] == trtri::id || (key[0] == id && key[constant] == no_constant);
+    return has_routine ? cblas(job, file.c_str()) : std::vector<Contestant>();
+  };
+}
+
 std::vector<Contestant> openblas(const Job& job) { return cblas(job, TILESMITH_PEERS "/lib/libopenblas.so"); }
 
 std::vector<Contestant> mkl(const Job& job) {

@@ -51,6 +51,10 @@ using Peer = std::function<std::vector<Contestant>(const Job&)>;
 Peer tilesmith_library(const std::string& file, int threads = 0);
 // The same, through its BLAS-shaped calls.
 Peer tilesmith_blas(const std::string& file);
+// The library in that folder, through its BLAS drop-in.
+Peer tilesmith_dropin(const std::string& folder);
+// The same through the Python module, which checks the arrays in each call unless it is bound to them.
+Peer tilesmith_python(const std::string& folder, bool is_bound);
 
 // For trtri, the peer inverts a copy of the matrices in place, back and forth. The copying is not timed.
 Peer in_place(const Peer& peer);

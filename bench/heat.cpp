@@ -61,7 +61,10 @@ Heat::Heat(const Race& race, const Problem& problem)
   const Check check = make_test_case(loosest, Draw::signed_values).make_check();
   const auto enter = [&](const std::string& name, const Peer& peer) {
     size_t way = 0;
-    for (const Contestant& contestant : peer(job_)) {
+    const Clock::time_point start = Clock::now();
+    const std::vector<Contestant> contestants = peer(job_);
+    if (name == our_name) setup_seconds_ = seconds_since(start);
+    for (const Contestant& contestant : contestants) {
       placed_.out.reset(operands_.initial_out.bytes());
       contestant.prepare();
       contestant.run();
@@ -70,7 +73,7 @@ Heat::Heat(const Race& race, const Problem& problem)
         entries_.push_back({name, way, contestant.run, check(placed_.out.fetch(), false)});
       } catch (const WrongResult& wrong) {
         const std::string message = fmt::format("{} on {}: {}", name, to_text(problem), wrong.what());
-        if (name == our_name) throw WrongResult(message);
+        if (!race.peers.contains(name)) throw WrongResult(message);
         std::cerr << "Left out " << message << '\n';
       }
       ++way;
@@ -80,6 +83,8 @@ Heat::Heat(const Race& race, const Problem& problem)
       throw WrongResult(fmt::format("every way of {} is wrong on {}", name, to_text(problem)));
   };
   enter(our_name, race.ours);
+  if (entries_.empty()) throw std::runtime_error("that interface cannot run " + to_text(problem));
+  for (const auto& [name, way] : race.also) enter(name, way);
   for (const auto& [name, peer] : race.peers) enter(name, peer);
 
   if (std::ranges::any_of(entries_, &Entry::way)) drop_slow_ways();

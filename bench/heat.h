@@ -29,6 +29,8 @@ class Heat {
   };
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] const Job& job() const { return job_; }
+  // What it took to create our plan.
+  [[nodiscard]] double setup_seconds() const { return setup_seconds_; }
   [[nodiscard]] std::vector<Samples> time(int rounds, Cache cache) const;
 
  private:
@@ -38,6 +40,7 @@ class Heat {
   PlacedCase placed_;
   Job job_;
   std::vector<Entry> entries_;
+  double setup_seconds_ = 0;
 };
 
 }  // namespace tilesmith::bench

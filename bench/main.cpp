@@ -22,7 +22,8 @@ int main(int argc, char** argv) try {
   bool is_network = false;
   bool is_in_place = false;
   std::string library;
-  std::string interface = "plan";
+  std::vector<std::string> interfaces{"plan"};
+  std::string untuned;
   int threads = 1;
   int rounds = 31;
   CLI::App app("Races a built library against its peers, in one process and in interleaved rounds.",
@@ -40,12 +41,23 @@ int main(int argc, char** argv) try {
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--caches", cache_names, "Of warm and cold")->delimiter(',')->allow_extra_args(false);
-  app.add_option("--interface", interface, "How Tilesmith is called")->check(CLI::IsMember({"plan", "blas"}));
+  const std::string file = "/lib/libtilesmith.so";
+  const std::map<std::string, std::function<Peer(const std::string&)>> ways{
+      {"plan", [&](const std::string& folder) { return tilesmith_library(folder + file); }},
+      {"blas", [&](const std::string& folder) { return tilesmith_blas(folder + file); }},
+      {"dropin", tilesmith_dropin},
+      {"python", [](const std::string& folder) { return tilesmith_python(folder, false); }},
+      {"bound", [](const std::string& folder) { return tilesmith_python(folder, true); }}};
+  app.add_option("--interface", interfaces, "How Tilesmith is called. Each after the first gets a column")
+      ->check(CLI::IsMember(ways))
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--untuned", untuned, "A library of generic kernels, which gets a column for each interface")
+      ->check(CLI::ExistingDirectory);
   app.add_flag("--network", is_network, "Time the whole workload as one pass");
   app.add_flag("--in-place", is_in_place, "Tilesmith inverts in place, as its peers always do");
   CLI11_PARSE(app, argc, argv);
 
-  const std::string file = "/lib/libtilesmith.so";
   const std::map<std::string, Peer> known{{"onednn", onednn},
                                           {"openblas", openblas},
                                           {"mkl", mkl},
@@ -54,10 +66,13 @@ int main(int argc, char** argv) try {
                                           {"onnxruntime", python_peer("onnxruntime_peer")},
                                           {"loop", plain_loop},
                                           {"one-thread", tilesmith_library(library + file, 1)}};
-  Race race{interface == "plan" ? tilesmith_library(library + file) : tilesmith_blas(library + file),
-            {},
-            threads,
-            rounds};
+  Race race{ways.at(interfaces[0])(library), {}, threads, rounds};
+  for (const std::string& name : interfaces) {
+    if (name != interfaces[0]) race.also[name] = ways.at(name)(library);
+    if (!untuned.empty()) race.also["untuned " + name] = ways.at(name)(untuned);
+  }
+  if (is_network && !race.also.empty())
+    throw std::runtime_error("--network takes one library and one interface");
   if (is_in_place) race.ours = in_place(race.ours);
   if (std::erase(names, "peak") > 0)
     race.at_peak = [](const Job& job) {

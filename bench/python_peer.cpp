@@ -5,6 +5,7 @@
 #include "bench/contestant.h"
 #include "generators/algorithm.h"
 #include "runtime/cpu.h"
+#include "runtime/problem/text.h"
 
 namespace tilesmith::bench {
 namespace {
@@ -19,7 +20,7 @@ py::module_ import(const std::string& module) {
     py::initialize_interpreter(false);
     const py::module_ sys = py::module_::import("sys");
     sys.attr("dont_write_bytecode") = true;
-    for (const char* folder : {TILESMITH_PEERS "/python", TILESMITH_ADAPTERS})
+    for (const char* folder : {TILESMITH_PEERS "/python", SOURCE_DIR "/python", SOURCE_DIR "/bench/python"})
       sys.attr("path").attr("insert")(0, folder);
   }
   return py::module_::import(module.c_str());
@@ -35,6 +36,18 @@ py::object images(const Key& key, void* data, int channels, int rows, int column
 }
 
 }  // namespace
+
+Peer tilesmith_python(const std::string& folder, bool is_bound) {
+  return [=](const Job& job) -> std::vector<Contestant> {
+    const auto address = [](const void* data) { return reinterpret_cast<uintptr_t>(data); };
+    const py::object call = import("through_python").attr("call");
+    return {
+        {[run = call(folder, to_text(job.problem), job.threads, is_bound, "x"_a = address(job.x),
+                     "y"_a = address(job.y), "out"_a = address(job.out), "residual"_a = address(job.residual),
+                     "weights"_a = address(job.operands.weights.data()),
+                     "bias"_a = address(job.operands.bias.data()))] { run(); }}};
+  };
+}
 
 Peer python_peer(const std::string& module) {
   return [module](const Job& job) {

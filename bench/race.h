@@ -13,9 +13,10 @@ struct Race {
   std::map<std::string, Peer> peers;
   int threads = 1;
   int rounds = 1;
-  // If given, it runs beside the peers, but is none.
-  // Not a library, but the job's multiply-adds at the CPU's peak.
+  // The job's multiply-adds at the CPU's peak. If given, it runs beside the peers, but is none.
   std::function<std::function<void()>(const Job&)> at_peak;
+  // Other ways of calling Tilesmith, each of which is compared with the fastest peer.
+  std::map<std::string, Peer> also;
 };
 
 // Checks every contestant's result, times them in interleaved rounds, and prints the ratios: a table for each

@@ -10,16 +10,30 @@ Contestant gemm_call(const BuiltLibrary& library, const Job& job) {
   using namespace gemm;
   using Passed = decltype(as_blas_scalar(Element{}));
   const Key& key = job.problem.key;
-  auto* multiply =
+  auto* one = library.function<ts_status(ts_context*, int, int, int, int64_t, int64_t, int64_t, Passed,
+                                         const void*, int64_t, const void*, int64_t, Passed, void*, int64_t)>(
+      typed_name("ts_", key, "gemm"));
+  auto* many =
       library.function<ts_status(ts_context*, int, int, int, int64_t, int64_t, int64_t, Passed, const void*,
-                                 int64_t, const void*, int64_t, Passed, void*, int64_t)>(
-          typed_name("ts_", key, "gemm"));
-  return {[=, &job, &key, matrices = Matrices(job), alpha = narrowed<Element>(job.problem.alpha),
+                                 int64_t, int64_t, const void*, int64_t, int64_t, Passed, void*, int64_t,
+                                 int64_t, int64_t)>(typed_name("ts_", key, "gemm_strided_batched"));
+  return {[=, &job, &key, alpha = narrowed<Element>(job.problem.alpha),
            beta = narrowed<Element>(job.problem.beta)] {
-    library.check(multiply(library.context(), TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a],
-                           TS_NO_TRANS + key[trans_b], key[m], key[n], key[k], as_blas_scalar(alpha),
-                           matrices.a, key[lda], matrices.b, key[ldb], as_blas_scalar(beta), job.out,
-                           key[ldc]));
+    const auto begun = [&](auto* multiply, auto... rest) {
+      return multiply(library.context(), TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b],
+                      key[m], key[n], key[k], as_blas_scalar(alpha), job.x, key[lda], rest...);
+    };
+    library.check(key[batch] == 1 ? begun(one, job.y, key[ldb], as_blas_scalar(beta), job.out, key[ldc])
+                                  : begun(many, key[stride_a], job.y, key[ldb], key[stride_b],
+                                          as_blas_scalar(beta), job.out, key[ldc], key[stride_c], key[batch]));
+  }};
+}
+
+Contestant gemm_bin_call(const BuiltLibrary& library, const Job& job) {
+  using namespace gemm;
+  return {[=, &job, &key = job.problem.key, multiply = library.function<decltype(ts_gemm_bin)>("ts_gemm_bin")] {
+    library.check(multiply(library.context(), key[m], key[n], key[k], static_cast<const char*>(job.x), key[lda],
+                           static_cast<const float*>(job.y), key[ldb], static_cast<float*>(job.out), key[ldc]));
   }};
 }
 
@@ -48,8 +62,8 @@ Peer tilesmith_blas(const std::string& file) {
     const Key& key = job.problem.key;
     library.set_threads(job.threads);
     if (key[0] == trtri::id) return {trtri_call(library, job)};
-    if (key[0] != gemm::id || has_ending(key) || key[gemm::batch] > 1)
-      throw std::runtime_error("--interface blas takes only trtri, and single gemms without an ending");
+    if (!is_plain_product(key) || key[gemm::constant] != gemm::no_constant) return {};
+    if (key[0] == gemm_bin::id) return {gemm_bin_call(library, job)};
     return {with_element_type(key[type_field],
                               [&]<typename Element>(Element) { return gemm_call<Element>(library, job); })};
   };

@@ -2,7 +2,7 @@
 include(ExternalProject)
 ExternalProject_Add(aarch64
   SOURCE_DIR "${PROJECT_SOURCE_DIR}"
-  BINARY_DIR "${PROJECT_BINARY_DIR}/aarch64"
+  BINARY_DIR "${PROJECT_BINARY_DIR}/lib/tilesmith/aarch64"
   CMAKE_ARGS --log-level=WARNING -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
     "-DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}" -DCMAKE_BUILD_TYPE=Release

@@ -2,7 +2,9 @@
 foreach(header runtime/kernel.h runtime/problem/key.h)
   configure_file(${header} "${TILESMITH_DATA}/include/${header}" COPYONLY)
 endforeach()
-configure_file(runtime/include/tilesmith.h "${TILESMITH_DATA}/package/include/tilesmith.h" COPYONLY)
+foreach(header tilesmith.h tilesmith.hpp)
+  configure_file(runtime/include/${header} "${TILESMITH_DATA}/package/include/${header}" COPYONLY)
+endforeach()
 configure_file(runtime/dropin/exports.map "${TILESMITH_DATA}/dropin.map" COPYONLY)
 configure_file(cmake/tilesmith.pc.in "${TILESMITH_DATA}/package/lib/pkgconfig/tilesmith.pc" @ONLY)
 
@@ -11,12 +13,20 @@ configure_file(cmake/TilesmithConfig.cmake "${package}/TilesmithConfig.cmake" CO
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${package}/TilesmithConfigVersion.cmake" COMPATIBILITY SameMajorVersion)
 
-set(TILESMITH_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH "A Python that has onnx and matplotlib")
+configure_file(cmake/TilesmithToolsConfig.cmake lib/cmake/TilesmithTools/TilesmithToolsConfig.cmake COPYONLY)
+
+# An installed one cannot count on the build's Python.
 function(add_python_program name folder)
-  file(GENERATE OUTPUT bin/${name} CONTENT "#!/bin/sh
-exec '${TILESMITH_PYTHON}' -E -s -B '${PROJECT_SOURCE_DIR}/${folder}/main.py' \"$@\"
-"
-    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.py")
+  foreach(source ${sources})
+    cmake_path(GET source FILENAME file)
+    configure_file("${source}" "${TILESMITH_DATA}/${name}/${file}" COPYONLY)
+  endforeach()
+  set(python "${Python_EXECUTABLE}")
+  configure_file(cmake/python-program.in bin/${name} @ONLY)
+  set(python python3)
+  configure_file(cmake/python-program.in to-install/${name} @ONLY)
+  install(PROGRAMS "${PROJECT_BINARY_DIR}/to-install/${name}" DESTINATION bin)
 endfunction()
 add_python_program(tilesmith-onnx tuner/import/onnx_reader)
 add_python_program(tilesmith-page tuner/report/page_writer)

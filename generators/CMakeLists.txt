@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS algorithm*.cpp glossary.cpp */*.cpp)
 add_library(tilesmith_generators STATIC ${sources})
-target_link_libraries(tilesmith_generators PUBLIC tilesmith_core Halide::Halide)
+target_link_libraries(tilesmith_generators PUBLIC tilesmith_core fmt::fmt Halide::Halide)
 target_compile_definitions(tilesmith_generators PRIVATE TILESMITH_HALIDE_VERSION="${Halide_VERSION}")
 # Generators only build expressions, so optimizing them would gain nothing and lengthen the build.
 target_compile_options(tilesmith_generators PRIVATE -O1)

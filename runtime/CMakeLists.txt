@@ -3,7 +3,8 @@ file(GLOB core_sources CONFIGURE_DEPENDS *.cpp cuda/*.cpp log/*.cpp problem/*.cp
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
 add_library(tilesmith_core STATIC ${core_sources})
 add_library(tilesmith_api STATIC ${api_sources})
-target_link_libraries(tilesmith_core PUBLIC fmt::fmt-header-only OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_libraries(tilesmith_core PUBLIC OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+set_target_properties(tilesmith_core tilesmith_api PROPERTIES ${AS_ONE_FILE})
 target_link_libraries(tilesmith_api PUBLIC tilesmith_core)
 foreach(dropin blas darknet)
   add_library(tilesmith_${dropin} STATIC dropin/${dropin}.cpp dropin/routine.cpp)
@@ -13,6 +14,7 @@ endforeach()
 target_sources(tilesmith_blas PRIVATE dropin/xerbla.cpp)
 
 foreach(library tilesmith_core tilesmith_api tilesmith_blas tilesmith_darknet)
+  target_link_libraries(${library} PRIVATE fmt::fmt-header-only)
   # objcopy cannot make a GNU unique symbol local.
   target_compile_options(${library} PRIVATE -fno-gnu-unique -fno-semantic-interposition)
   set_target_properties(${library} PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${TILESMITH_DATA}")

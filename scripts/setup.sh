@@ -38,11 +38,7 @@ need_python_packages() {
 }
 
 configure() {
-  local halide
-  halide=$("$venv/bin/python" -c 'import halide; print(halide.install_dir())')/lib64/cmake
-  "$venv/bin/cmake" -S "$root" --preset release --log-level=WARNING -Wno-author -DCMAKE_MAKE_PROGRAM="$venv/bin/ninja" \
-    -DHalide_DIR="$halide/Halide" -DHalideHelpers_DIR="$halide/HalideHelpers" "$@" >&2 ||
-    fail "could not configure the build"
+  "$venv/bin/cmake" -S "$root" --preset release --log-level=WARNING -Wno-author "$@" >&2 || fail "could not configure the build"
 }
 
 # Brings CMake targets up to date. A lock lets several commands start at once.
@@ -55,10 +51,8 @@ build_targets() (
   [[ " $* " != *" tests "* ]] || need_debian_packages darknet iproute2 libblas-test liblapack-test \
     ocl-icd-opencl-dev pocl-opencl-icd python3-numpy qemu-user slurm-client slurmctld slurmd sqlite3
   need_python_packages requirements.txt
-  if [[ ! -f $build/build.ninja ]]; then
-    say "building; the first time takes a few minutes"
-    configure
-  fi
+  [[ -f $build/build.ninja ]] || say "building; the first time takes a few minutes"
+  [[ $build/build.ninja -nt $root/CMakePresets.json ]] || configure
   "$venv/bin/ninja" -C "$build" -j "$(nproc)" "$@" </dev/null | sed -u '/^ninja: [En]/d; /Re-checking globbed/d' >&2 ||
     fail "the build failed"
 )

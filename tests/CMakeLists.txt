@@ -9,7 +9,7 @@ target_link_libraries(test_support PUBLIC tilesmith_tuner GTest::gmock GTest::gt
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CMAKE_PROGRAM="${CMAKE_COMMAND}"
-  NINJA_PROGRAM="${CMAKE_MAKE_PROGRAM}" PTXAS_PROGRAM="${PTXAS_PROGRAM}" PYTHON_PROGRAM="${TILESMITH_PYTHON}")
+  NINJA_PROGRAM="${CMAKE_MAKE_PROGRAM}" PTXAS_PROGRAM="${PTXAS_PROGRAM}" PYTHON_PROGRAM="${Python_EXECUTABLE}")
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tuner_tests ${sources})
@@ -17,41 +17,68 @@ target_link_libraries(tuner_tests PRIVATE test_support)
 target_link_options(tuner_tests PRIVATE "LINKER:--export-dynamic-symbol=halide_*")
 target_precompile_headers(tuner_tests PRIVATE support.h)
 
-# The runtime's tests link a library that `tilesmith build` made, as an application would.
-set(library "${CMAKE_CURRENT_BINARY_DIR}/generic/lib/libtilesmith.a")
-add_custom_command(OUTPUT "${library}" COMMAND tilesmith build -o generic
-  DEPENDS tilesmith tilesmith_api tilesmith_blas tilesmith_darknet product "${PROJECT_BINARY_DIR}/generic.stamp")
-add_custom_target(generic_library DEPENDS "${library}")
-add_dependencies(tuner_tests generic_library)
+# The runtime's tests link libraries that `tilesmith build` made, as an application would.
+function(add_built_library name)
+  set(archive "${CMAKE_CURRENT_BINARY_DIR}/${name}/lib/libtilesmith.a")
+  add_custom_command(OUTPUT "${archive}" COMMAND tilesmith build ${ARGN} -o ${name}
+    DEPENDS tilesmith tilesmith_api tilesmith_blas tilesmith_darknet test_kernels "${CMAKE_CURRENT_BINARY_DIR}/kernels.o")
+  add_custom_target(${name}_library DEPENDS "${archive}")
+  add_dependencies(tuner_tests ${name}_library)
+  set(${name}_archive "${archive}" PARENT_SCOPE)
+endfunction()
+add_executable(make_kernels api/make_kernels.cpp)
+target_link_libraries(make_kernels PRIVATE tilesmith_tuner)
+target_compile_options(make_kernels PRIVATE -O0)
+add_custom_command(OUTPUT kernels.o tuned.txt COMMAND make_kernels "${CMAKE_CURRENT_SOURCE_DIR}/api/tuned.txt" tuned.txt kernels.o
+  DEPENDS make_kernels api/tuned.txt product "${PROJECT_BINARY_DIR}/generic.stamp")
+add_custom_target(test_kernels DEPENDS kernels.o)
+add_built_library(generic)
+add_built_library(tuned --schedules tuned.txt)
+
 file(GLOB sources CONFIGURE_DEPENDS api/*_test.cpp)
-add_executable(api_tests ${sources})
-target_link_libraries(api_tests PRIVATE tilesmith_testbed GTest::gmock GTest::gtest_main "${library}")
-target_compile_options(api_tests PRIVATE -O0)
-target_precompile_headers(api_tests PRIVATE api/context.h <complex> <filesystem> <random>)
-add_dependencies(api_tests generic_library)
+list(FILTER sources EXCLUDE REGEX allocation)
+add_library(api_cases OBJECT ${sources})
+target_link_libraries(api_cases PUBLIC tilesmith_testbed fmt::fmt GTest::gmock GTest::gtest_main)
+target_link_options(api_cases PUBLIC "LINKER:--export-dynamic-symbol=ts_*")
+target_compile_options(api_cases PUBLIC -O0)
+target_precompile_headers(api_cases PRIVATE api/context.h <complex> <filesystem> <random>)
+add_executable(api_tests api/allocation_test.cpp)
+target_link_libraries(api_tests PRIVATE api_cases "${tuned_archive}")
+add_dependencies(api_tests tuned_library)
+
+# The same tests and kernels, on a runtime that is compiled anew.
+set(TILESMITH_SANITIZERS address,undefined CACHE STRING "For sanitized_tests")
+set(sanitize -fsanitize=${TILESMITH_SANITIZERS} -fno-sanitize-recover=all)
+get_target_property(core tilesmith_core SOURCES)
+get_target_property(api tilesmith_api SOURCES)
+add_executable(sanitized_tests ${core} ${api} "${CMAKE_CURRENT_BINARY_DIR}/kernels.o")
+target_link_libraries(sanitized_tests PRIVATE api_cases)
+target_compile_options(sanitized_tests PRIVATE ${sanitize})
+target_link_options(sanitized_tests PRIVATE ${sanitize})
+set_target_properties(sanitized_tests PROPERTIES ${AS_ONE_FILE} EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(sanitized_tests test_kernels)
 
 file(GENERATE OUTPUT emulated-measure CONTENT "#!/bin/sh
-exec qemu-aarch64 -L /usr/aarch64-linux-gnu '${PROJECT_BINARY_DIR}/aarch64/bin/tilesmith-measure' \"$@\"
+exec qemu-aarch64 -L /usr/aarch64-linux-gnu '${PROJECT_BINARY_DIR}/lib/tilesmith/aarch64/bin/tilesmith-measure' \"$@\"
 "
   FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 
 add_subdirectory(cuda)
 
 # Tests compile these themselves. They are targets so that clang-tidy sees them.
-add_library(example_app OBJECT ../examples/app/main.c)
-target_include_directories(example_app PRIVATE ../runtime/include)
-add_library(dropin_programs OBJECT dropin/caller.c)
+add_library(compiled_by_tests OBJECT ../examples/app/main.c ../examples/cmake/main.cpp dropin/caller.c faulty_kernel.cpp
+  fuzz/fuzzer.cpp install/neighbours.c)
+target_include_directories(compiled_by_tests PRIVATE ../runtime/include)
 
-add_library(faulty_kernel OBJECT faulty_kernel.cpp)
-
-add_custom_target(tests DEPENDS tuner_tests api_tests cuda_tests dropin_programs example_app faulty_kernel)
+add_custom_target(tests DEPENDS tuner_tests api_tests sanitized_tests cuda_tests)
 
 # ctest gives the stand-ins to all but the API's tests, which see no GPU.
 set(doubles "${CMAKE_CURRENT_BINARY_DIR}/cuda")
 set(launcher "${CMAKE_COMMAND}" -E env RC_PARAMS=seed=1)
 set_target_properties(tuner_tests cuda_tests PROPERTIES
   TEST_LAUNCHER "${launcher};LD_LIBRARY_PATH=${doubles};POCL_CACHE_DIR=${doubles}/pocl")
-set_target_properties(api_tests PROPERTIES TEST_LAUNCHER "${launcher};CUDA_VISIBLE_DEVICES=")
+set_target_properties(api_tests sanitized_tests PROPERTIES TEST_LAUNCHER "${launcher};CUDA_VISIBLE_DEVICES=")
 foreach(program tuner_tests api_tests cuda_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endforeach()
+add_test(NAME Sanitized COMMAND sanitized_tests --gtest_brief=1)

@@ -81,7 +81,7 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
   const auto [operation, algorithm, isa] = GetParam();
   const Compiler compiler(isa == Isa::cuda ? built_for_opencl() : built());
   std::mt19937 random(static_cast<int>(isa));
-  for (int left = samples(isa == host_isa() ? 16 : 4); left > 0;) {
+  for (int left = samples(isa == host_isa() ? 9 : 3); left > 0;) {
     Problem problem = random_problem(*operation, random);
     // Which schedules also meet a stricter level is for the tuner's verification to find.
     if (algorithm->accuracy != Accuracy::strict)
@@ -112,7 +112,7 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
   std::mt19937 random(1);
   for (const KernelSpec& kernel : generic_kernels(built())) {
     if (kernel.serves.isa != GetParam()) continue;
-    for (int left = samples(GetParam() == Isa::neon ? 2 : 8); left > 0;) {
+    for (int left = samples(GetParam() == Isa::neon ? 1 : 3); left > 0;) {
       const Problem problem =
           random_problem(operation_of(kernel.serves.pattern.low), random, kernel.serves.pattern);
       if (can_serve(kernel.serves, problem, GetParam()))

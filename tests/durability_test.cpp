@@ -48,6 +48,24 @@ TEST_F(Durability, AFullDiskIsNamedAndLosesNothing) {
   EXPECT_EQ(succeeds("unshare --map-root-user --mount bash -e test.sh"), "1\n1\n1\n0\n");
 }
 
+// A limit on a file's size makes each step's writes fail in turn.
+TEST_F(Durability, AWriteThatFailsAtAnyStepLeavesTheOldFilesWhole) {
+  EXPECT_EQ(succeeds("tuned='" BINARY_DIR "/tests/tuned.txt'"
+                     R"sh(
+    problem='gemm m=300 n=300 k=300'; mkdir kept tmp; export TMPDIR=$PWD/tmp
+    tilesmith build 'trtri n=2' --generic workload -o kept/library; echo mine >kept/winners.txt; cp -r kept before
+    limited() { (trap '' XFSZ; ulimit -f $1; "${@:2}" 2>&1 && echo done) | cat; }
+    limited 1 tilesmith export --schedules "$tuned" -o kept/winners.txt | grep -c 'cannot write'
+    for ((kib = 0; ; kib = 3 * kib + 1)); do
+      diff -r before kept; ls -A tmp
+      said=$(limited $kib tilesmith build "$problem" --schedules "$tuned" --generic none -o kept/library)
+      [[ $said != *done ]] || break
+      [[ $said == *'cannot '* || $said == *failed* ]]
+    done
+    ((kib > 100)); tilesmith bench "$problem" --library kept/library | grep -c tuned)sh"),
+            "1\n1\n");
+}
+
 TEST_F(Durability, EightTunersShareANewFile) {
   EXPECT_EQ(succeeds(checks + R"sh(
     for m in 1 2 3 4 5 6 7 8; do tilesmith tune "gemm m=$m n=3 k=3" --threads 1 --budget 0.1 >/dev/null 2>log.$m & done

@@ -68,6 +68,9 @@ TEST_F(Evidence, QueryFilters) {
   EXPECT_THAT(field("status", "--trials '" + layer + "'"), testing::ElementsAre("ok", "ok", "ok", "wrong"));
   EXPECT_THAT(field("status", "--trials '" + layer + "' --algorithm im2col"),
               testing::ElementsAre("ok", "wrong"));
+  EXPECT_THAT(field("algorithm", "--size type=f64"), UnorderedElementsAre());
+  EXPECT_THAT(field("algorithm", "--size type=f32"), testing::SizeIs(3));
+  refuses("tilesmith query --size m=9..2", "empty range");
   refuses("tilesmith query --operation gem", "gem");
   refuses("tilesmith query --size depth=3", "no operation has");
   refuses("tilesmith query --algorithm fft", "there are ");
@@ -113,6 +116,17 @@ TEST_F(Evidence, ExplainGivesTheWinnersCase) {
   EXPECT_THAT(text, testing::ContainsRegex("unrolled +2 +1 +1.50x"));
 }
 
+TEST_F(Evidence, ExplainNamesOnlyTheKernelsThatARangesCallsRunOn) {
+  for (const char* range : {"1..20", "1..6"})
+    record(fmt::format("gemm m={} n=48 k=96 const=b", range), {host_cpu(), host_isa(), 1}, "packed",
+           "unrolled");
+  const auto explained = [&](const std::string& size) {
+    return succeeds("tilesmith explain 'gemm n=48 k=96 const=b m=" + size + "'");
+  };
+  EXPECT_THAT(explained("5"), AllOf(HasSubstr("m=1..6"), Not(HasSubstr("m=1..20"))));
+  EXPECT_THAT(explained("1..30"), HasSubstr("has no winner"));
+}
+
 TEST_F(Evidence, TheReportIsOnePageInWhichNamesStayText) {
   write_file(path("w.txt"), product + " count=3 name=\"<img src=x> $^$\"\ntrtri n=3\n");
   const std::string page = succeeds("tilesmith report w.txt -o page.html; cat page.html");
@@ -121,6 +135,7 @@ TEST_F(Evidence, TheReportIsOnePageInWhichNamesStayText) {
                           HasSubstr("<li>trtri n=3"), HasSubstr("&lt;img src=x&gt; $^$")));
   EXPECT_EQ(succeeds(R"(grep -c '<svg' page.html; grep -cE '<(img|script|link)|href="[^#]' page.html || true)"),
             "6\n0\n");
+  refuses("tilesmith report w.txt -o ./w.txt", "it is the workload");
   refuses("tilesmith report -o tilesmith.db", "it is a database");
   refuses("tilesmith report 'trtri n=3' -o page.html", "no winner");
 }

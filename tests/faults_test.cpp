@@ -76,6 +76,20 @@ TEST_F(Faults, ARangesKernelThatIsWrongOnlyAtAnUntimedSizeNeverWins) {
   EXPECT_EQ(final.winner, 0);
 }
 
+TEST_F(Faults, ALuckySampleDoesNotWinTheFinal) {
+  const Compiler compiler(faulty("lucky"));
+  const Problem problem = parse_problem(tiny);
+  std::vector<Entrant> entrants =
+      compiler.enter({generic_kernel_for(generic_kernels(built()), problem, host_isa()),
+                      tuned_kernel(problem, parse_line("packed"), host_isa(), 1)});
+  Contest contest(built().measure_worker, problem, {}, entrants[0]);
+  contest.time_generic();
+  entrants[1].result.measurement = {.seconds = 1e-9, .ratio = 0.01};
+  const Final final = contest.hold_final({entrants[1]}, 0, true);
+  EXPECT_EQ(final.results[1].trial.status, "ok");
+  EXPECT_EQ(final.winner, 0);
+}
+
 TEST_F(Faults, AWorkerKilledFromOutsideCostsNoWinner) {
   Database database(path("t.db"), Database::Access::write);
   const Target target{"test", host_isa(), 1};

@@ -31,6 +31,8 @@ extern "C" int faulty_run(Scratch*, const KernelCall* call) {
   auto* c = static_cast<float*>(call->out);
   if (is("crash")) __builtin_trap();
   while (is("hang")) pause();
+  static int calls = 0;
+  if (is("lucky") && ++calls % 7 != 0) usleep(2000);
   if (is("aligned") && reinterpret_cast<uintptr_t>(c) % 16 != 0) __builtin_trap();
   if (is("overread")) c[0] = a[16];
   const int rows = (*call->key)[gemm::m];

@@ -83,7 +83,9 @@ TEST_F(Schedules, AnOldWinnerIsVerifiedAndTimedAgainEvenIfItsKnobsHaveChanged) {
   EXPECT_THAT(succeeds(R"sh(
     sed 's/direct tile=/direct gone=1 tile=/' s.txt >edited.txt
     tilesmith export --schedules edited.txt -o new.txt 2>&1)sh"),
-              is_renewed);
+              AllOf(is_renewed, HasSubstr("takes its place")));
+  EXPECT_THAT(succeeds("sed s/direct/drect/ s.txt >typo.txt; tilesmith export --schedules typo.txt 2>&1"),
+              HasSubstr("no algorithm \"drect\""));
   const Winner winner = read_schedule_file(path("new.txt")).at(0);
   EXPECT_FALSE(is_stale(winner.problem, winner.trial));
 

@@ -1,5 +1,6 @@
 #include "tuner/workload/workload.h"
 
+#include "tests/fuzz/parsers.h"
 #include "tests/support.h"
 
 namespace tilesmith {
@@ -62,6 +63,15 @@ TEST(Workload, TheExampleNetworksHaveTheirPublishedArithmetic) {
   };
   EXPECT_NEAR(flops("resnet18.txt") / 2, 1.814e9, 1e6);
   EXPECT_NEAR(flops("yolov3-tiny.txt"), 5.565e9, 1e6);
+}
+
+TEST(Parsers, SurviveWhatFuzzingHasFound) {
+  const TemporaryFolder folder;
+  for (const fs::path& file : fs::directory_iterator(SOURCE_DIR "/tests/fuzz/findings")) {
+    const std::string name = file.filename();
+    EXPECT_NO_THROW(try_parser(name.substr(0, name.find('-')), read_file(file), folder.path())) << name;
+  }
+  EXPECT_TRUE(try_parser("cfg", "[net]\nwidth=8\nheight=8\nchannels=1\n[convolutional]\n", folder.path()));
 }
 
 }  // namespace

@@ -1,16 +1,23 @@
 # What a kit carries. It needs only header libraries, so that it cross-compiles.
-file(GLOB portable_sources CONFIGURE_DEPENDS measure/*.cpp system/*.cpp verify/*.cpp)
+file(GLOB verify_sources CONFIGURE_DEPENDS verify/*.cpp)
+add_library(tilesmith_verify STATIC ${verify_sources})
+target_link_libraries(tilesmith_verify PUBLIC tilesmith_core PRIVATE fmt::fmt-header-only)
+target_compile_options(tilesmith_verify PRIVATE -O3)
+file(GLOB cases verify/*_case.cpp)
+set_source_files_properties(${cases} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Each uses its operation's names.
+
+file(GLOB portable_sources CONFIGURE_DEPENDS measure/*.cpp system/*.cpp)
 list(FILTER portable_sources EXCLUDE REGEX "_worker")
 add_library(tilesmith_testbed STATIC ${portable_sources} database/records.cpp kit/format.cpp report/table.cpp)
-target_link_libraries(tilesmith_testbed PUBLIC tilesmith_core nlohmann_json::nlohmann_json)
+target_link_libraries(tilesmith_testbed PUBLIC tilesmith_verify nlohmann_json::nlohmann_json PRIVATE fmt::fmt-header-only)
 target_compile_definitions(tilesmith_testbed PUBLIC TILESMITH_VERSION="${PROJECT_VERSION}")
-file(GLOB verify_sources verify/*.cpp)
-set_source_files_properties(${verify_sources} PROPERTIES COMPILE_OPTIONS -O3)
+set_target_properties(tilesmith_verify tilesmith_testbed PROPERTIES ${AS_ONE_FILE})
 set_source_files_properties(measure/limits.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
 set_source_files_properties(kit/format.cpp measure/measurer.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # Makes a program that needs only the C library where it runs, and in which kernels find the runtime.
 function(link_self_contained program)
+  target_link_libraries(${program} PRIVATE fmt::fmt-header-only)
   target_link_options(${program} PRIVATE -s -static-libstdc++ -static-libgcc
     -Wl,--whole-archive,-l:libgomp.a,--no-whole-archive,--as-needed
     "LINKER:--export-dynamic-symbol=halide_*,--export-dynamic-symbol=tilesmith_*")
@@ -23,7 +30,6 @@ foreach(program tilesmith-measure tilesmith-kit)
   target_compile_options(${program} PRIVATE -O0)
   link_self_contained(${program})
 endforeach()
-
 
 if(CMAKE_CROSSCOMPILING)
   return()

@@ -45,7 +45,8 @@ std::optional<double> estimate(const Key& key, const Machine& /*machine*/, const
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
-  gpu::generate_tiled_product(tiling_of(kernel.fixed(m), kernel.fixed(n), kernel.fixed(k), schedule),
+  const auto largest = [&](Field size) { return static_cast<int>(kernel.most(kernel[size])); };
+  gpu::generate_tiled_product(tiling_of(largest(m), largest(n), kernel.fixed(k), schedule),
                               define_product(kernel));
 }
 

@@ -34,6 +34,12 @@ void check_operand(const void* pointer, const char* name, bool is_taken, const P
   is_taken ? require(pointer, name) : forbid(pointer, name, problem);
 }
 
+void check_size(int64_t size, const char* name, const Problem& ranged) {
+  if (size < ranged.range.least || size > most_of(ranged))
+    throw Error(TS_INVALID_SIZE,
+                fmt::format("{} is {}, outside the range of '{}'", name, size, to_text(ranged)));
+}
+
 std::shared_ptr<const void> move_to_device(const Key& key, Memory host) {
   if (!is_on_gpu(key)) {
     const auto kept = std::make_shared<Memory>(std::move(host));
@@ -68,9 +74,7 @@ Binding bind_size(const ts_plan& plan, int32_t size) {
 // An application that predates `size` has a shorter ts_args, so only a range's plan may read it.
 const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_args& args) {
   if (!has_range(plan.problem)) return plan.binding;
-  if (args.size < plan.problem.range.least || args.size > most_of(plan.problem))
-    throw Error(TS_INVALID_SIZE,
-                fmt::format("args.size is {}, outside the range of '{}'", args.size, to_text(plan.problem)));
+  check_size(args.size, "args.size", plan.problem);
   return context.recall({-1, plan.id, args.size},
                         [&] { return bind_size(plan, static_cast<int32_t>(args.size)); });
 }
@@ -198,3 +202,26 @@ size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) t
 }
 
 void ts_plan_destroy(ts_plan* plan) { delete plan; }
+
+ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts_operands* operands) {
+  return guarded(context, __func__, [&] {
+    require(problem, "problem");
+    require(operands, "operands");
+    const Problem whole = parse_problem(problem);
+    const bool is_part = has_range(whole) && size != 0;
+    if (is_part) check_size(size, "size", whole);
+    const Key key = is_part ? at_size(whole, static_cast<int32_t>(size)).key : whole.key;
+    const auto [x, y, out, weights, bias] = operation_of(key).tensors(key);
+    *operands = {.x = x,
+                 .y = y,
+                 .out = out,
+                 .residual = key[residual_field] == no_residual ? ts_tensor{} : out,
+                 .weights = weights,
+                 .bias = bias,
+                 .device = is_on_gpu(key) ? TS_DEVICE_CUDA : TS_DEVICE_CPU,
+                 .reads_out = whole.beta == 0.0 ? 0 : 1,
+                 .may_be_in_place = operation_of(key).check_in_place == nullptr ? 0 : 1,
+                 .least_size = whole.range.least,
+                 .most_size = has_range(whole) ? most_of(whole) : 0};
+  });
+}

@@ -20,10 +20,9 @@ extern "C" {
  * memory. */
 typedef enum {
   TS_OK = 0,
-  TS_INVALID_ARGUMENT =
-      1,                /* A bad enumerator or setting, or a problem's text that is malformed or impossible. */
-  TS_UNSUPPORTED = 2,   /* Meaningful, but past a limit or without a kernel in this library. */
-  TS_OUT_OF_MEMORY = 3, /* Or the caller's workspace is too small. */
+  TS_INVALID_ARGUMENT = 1, /* A bad enumerator or setting, or a malformed or impossible problem. */
+  TS_UNSUPPORTED = 2,      /* Meaningful, but past a limit or without a kernel in this library. */
+  TS_OUT_OF_MEMORY = 3,    /* Or the caller's workspace is too small. */
   TS_INTERNAL_ERROR = 4,
   TS_NO_DEVICE = 5,       /* There is no GPU, no CUDA driver or no cuBLAS. */
   TS_DEVICE_ERROR = 6,    /* CUDA or cuBLAS refused a call. The output may be partly written. */
@@ -96,6 +95,24 @@ TS_API size_t ts_plan_packed_bytes(const ts_plan* plan);
  * it is the most that any size takes. */
 TS_API size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan);
 TS_API void ts_plan_destroy(ts_plan* plan);
+
+typedef enum { TS_F32 = 0, TS_F64 = 1, TS_C32 = 2, TS_C64 = 3, TS_BYTE = 4 } ts_type;
+typedef struct {
+  ts_type type;
+  int rank; /* 0 if the problem has no such operand. */
+  int64_t shape[4];
+  int64_t strides[4]; /* In elements. */
+} ts_tensor;
+typedef struct {
+  ts_tensor x, y, out, residual, weights, bias;
+  ts_device device;
+  int reads_out;                 /* beta is not 0. */
+  int may_be_in_place;           /* `out` may equal `x`. */
+  int64_t least_size, most_size; /* Of its range, or both 0. */
+} ts_operands;
+/* Gives the layout of each operand that a plan for `problem` takes. `size` is one of its range, or 0 for the
+ * largest. Matrices are described as they are stored, after an axis for the batch unless their stride is 0. */
+TS_API ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts_operands* operands);
 
 /* The values are CBLAS's. */
 typedef enum { TS_ROW_MAJOR = 101, TS_COL_MAJOR = 102 } ts_layout;

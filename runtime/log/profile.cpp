@@ -36,7 +36,7 @@ struct Profiles {
 Profiles& profiles();
 
 // The problems with the most arithmetic come first.
-void write(Profile& profile) {
+void write_out(Profile& profile) {
   std::multimap<double, std::string, std::greater<>> lines;
   for (const auto& [problem, calls, is_tuned] : profile.entries | std::views::values) {
     lines.emplace(flops_of(problem.key) * static_cast<double>(calls),
@@ -51,7 +51,7 @@ void write(Profile& profile) {
 void write_all() noexcept try {
   const std::scoped_lock lock(profiles().mutex);
   profiles().is_exiting = true;
-  for (auto& [file, profile] : profiles().by_file) write(profile);
+  for (auto& [file, profile] : profiles().by_file) write_out(profile);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tilesmith: cannot write the profile: %s\n", error.what());
 }
@@ -86,7 +86,7 @@ void count_calls(Profile& profile, const Problem& problem, int64_t calls, const 
   Profile::Entry& entry = profile.entries.try_emplace({problem.key, problem.accuracy}, problem).first->second;
   entry.calls += calls;
   entry.is_tuned &= std::string_view(kernel).starts_with("tuned");
-  if (profiles().is_exiting) write(profile);
+  if (profiles().is_exiting) write_out(profile);
 }
 
 }  // namespace tilesmith

@@ -24,16 +24,24 @@ int32_t per_group(const Key& key) {
   return key[total] / key[groups];
 }
 
-Operands operands(const Key& key) {
-  const int64_t whole =
-      element_count("the output", {key[batch], key[out_channels], key[out_h], key[out_w]}, max_size);
-  const int64_t channel_step = key[layout] == nhwc ? 1 : int64_t{key[out_h]} * key[out_w];
-  constexpr int64_t bytes = sizeof(float);
-  return {.x = bytes * element_count("the image", {key[batch], key[c], key[h], key[w]}, max_size),
-          .out = bytes * (whole - (key[out_channels] - key[filters]) * channel_step),
-          .weights = bytes * element_count("the filter bank",
-                                           {key[filters], key[group_c], key[size_h], key[size_w]}, max_size),
-          .bias = bytes * key[filters]};
+// `shape` may be a slice of the tensor `whole`.
+ts_tensor dense(const std::array<int64_t, 4>& shape, const std::array<int64_t, 4>& whole) {
+  return {TS_F32,
+          4,
+          {shape[0], shape[1], shape[2], shape[3]},
+          {whole[1] * whole[2] * whole[3], whole[2] * whole[3], whole[3], 1}};
+}
+
+Tensors tensors(const Key& key) {
+  const auto images = [&](Field channels, Field rows, Field columns) -> std::array<int64_t, 4> {
+    if (key[layout] == nhwc) return {key[batch], key[rows], key[columns], key[channels]};
+    return {key[batch], key[channels], key[rows], key[columns]};
+  };
+  const std::array<int64_t, 4> bank{key[filters], key[group_c], key[size_h], key[size_w]};
+  return {.x = dense(images(c, h, w), images(c, h, w)),
+          .out = dense(images(filters, out_h, out_w), images(out_channels, out_h, out_w)),
+          .weights = dense(bank, bank),
+          .bias = {TS_F32, 1, {key[filters]}, {1}}};
 }
 
 void finish(Problem& problem) {
@@ -59,7 +67,8 @@ void finish(Problem& problem) {
   if (key[size_h] == 1) key[dilation_h] = 1;
   if (key[size_w] == 1) key[dilation_w] = 1;
   if (key[layout] == nchw && key[batch] == 1) key[out_channels] = key[filters];
-  operands(key);
+  element_count("the output", {key[batch], key[out_channels], key[out_h], key[out_w]}, max_size);
+  element_count("the filter bank", {key[filters], key[group_c], key[size_h], key[size_w]}, max_size);
 }
 
 double flops(const Key& key) {
@@ -94,7 +103,7 @@ const Operation& operation() {
       .constants = {{"type", "f32"}},
       .finish = finish,
       .flops = flops,
-      .operands = operands};
+      .tensors = tensors};
   return conv;
 }
 

@@ -14,18 +14,21 @@ int32_t dense_a(const Key& key) { return dense_stride(key[batch], rows_of_a(key)
 int32_t dense_b(const Key& key) { return dense_stride(key[batch], rows_of_b(key), key[ldb]); }
 int32_t dense_c(const Key& key) { return dense_stride(key[batch], key[m], key[ldc]); }
 
-Operands operands(const Key& key) {
-  const int64_t bytes = element_bytes(key);
-  const auto span = [&](std::string_view matrix, int64_t rows, int64_t columns, int64_t pitch, int64_t stride) {
-    return bytes * Strided{key[batch], rows, columns, pitch, stride}.elements(matrix);
-  };
-  Operands sizes{.x = span("A", rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]),
-                 .y = span("B", rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]),
-                 .out = span("C", key[m], key[n], key[ldc], key[stride_c]),
-                 .bias = bytes * std::array{0, key[m], key[n]}[key[bias_axis]]};
-  if (key[constant] != no_constant) std::swap(sizes.weights, sizes.y);
-  if (key[constant] == constant_a) std::swap(sizes.weights, sizes.x);
-  return sizes;
+Strided all_a(const Key& key) {
+  return {key[batch], rows_of_a(key), columns_of_a(key), key[lda], key[stride_a]};
+}
+Strided all_b(const Key& key) {
+  return {key[batch], rows_of_b(key), columns_of_b(key), key[ldb], key[stride_b]};
+}
+Strided all_c(const Key& key) { return {key[batch], key[m], key[n], key[ldc], key[stride_c]}; }
+
+Tensors tensors(const Key& key) {
+  Tensors all{.x = all_a(key).as_rows(key), .y = all_b(key).as_rows(key), .out = all_c(key).as_rows(key)};
+  if (key[bias_axis] != no_bias)
+    all.bias = {tensor_type(key), 1, {key[key[bias_axis] == along_m ? m : n]}, {1}};
+  if (key[constant] != no_constant) std::swap(all.weights, all.y);
+  if (key[constant] == constant_a) std::swap(all.weights, all.x);
+  return all;
 }
 
 // Kernels pack a complex B at twice the size.
@@ -55,8 +58,10 @@ void finish(Problem& problem) {
   check_pitch("ldc", key[ldc], columns_of_c(key));
   if (key[batch] == 1) key[stride_a] = key[stride_b] = key[stride_c] = 0;
   check_limits(key);
-  Strided{key[batch], key[m], key[n], key[ldc], key[stride_c]}.check_apart("stride_c");
-  operands(key);
+  all_c(key).check_apart("stride_c");
+  all_a(key).check_span("A");
+  all_b(key).check_span("B");
+  all_c(key).check_span("C");
   check_ending(key);
 }
 
@@ -118,7 +123,7 @@ const Operation& operation() {
       .has_scalars = true,
       .finish = finish,
       .flops = flops,
-      .operands = operands,
+      .tensors = tensors,
       .without_inputs = without_inputs,
       .visit_output = visit_output};
   return gemm;

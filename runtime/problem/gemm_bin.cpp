@@ -11,10 +11,10 @@ void finish(Problem& problem) {
   gemm::operation().finish(problem);
 }
 
-Operands operands(const Key& key) {
-  Operands sizes = gemm::operation().operands(key);
-  (key[constant] == constant_a ? sizes.weights : sizes.x) /= element_bytes(key);
-  return sizes;
+Tensors tensors(const Key& key) {
+  Tensors all = gemm::operation().tensors(key);
+  (key[constant] == constant_a ? all.weights : all.x).type = TS_BYTE;
+  return all;
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ const Operation& operation() {
                                                   .constants = {{"type", "f32"}, {"device", "cpu"}},
                                                   .finish = finish,
                                                   .flops = gemm::operation().flops,
-                                                  .operands = operands};
+                                                  .tensors = tensors};
   return binary;
 }
 

@@ -15,6 +15,20 @@ std::span<const Operation* const> operations() {
   return all;
 }
 
+int64_t span_of(const ts_tensor& tensor) {
+  int64_t last = 0;
+  for (int axis = 0; axis < tensor.rank; ++axis) last += (tensor.shape[axis] - 1) * tensor.strides[axis];
+  return tensor.rank == 0 ? 0 : last + 1;
+}
+
+Operands operands_of(const Key& key) {
+  const auto bytes = [&](const ts_tensor& tensor) {
+    return span_of(tensor) * (tensor.type == TS_BYTE ? 1 : element_bytes(key));
+  };
+  const auto [x, y, out, weights, bias] = operation_of(key).tensors(key);
+  return {bytes(x), bytes(y), bytes(out), bytes(weights), bytes(bias)};
+}
+
 int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit) {
   int64_t count = 1;
   for (const int64_t size : sizes) {

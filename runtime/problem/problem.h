@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/include/tilesmith.h"
 #include "runtime/problem/key.h"
 
 namespace tilesmith {
@@ -38,15 +39,17 @@ struct Problem {
 using Identity = std::tuple<Key, Accuracy, Range>;
 inline Identity identity_of(const Problem& problem) { return {problem.key, problem.accuracy, problem.range}; }
 
-// How many bytes each operand spans. Zero means that the operation has no such operand. A residual is laid out
-// as the output.
-struct Operands {
-  int64_t x = 0;
-  int64_t y = 0;
-  int64_t out = 0;
-  int64_t weights = 0;
-  int64_t bias = 0;
+// Something for each operand. A residual is laid out as the output.
+template <typename Value>
+struct EachOperand {
+  Value x{}, y{}, out{}, weights{}, bias{};
 };
+using Tensors = EachOperand<ts_tensor>;
+// How many bytes each one spans. Zero means that the problem has no such operand.
+using Operands = EachOperand<int64_t>;
+
+// The elements from its first to its last.
+int64_t span_of(const ts_tensor& tensor);
 
 // One `name=value` of a problem's text, and the fields of the key that it fills.
 struct Setting {
@@ -115,7 +118,7 @@ struct Operation {
   void (*finish)(Problem&) = nullptr;
   // Counts the direct algorithm's multiplies and adds.
   double (*flops)(const Key&) = nullptr;
-  Operands (*operands)(const Key&) = nullptr;
+  Tensors (*tensors)(const Key&) = nullptr;
   // Where alpha = 0: the same problem on inputs that take few elements, since zeros may stand for them.
   Key (*without_inputs)(const Key&) = nullptr;
   // Visits the whole output, which is only scaled where alpha = 0 and there is no ending.
@@ -129,7 +132,7 @@ std::span<const Operation* const> operations();
 
 inline const Operation& operation_of(const Key& key) { return *operations()[key[0]]; }
 inline double flops_of(const Key& key) { return operation_of(key).flops(key); }
-inline Operands operands_of(const Key& key) { return operation_of(key).operands(key); }
+Operands operands_of(const Key& key);
 
 // Whether a bias, a residual or an activation follows the sums.
 inline bool has_ending(const Key& key) {

@@ -9,11 +9,27 @@
 
 namespace tilesmith {
 
+inline ts_type tensor_type(const Key& key) {
+  return std::array{TS_F32, TS_F64, TS_C32, TS_C64}[key[type_field]];
+}
+
 struct Strided {
   int64_t batch, lines, length, pitch, stride;
 
-  [[nodiscard]] int64_t elements(std::string_view name) const {
-    return element_count(name, {(batch - 1) * stride + (lines - 1) * pitch + length}, int64_t{1} << 40);
+  [[nodiscard]] ts_tensor as_rows(const Key& key) const {
+    if (stride == 0) return {tensor_type(key), 2, {lines, length}, {pitch, 1}};
+    return {tensor_type(key), 3, {batch, lines, length}, {stride, pitch, 1}};
+  }
+
+  [[nodiscard]] ts_tensor as_columns(const Key& key) const {
+    ts_tensor tensor = as_rows(key);
+    std::swap(tensor.shape[tensor.rank - 2], tensor.shape[tensor.rank - 1]);
+    std::swap(tensor.strides[tensor.rank - 2], tensor.strides[tensor.rank - 1]);
+    return tensor;
+  }
+
+  void check_span(std::string_view name) const {
+    element_count(name, {span_of(as_rows({}))}, int64_t{1} << 40);
   }
 
   void check_apart(std::string_view stride_name) const {

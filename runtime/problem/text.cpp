@@ -250,6 +250,8 @@ Pattern parse_pattern(Line line) {
     fill(pattern.low, setting, value->substr(0, dots));
     if (!value->ends_with(".."))
       fill(pattern.high, setting, dots == std::string::npos ? *value : value->substr(dots + 2));
+    if (pattern.low[setting.field] > pattern.high[setting.field])
+      reject("{}={} is an empty range", setting.name, *value);
   }
   if (!line.pairs.empty()) reject("a {} pattern has no key {:?}", operation.name, line.pairs[0].name);
   return pattern;

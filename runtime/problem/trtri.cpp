@@ -18,9 +18,8 @@ int32_t dense(const Key& key) {
 Strided inputs(const Key& key) { return {key[batch], key[n], key[n], key[lda], key[stride_a]}; }
 Strided inverses(const Key& key) { return {key[batch], key[n], key[n], key[ldinv], key[stride_inv]}; }
 
-Operands operands(const Key& key) {
-  return {.x = element_bytes(key) * inputs(key).elements("A"),
-          .out = element_bytes(key) * inverses(key).elements("the inverse")};
+Tensors tensors(const Key& key) {
+  return {.x = inputs(key).as_columns(key), .out = inverses(key).as_columns(key)};
 }
 
 void finish(Problem& problem) {
@@ -33,7 +32,8 @@ void finish(Problem& problem) {
   check_strided_limits(key);
   if (key[stride_a] != 0) inputs(key).check_apart("stride_a");
   inverses(key).check_apart("stride_inv");
-  operands(key);
+  inputs(key).check_span("A");
+  inverses(key).check_span("the inverse");
 }
 
 // LAPACK's count.
@@ -66,7 +66,7 @@ const Operation& operation() {
                    device_setting()},
       .finish = finish,
       .flops = flops,
-      .operands = operands,
+      .tensors = tensors,
       .check_in_place = check_in_place};
   return trtri;
 }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "runtime/include/tilesmith.h"
+#include "runtime/include/tilesmith.hpp"
 
 namespace tilesmith {
 

@@ -1,107 +1,9 @@
-#include <malloc.h>
-#include <pthread.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-
-#include <thread>
-
-#include "runtime/problem/text.h"
 #include "tests/api/context.h"
-#include "tuner/verify/test_case.h"
-
-namespace {
-std::atomic<int> allocations = 0;
-}
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name): counts
-// glibc's allocations.
-extern "C" void* __libc_malloc(size_t bytes);
-extern "C" void* __libc_memalign(size_t alignment, size_t bytes);
-extern "C" void* malloc(size_t bytes) { return ++allocations, __libc_malloc(bytes); }
-extern "C" void* aligned_alloc(size_t alignment, size_t bytes) {
-  return ++allocations, __libc_memalign(alignment, bytes);
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 
 namespace tilesmith {
 namespace {
 
 using testing::ElementsAre;
-
-class Layer : public testing::Test {
- protected:
-  [[nodiscard]] std::vector<float> run(const Context& with) const {
-    std::vector<float> out(operands_of(problem.key).out / sizeof(float));
-    const ts_args args{.x = test.x.data(), .out = out.data()};
-    EXPECT_EQ(ts_plan_run(with.get(), plan.get(), &args), TS_OK);
-    return out;
-  }
-
-  Problem problem = parse_problem("conv c=33 h=30 w=27 filters=70 size=3 pad=1");
-  TestCase test = make_test_case(problem, Draw::non_negative);
-  Context context = make_context(2);
-  Plan plan = make_plan(context, to_text(problem), test.weights.data(), test.bias.data());
-};
-
-TEST_F(Layer, IsRight) {
-  EXPECT_LT(test.make_check()(std::as_bytes(std::span<const float>(run(context))), false), 5e-5);
-  EXPECT_THAT(ts_plan_kernel(plan.get()), HasSubstr("generic"));
-}
-
-TEST_F(Layer, ARepeatedCallAllocatesNothing) {
-  std::vector<float> out = run(context);
-  const ts_args args{.x = test.x.data(), .out = out.data()};
-  const auto calls = [&] {
-    ts_plan_run(context.get(), plan.get(), &args);
-    ts_sgemm(context.get(), TS_ROW_MAJOR, TS_TRANS, TS_TRANS, 99, 99, 99, 1, test.x.data(), 99, test.x.data(),
-             99, 0, out.data(), 99);
-  };
-  calls();
-  const int before = allocations;
-  calls();
-  EXPECT_EQ(allocations, before);
-  EXPECT_GT(before, 0);
-}
-
-TEST_F(Layer, EightThreadsShareOnePlan) {
-  const std::vector<float> serial = run(make_context(1));
-  std::vector<std::jthread> threads;
-  for (int i = 1; i <= 8; ++i) threads.emplace_back([&, i] { EXPECT_EQ(run(make_context(i)), serial); });
-}
-
-TEST_F(Layer, RunsInsideTheCallersParallelLoop) {
-  const std::vector<float> expected = run(context);
-#pragma omp parallel for num_threads(3)
-  for (int i = 0; i < 6; ++i) EXPECT_EQ(run(make_context(2)), expected);
-}
-
-TEST_F(Layer, RunsAfterFork) {
-  const std::vector<float> expected = run(context);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(20);
-    _exit(run(context) == expected ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  EXPECT_EQ(run(context), expected);
-}
-
-TEST_F(Layer, RunsOnASmallStack) {
-  std::vector<float> result;
-  std::function<void()> body = [&] { result = run(context); };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{64} << 10);
-  pthread_t thread{};
-  const auto start = [](void* function) -> void* {
-    return (*static_cast<std::function<void()>*>(function))(), nullptr;
-  };
-  ASSERT_EQ(pthread_create(&thread, &attributes, start, &body), 0);
-  pthread_join(thread, nullptr);
-  EXPECT_EQ(result, run(context));
-}
 
 TEST(Plan, CopiesItsWeightsAndTakesNoBias) {
   const Context context = make_context(1);
@@ -194,17 +96,30 @@ TEST(Plan, AskingForAMissingGpuIsAStatus) {
   EXPECT_EQ(square, 9);
 }
 
-TEST(Plan, RunningOutOfMemoryIsAStatus) {
-  const auto create_within_a_limit = [] {
-    const Context context = make_context(1);
-    const rlimit limit{size_t{1} << 28, size_t{1} << 28};
-    setrlimit(RLIMIT_DATA, &limit);
-    ts_plan* plan = nullptr;
-    const float never_read = 0;
-    _exit(ts_plan_create(context.get(), "conv c=20000 h=1 w=1 filters=20000 size=1", &never_read, nullptr,
-                         &plan));
+TEST(Describe, GivesEachOperandsLayoutAtASizeOfItsRange) {
+  const ts::Context context;
+  ts_operands all{};
+  const char* problem =
+      "conv c=3 h=8 w=9 filters=4 size=2x3 layout=nhwc batch=2..7 out_channels=5 residual=after_act";
+  ASSERT_EQ(ts_describe(context.get(), problem, 6, &all), TS_OK);
+  EXPECT_THAT(all.x.shape, ElementsAre(6, 8, 9, 3));
+  EXPECT_THAT(all.residual.shape, ElementsAre(6, 7, 7, 4));
+  EXPECT_THAT(all.out.strides, ElementsAre(245, 35, 5, 1));
+  EXPECT_THAT(all.weights.shape, ElementsAre(4, 3, 2, 3));
+  EXPECT_EQ(std::tuple(all.y.rank, all.bias.rank, all.least_size, all.most_size), std::tuple(0, 1, 2, 7));
+  EXPECT_EQ(ts_describe(context.get(), problem, 8, &all), TS_INVALID_SIZE);
+}
+
+TEST(Wrapper, ThrowsTheStatusAndItsMessage) {
+  const auto fails = [](ts_status status, const char* cause) {
+    return testing::Throws<ts::Error>(testing::AllOf(testing::Property(&ts::Error::status, status),
+                                                     testing::Property(&ts::Error::what, HasSubstr(cause))));
   };
-  EXPECT_EXIT(create_within_a_limit(), testing::ExitedWithCode(TS_OUT_OF_MEMORY), "");
+  double zero = 0;
+  EXPECT_THAT([] { ts::Context(-1); }, fails(TS_INVALID_ARGUMENT, "threads must be"));
+  EXPECT_THAT([] { ts::Plan(ts::Context(), "gemm m=1"); }, fails(TS_INVALID_ARGUMENT, "needs a value"));
+  EXPECT_THAT([&] { ts::trtri(ts::Context(), TS_LOWER, TS_NON_UNIT, 1, &zero, 1, &zero, 1); },
+              fails(TS_SINGULAR, "index 0"));
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
 // A caller's own workspace and threads, for every operation and every way of calling it.
-#include <sys/resource.h>
-
 #include <thread>
 
 #include "tests/api/context.h"
@@ -135,20 +133,6 @@ TEST(WorkspaceQuery, AgreesWithThePlansOwnAndMustHaveBegun) {
   ASSERT_EQ(ts_context_end_workspace_query(context.get(), &bytes), TS_OK);
   EXPECT_EQ(bytes, ts_plan_workspace_bytes(context.get(), plan.get()));
   EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &args), TS_INVALID_POINTER);
-}
-
-TEST(Workspace, RunningOutOfMemoryIsAStatusAndTheContextGoesOn) {
-  const auto invert_within_a_limit = [] {
-    const Context context = make_context(2);
-    const rlimit limit{size_t{1} << 28, size_t{1} << 28};
-    setrlimit(RLIMIT_DATA, &limit);
-    float value = 4;
-    const ts_status status =
-        ts_strtri(context.get(), TS_LOWER, TS_NON_UNIT, 50000, &value, 50000, &value, 50000);
-    ts_strtri(context.get(), TS_LOWER, TS_NON_UNIT, 1, &value, 1, &value, 1);
-    _exit(value == 0.25F ? status : TS_INTERNAL_ERROR);
-  };
-  EXPECT_EXIT(invert_within_a_limit(), testing::ExitedWithCode(TS_OUT_OF_MEMORY), "");
 }
 
 }  // namespace

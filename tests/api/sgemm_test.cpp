@@ -138,6 +138,7 @@ TEST(Sgemm, ReachesOffsetsPastThirtyTwoBits) {
   float* c = a + 100;
   for (int64_t i = 0; i < side; ++i) a[i * pitch + i] = static_cast<float>(i);
   const Context context = make_context(1);
+  // The first has a tuned kernel.
   for (const ts_transpose trans : {TS_NO_TRANS, TS_TRANS}) {
     ASSERT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, trans, trans, side, side, side, 1, a, pitch, a, pitch, 1, c,
                        pitch),

@@ -1,4 +1,3 @@
-
 add_compile_options(-O0)
 
 add_library(cuda_double SHARED double_driver.cpp double_modules.cpp)
@@ -29,7 +28,7 @@ add_custom_command(OUTPUT "${opencl_library}"
 add_custom_target(opencl_library DEPENDS "${opencl_library}")
 
 add_library(device_tests OBJECT device_test.cpp)
-target_link_libraries(device_tests PUBLIC tilesmith_testbed GTest::gmock GTest::gtest_main)
+target_link_libraries(device_tests PUBLIC tilesmith_testbed fmt::fmt-header-only GTest::gmock GTest::gtest_main)
 
 add_executable(cuda_tests double_test.cpp)
 target_link_libraries(cuda_tests PRIVATE device_tests "${opencl_library}")
@@ -43,6 +42,6 @@ endif()
 
 # The same tests with PTX kernels, for scripts/test-gpu.
 add_executable(gpu_tests)
-target_link_libraries(gpu_tests PRIVATE device_tests "${library}")
+target_link_libraries(gpu_tests PRIVATE device_tests "${generic_archive}")
 add_dependencies(gpu_tests generic_library)
 link_self_contained(gpu_tests)

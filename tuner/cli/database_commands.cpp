@@ -19,6 +19,11 @@ void check_output(const Options& options) {
   if (!options.output) return;
   check_output_file(*options.output);
   if (is_sqlite(*options.output)) reject("cannot write {}: it is a database", *options.output);
+  std::error_code unless_both_exist;
+  for (const std::string& workload : options.workloads) {
+    if (fs::equivalent(workload, *options.output, unless_both_exist))
+      reject("cannot write {}: it is the workload", workload);
+  }
 }
 
 void write_output(const Options& options, const std::string& text) {
@@ -59,8 +64,13 @@ int explain_command(const Options& options) {
   const Database database(database_file(options), Database::Access::browse);
   for (const WorkloadEntry& entry : workload) {
     const std::vector<Winner> winners = filter_of(options, {entry}).winners(database);
-    for (const Winner& winner : winners) std::cout << explain_winner(database, winner, Installation()) << '\n';
-    if (winners.empty()) std::cout << explain_miss(database, entry.problem, Installation()) << '\n';
+    std::map<Target, std::vector<const Winner*>> candidates;
+    for (const Winner& winner : winners) candidates[winner.target].push_back(&winner);
+    std::vector<const Winner*> used;
+    for (const auto& [target, own] : candidates)
+      std::ranges::copy(kernels_of(entry.problem, own), std::back_inserter(used));
+    for (const Winner* winner : used) std::cout << explain_winner(database, *winner, Installation()) << '\n';
+    if (used.empty()) std::cout << explain_miss(database, entry.problem, Installation()) << '\n';
   }
   return 0;
 }

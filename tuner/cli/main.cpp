@@ -170,6 +170,9 @@ int run(int argc, char** argv) {
       "Tilesmith finds the fastest correct kernel for each of your shapes, and builds them into a library.",
       "tilesmith");
   app.set_version_flag("--version", "tilesmith " TILESMITH_VERSION);
+  app.add_flag_callback(
+      "--prefix", [] { throw CLI::CallForVersion(Installation().prefix, 0); },
+      "Print the folder in which Tilesmith is installed, for CMAKE_PREFIX_PATH");
   app.require_subcommand(0, 1);
   const auto add_command = [&](const char* name, const char* purpose,
                                int (*command)(const Options&)) -> CLI::App& {

@@ -49,6 +49,9 @@ Outcome tune_here(const Options& options, const Workload& workload, std::vector<
   for (const WorkloadEntry& entry : workload) outcome.targets.insert(target_for(entry.problem.key, cpu));
 
   Database database(database_file(options), Database::Access::write);
+  if (unfinished.size() < workload.size())
+    std::cerr << fmt::format("Skipping the {} problem(s) that the checkpoint lists.\n",
+                             workload.size() - unfinished.size());
   if (unfinished.empty()) return outcome;
   database.begin_run(new_run());
   const TuningContext context{compiler,

@@ -22,9 +22,10 @@ inline std::string tool(Architecture architecture, const std::string& name) {
 // The runtime and the workers as built for an architecture.
 inline Installation built_for(Architecture architecture, const Installation& installation) {
   if (architecture == Architecture::x86_64) return installation;
-  Installation cross(installation.prefix / "aarch64");
+  Installation cross(installation.prefix / "lib/tilesmith/aarch64");
   if (!fs::exists(cross.kit_runner()))
-    unsupported("Tilesmith is not built for AArch64 yet; run this command through scripts/tilesmith");
+    unsupported(
+        "Tilesmith is not built for AArch64 yet; run this command through scripts/tilesmith in a checkout");
   return cross;
 }
 

@@ -60,20 +60,11 @@ std::vector<std::string> kernel_objects(const std::vector<LibraryEntry>& entries
   return objects;
 }
 
-// The kernels, their table and the runtime, as one object.
-void link_one_object(const std::vector<LibraryEntry>& entries, const Compiler& compiler,
-                     const fs::path& object) {
-  const Architecture architecture = architecture_of(entries[0].serves.isa);
-  const fs::path runtime = built_for(architecture, compiler.installation()).data;
-  const fs::path source = object.parent_path() / "table.cpp";
-  const fs::path table = object.parent_path() / "table.o";
-  write_file(source, table_source(entries));
-  run_tool({tool(architecture, "c++"), "-std=c++20", "-O1", "-fPIC", "-I",
-            compiler.installation().data / "include", "-c", source, "-o", table});
-  std::vector<std::string> link{tool(architecture, "ld"),   "-r", "-z",   "noexecstack",
-                                "--force-group-allocation", "-o", object, table};
-  std::ranges::copy(kernel_objects(entries, compiler), std::back_inserter(link));
-  link.insert(link.end(), {"--whole-archive", runtime / "libtilesmith_core.a", runtime / "libtilesmith_api.a"});
+void link_relocatable(Architecture architecture, const std::vector<std::string>& inputs,
+                      const fs::path& object) {
+  std::vector<std::string> link{tool(architecture, "ld"),   "-r", "-z",  "noexecstack",
+                                "--force-group-allocation", "-o", object};
+  link.insert(link.end(), inputs.begin(), inputs.end());
   run_tool(link);
 }
 
@@ -109,16 +100,34 @@ void write_dropin(Architecture architecture, const Installation& installation, c
 
 }  // namespace
 
+void write_kernels(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& object) {
+  const Architecture architecture = architecture_of(entries[0].serves.isa);
+  const TemporaryFolder work;
+  const fs::path source = work.path() / "table.cpp";
+  const fs::path table = work.path() / "table.o";
+  write_file(source, table_source(entries));
+  run_tool({tool(architecture, "c++"), "-std=c++20", "-O1", "-fPIC", "-I",
+            compiler.installation().data / "include", "-c", source, "-o", table});
+  std::vector<std::string> inputs = kernel_objects(entries, compiler);
+  inputs.push_back(table);
+  link_relocatable(architecture, inputs, object);
+}
+
 void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder) {
   check_output_folder(folder);
+  const Architecture architecture = architecture_of(entries[0].serves.isa);
+  const fs::path runtime = built_for(architecture, compiler.installation()).data;
   const TemporaryFolder work;
+  const fs::path kernels = work.path() / "kernels.o";
   const fs::path object = work.path() / "whole.o";
-  link_one_object(entries, compiler, object);
+  write_kernels(entries, compiler, kernels);
+  link_relocatable(
+      architecture,
+      {kernels, "--whole-archive", runtime / "libtilesmith_core.a", runtime / "libtilesmith_api.a"}, object);
 
   fs::create_directories(folder);
   const TemporaryFolder staged(folder);
   fs::copy(compiler.installation().data / "package", staged.path(), fs::copy_options::recursive);
-  const Architecture architecture = architecture_of(entries[0].serves.isa);
   const fs::path lib = staged.path() / "lib";
   const std::array<std::string, 2> dropins{"libtilesmith_blas", "libtilesmith_darknet"};
   parallel_for(dropins.size() + 1, Compiler::jobs(), [&](size_t i) {

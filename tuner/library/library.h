@@ -8,6 +8,9 @@ namespace tilesmith {
 // `entries` has the tuned rows first. Files in `folder` are replaced only once the whole library is built.
 void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder);
 
+// The kernels and their dispatch table as one object, which needs the runtime.
+void write_kernels(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& object);
+
 inline fs::path shared_library_in(const fs::path& folder) { return folder / "lib/libtilesmith.so"; }
 
 }  // namespace tilesmith

@@ -69,7 +69,7 @@ std::vector<Winner> winners_within(int64_t most_bytes, const Selection& selectio
       counts.begin();
   if (least_bytes > most_bytes)
     reject("--max-library-size: the library takes at least {:.2f} MiB{}",
-           static_cast<double>(least_bytes) / (1 << 20),
+           std::ceil(100 * static_cast<double>(least_bytes) / (1 << 20)) / 100,
            selection.generic == GenericChoice::all ? "; with --generic workload it takes less" : "");
   log << fmt::format("Left out the {} winner(s) that save the least time, for --max-library-size.\n",
                      winners.size() - too_many + 1);

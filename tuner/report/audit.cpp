@@ -15,6 +15,14 @@ namespace {
 // A slow race is run again, for longer, before it counts.
 constexpr std::array race_lengths{0.1, 0.5, 2.0};
 
+// Tuning times kernels without the API's own cost, which a tiny one must not be blamed for.
+constexpr double api_seconds = 25e-9;
+
+struct Gain {
+  double whole = 1;
+  double of_kernel = 1;  // At most.
+};
+
 constexpr std::array untuned_samples{"gemm m=37 n=53 k=71",
                                      "gemm m=130 n=3 k=300 trans=nt type=f64 beta=1",
                                      "gemm m=19 n=33 k=21 trans=cn type=c32 batch=3",
@@ -47,20 +55,24 @@ double largest_error(const BuiltLibrary& library, const Problem& problem) {
   return error;
 }
 
-double speedup_over(const BuiltLibrary& generic, const BuiltLibrary& library, const Problem& problem,
-                    double seconds) {
+Gain gain_over(const BuiltLibrary& generic, const BuiltLibrary& library, const Problem& problem,
+               double seconds) {
   const std::vector<Problem> sizes = timed_sizes(problem);
   const RaceRules rules{stopwatch_for(problem.key)};
-  double speedup = 1;
+  Gain gain;
   for (const Problem& one : sizes) {
     const PlannedCase own(library, problem, one, Draw::signed_values);
     const std::function<void()> rival = own.plan_in(generic).run;
     const double round = 2 * race_seconds(rules.stopwatch(own.plan.run));
     const std::vector<Samples> samples =
         race({rival, own.plan.run}, std::clamp(static_cast<int>(seconds / round), 3, 301), rules);
-    speedup *= std::pow(median_ratio(samples[0], samples[1]), 1 / static_cast<double>(sizes.size()));
+    const double ratio = median_ratio(samples[0], samples[1]);
+    const double kernels_share = std::max(0.25, 1 - api_seconds / median(samples[1]));
+    const double weight = 1 / static_cast<double>(sizes.size());
+    gain.whole *= std::pow(ratio, weight);
+    gain.of_kernel *= std::pow(std::max(ratio, (ratio - 1) / kernels_share + 1), weight);
   }
-  return speedup;
+  return gain;
 }
 
 Finding check_results(const fs::path& file, const Problem& problem, const Target& target) try {
@@ -86,13 +98,13 @@ Finding check_tuned(const AuditOrder& order, const TunedRow& row, const fs::path
     return finding;
   }
   const double least = row.speedup * (1 - order.tolerance);
-  double speedup = 0;
+  Gain gain;
   for (const double seconds : race_lengths) {
-    if (speedup == 0 || speedup < least)
-      speedup = speedup_over(load(generic, row.target), load(order.library, row.target), row.problem, seconds);
+    gain = gain_over(load(generic, row.target), load(order.library, row.target), row.problem, seconds);
+    if (gain.of_kernel >= least) break;
   }
-  finding.speedup = fmt::format("{:.2f}x", speedup);
-  if (speedup < least) finding.verdict = "SLOW";
+  finding.speedup = fmt::format("{:.2f}x", gain.whole);
+  if (gain.of_kernel < least) finding.verdict = "SLOW";
   if (!is_here(row.target)) finding.note = "tuned on " + row.target.processor;
   return finding;
 }

@@ -46,7 +46,7 @@ std::string in_words(const Winner& winner) {
 
 std::string evidence(const Winner& winner, const std::optional<Limits>& limits) {
   const Measurement& time = winner.measurement;
-  Rows rows{{"time", fmt::format("{} a call, {:.1f} GFLOP/s, with {} weights", format_seconds(time.seconds),
+  Rows rows{{"time", fmt::format("{} a call, {:.1f} GFLOP/s, timed {}", format_seconds(time.seconds),
                                  winner.gflops(), to_text(time.cache))},
             {"spread",
              fmt::format("{:.1f}% between the quartiles of its times in the final race", 100 * time.spread)},
@@ -107,7 +107,9 @@ std::string rivals(const Database& database, const Winner& winner) {
   }
   return section(
       "Gain over each algorithm",
-      (rows.size() > 1 ? format_table(rows, "<>>><") : "") +
+      (rows.size() > 1 ? format_table(rows, "<>>><") + "A schedule that missed the final was timed in a short "
+                                                       "race of its own, which other load may have skewed.\n"
+                       : "") +
           (untried.empty() ? ""
                            : fmt::format("Not tried, as unfit or unpromising: {}", fmt::join(untried, ", "))));
 }
@@ -129,7 +131,8 @@ std::string explain_winner(const Database& database, const Winner& winner, const
 std::string explain_miss(const Database& database, const Problem& problem, const Installation& installation) {
   const Isa isa = is_on_gpu(problem.key) ? Isa::cuda : host_isa();
   const std::string nearest = nearest_tuned(database, problem);
-  return fmt::format("{}\nhas no winner. Here it would run the generic kernel `{}`.\n\n{}", to_text(problem),
+  return fmt::format("{}\nhas no winner. Without one, this machine runs the generic kernel `{}`.\n\n{}",
+                     to_text(problem),
                      to_text(generic_kernel_for(generic_kernels(installation), problem, isa).schedule),
                      nearest.empty() ? "Nothing like it has been tuned.\n" : nearest);
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/cpu.h"
+#include "runtime/dispatch.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 
@@ -14,14 +15,17 @@ namespace {
 // One for each operation that has the keys.
 std::vector<Pattern> patterns_of(const std::string& name, const std::vector<std::string>& sizes) {
   if (name.empty() && sizes.empty()) return {};
-  Line line = parse_line(fmt::format("any {}", fmt::join(sizes, " ")));
+  const Line line = parse_line(fmt::format("any {}", fmt::join(sizes, " ")));
   std::vector<Pattern> patterns;
   for (const Operation* operation : operations()) {
     const auto is_known = [&](const Line::Pair& pair) { return has_key(*operation, pair.name); };
     if (name.empty() ? !std::ranges::all_of(line.pairs, is_known) : operation != &operation_named(name))
       continue;
-    line.word = operation->name;
-    patterns.push_back(parse_pattern(line));
+    Line own{std::string(operation->name), line.pairs};
+    const auto agrees = [&](const auto& constant) {
+      return lower_case(own.take(constant.first).value_or(std::string(constant.second))) == constant.second;
+    };
+    if (std::ranges::all_of(operation->constants, agrees)) patterns.push_back(parse_pattern(own));
   }
   if (patterns.empty()) reject("--size: no operation has all the keys of {:?}", fmt::join(sizes, " "));
   return patterns;
@@ -89,6 +93,24 @@ std::vector<PlacedTrial> Filter::trials(const Database& database) const {
     }
   }
   return found;
+}
+
+std::vector<const Winner*> kernels_of(const Problem& problem, const std::vector<const Winner*>& candidates) {
+  const auto rank = [](const Winner* one) {
+    return std::pair(has_range(one->problem) ? most_of(one->problem) : 0, one->measurement.ratio);
+  };
+  std::vector<const Winner*> kernels;
+  for (const Problem& piece : pieces_of(problem)) {
+    const Winner* best = nullptr;
+    for (const Winner* winner : candidates) {
+      const Eligibility serves{pattern_of(winner->problem), winner->problem.accuracy, winner->target.isa};
+      if (can_serve(serves, piece, serves.isa) && (best == nullptr || rank(winner) < rank(best))) best = winner;
+    }
+    // The weights are packed for the whole range, which comes first.
+    if (best == nullptr && kernels.empty() && operands_of(problem.key).weights != 0) break;
+    if (best != nullptr && std::ranges::count(kernels, best) == 0) kernels.push_back(best);
+  }
+  return kernels;
 }
 
 }  // namespace tilesmith

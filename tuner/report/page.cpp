@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "runtime/dispatch.h"
 #include "runtime/problem/text.h"
+#include "tuner/report/filter.h"
 #include "tuner/system/process.h"
 #include "tuner/workload/likeness.h"
 
@@ -24,37 +24,22 @@ json layer_of(const Database& database, const WorkloadEntry& entry, const Winner
     if (i > 0 && steps[i].run != steps[i - 1].run) earlier += steps[i - 1].elapsed;
     if (const auto speedup = steps[i].speedup) progress.push_back({earlier + steps[i].elapsed, *speedup});
   }
-  return {{"name", entry.name},
-          {"problem", to_text(has_range(problem) ? problem : entry.problem)},
-          {"count", static_cast<double>(entry.count) / static_cast<double>(kernels)},
-          {"schedule", (trial.is_generic           ? "(generic) "
-                        : is_stale(problem, trial) ? "(stale) "
-                                                   : "") +
-                           to_text(trial.schedule)},
-          {"before", time.seconds / time.ratio},
-          {"after", time.seconds},
-          {"flops", timed_flops(problem)},
-          {"bytes", timed_bytes(problem)},
-          {"peak", limits.flops_per_second},
-          {"bandwidth", limits.bytes_per_second},
-          {"progress", progress}};
-}
-
-// The winners that a problem's calls run on: its own, or a range's for each piece.
-std::vector<const Winner*> kernels_of(const Problem& problem, const std::vector<const Winner*>& candidates) {
-  const auto rank = [](const Winner* one) {
-    return std::pair(has_range(one->problem) ? most_of(one->problem) : 0, one->measurement.ratio);
-  };
-  std::vector<const Winner*> kernels;
-  for (const Problem& piece : pieces_of(problem)) {
-    const Winner* best = nullptr;
-    for (const Winner* winner : candidates) {
-      const Eligibility serves{pattern_of(winner->problem), winner->problem.accuracy, winner->target.isa};
-      if (can_serve(serves, piece, serves.isa) && (best == nullptr || rank(winner) < rank(best))) best = winner;
-    }
-    if (best != nullptr && std::ranges::count(kernels, best) == 0) kernels.push_back(best);
-  }
-  return kernels;
+  return {
+      {"name", kernels > 1 && !entry.name.empty() ? fmt::format("{}, up to {}", entry.name, most_of(problem))
+                                                  : entry.name},
+      {"problem", to_text(has_range(problem) ? problem : entry.problem)},
+      {"count", static_cast<double>(entry.count) / static_cast<double>(kernels)},
+      {"schedule", (trial.is_generic           ? "(generic) "
+                    : is_stale(problem, trial) ? "(stale) "
+                                               : "") +
+                       to_text(trial.schedule)},
+      {"before", time.seconds / time.ratio},
+      {"after", time.seconds},
+      {"flops", timed_flops(problem)},
+      {"bytes", timed_bytes(problem)},
+      {"peak", limits.flops_per_second},
+      {"bandwidth", limits.bytes_per_second},
+      {"progress", progress}};
 }
 
 json part_of(const Database& database, const Workload& workload, const Target& target,

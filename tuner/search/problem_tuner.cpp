@@ -38,12 +38,33 @@ Search ProblemTuner::new_search() const {
   return Search(spaces_for(problem_, machine, context_.limits));
 }
 
-std::vector<Schedule> ProblemTuner::defenders(const Search& search) const {
+std::vector<Winner> ProblemTuner::own_claims() const {
   std::vector<Winner> claims;
   std::ranges::copy_if(context_.claims, std::back_inserter(claims), [&](const Winner& claim) {
     return claim.target == target_ && identity_of(claim.problem) == identity_of(problem_);
   });
-  return defenders_among(context_.database.winner(problem_, target_), claims, context_.limits, search);
+  return claims;
+}
+
+std::vector<Schedule> ProblemTuner::defenders(const Search& search) const {
+  return defenders_among(context_.database.winner(problem_, target_), own_claims(), context_.limits, search);
+}
+
+void ProblemTuner::report_replacements(const Search& search) const {
+  for (const Winner& claim : own_claims()) {
+    const Schedule& given = claim.trial.schedule;
+    if (claim.trial.is_generic || !is_stale(problem_, claim.trial)) continue;
+    const std::optional<Schedule> nearest = search.most_like(given);
+    if (!nearest) {
+      context_.progress << fmt::format(
+          "  Warning: '{}' is left out, since no algorithm {:?} serves this problem.\n", to_text(given),
+          given.word);
+    } else if (*nearest != given) {
+      context_.progress << fmt::format(
+          "  Warning: '{}' is no schedule for this problem, so '{}' takes its place.\n", to_text(given),
+          to_text(*nearest));
+    }
+  }
 }
 
 void ProblemTuner::start_compiling(Search& search) {
@@ -123,6 +144,7 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
   const Deadline deadline = deadline_in(seconds - seconds_since(start_));
   Search search = new_search();
   if (search.is_empty()) return false;
+  report_replacements(search);
   search.start_from(generic_.schedule, precedents_for(problem_, target_, winners));
   const std::optional<double> best_so_far =
       recall_trials(context_.database, problem_, target_, context_.cache, search);
@@ -148,6 +170,7 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
 
 void ProblemTuner::settle() {
   const Search search = new_search();
+  report_replacements(search);
   contest_.verify_generic();
   contest_.time_generic();
   time_limits(search);

@@ -105,7 +105,9 @@ class WorkloadReader {
     const Problem problem = parse_problem(std::move(line));
     const auto [position, is_new] = positions_.try_emplace(identity_of(problem), workload_.size());
     if (is_new) workload_.push_back({problem, 0, std::move(name)});
-    workload_[position->second].count += count;
+    int64_t& total = workload_[position->second].count;
+    total += count;
+    if (total > max_count) reject("this problem's counts add up to more than {}", max_count);
     ++lines_added_;
   }
 

@@ -55,7 +55,7 @@ def part(target: str, layers: list[Layer], untuned: list[str]) -> list[str]:
         after = sum(layer.after * layer.count for layer in layers)
         bars = costliest(layers, MOST_BARS)
         html += [
-            f"<p>{len(layers)} tuned layer(s) took {time_text(before)} with generic kernels, and take"
+            f"<p>The tuned layers took {time_text(before)} with generic kernels, and take"
             f" <b>{time_text(after)}</b> with the winners: <b>{before / after:.2f}×</b> as fast.",
             f"<h3>Time per layer</h3><p>Each pair of times comes from one race.{which(bars, layers)}",
             charts.times(bars),
@@ -67,7 +67,8 @@ def part(target: str, layers: list[Layer], untuned: list[str]) -> list[str]:
     if searched := [layer for layer in layers if layer.progress]:
         shown = costliest(searched, MOST_SEARCHES)
         html += [
-            f"<h3>Search progress</h3><p>Each dot is a trial, and the line is the best so far.{which(shown, searched)}",
+            f"<h3>Search progress</h3><p>Each dot is a trial's own short race, and the line is the best so far."
+            f" The final race decides.{which(shown, searched)}",
             charts.progress(shown),
         ]
     if layers:

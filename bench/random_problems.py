@@ -1,0 +1,74 @@
+"""Prints distinct random problems of every operation, type and layout: random_problems.py SEED COUNT"""
+
+import math
+import random
+import sys
+
+MOST_FLOPS = 4e9
+MOST_ELEMENTS = 3e7
+TYPES = ["f32"] * 5 + ["f64", "f64", "c32", "c64"]
+
+Drawn = tuple[str, float, float]  # A problem, its operations, and the elements of its operands.
+
+
+def size(least: int, most: int) -> int:
+    return round(math.exp(random.uniform(math.log(least), math.log(most))))
+
+
+def weight_of(element: str) -> int:
+    return {"f32": 1, "f64": 2, "c32": 4, "c64": 8}[element]
+
+
+def gemm() -> Drawn:
+    m, n, k = (size(1, 4096) for _ in range(3))
+    element, trans = random.choice(TYPES), random.choice(["nn", "nn", "nt", "tn", "tt"])
+    batch = size(2, 500) if max(m, n, k) < 200 and random.random() < 0.3 else 1
+    constant = random.choice(["none"] * 4 + ["a", "b"]) if batch == 1 else "none"
+    keys = f"trans={trans} type={element} batch={batch} const={constant} beta={random.choice([0, 0, 1])}"
+    scale = batch * weight_of(element)
+    return f"gemm m={m} n={n} k={k} {keys}", 2 * m * n * k * scale, (m * n + m * k + n * k) * scale
+
+
+def gemm_bin() -> Drawn:
+    m, n, k = (size(8, 4096) for _ in range(3))
+    return (
+        f"gemm_bin m={m} n={n} k={k} const={random.choice(['none', 'a'])}",
+        2 * m * n * k,
+        m * n + (m + n) * k,
+    )
+
+
+def conv() -> Drawn:
+    taps, stride = random.choice([1, 1, 3, 3, 3, 3, 5, 7]), random.choice([1, 1, 1, 2])
+    channels, filters, height = size(3, 1024), size(8, 1024), size(4, 256)
+    width, batch = random.choice([height, size(4, 256)]), random.choice([1, 1, 1, 4])
+    groups = 1
+    if taps > 1 and random.random() < 0.15:
+        groups = channels = filters
+    keys = f"size={taps} stride={stride} pad={taps // 2} groups={groups} batch={batch}"
+    problem = f"conv c={channels} h={height} w={width} filters={filters} {keys} layout={random.choice(['nchw', 'nhwc'])}"
+    pixels, weights = batch * height * width, filters * channels // groups * taps**2
+    return problem, 2 * pixels / stride**2 * weights, pixels * (channels + filters) + 8 * weights
+
+
+def trtri() -> Drawn:
+    n, element = size(2, 2048), random.choice(TYPES)
+    batch = size(1, 4000) if n < 100 and random.random() < 0.6 else 1
+    keys = f"uplo={random.choice(['lower', 'upper'])} diag={random.choice(['nonunit'] * 3 + ['unit'])}"
+    scale = batch * weight_of(element)
+    return f"trtri n={n} type={element} batch={batch} {keys}", n**3 / 3 * scale, 2 * n * n * scale
+
+
+def main() -> None:
+    seed, count = map(int, sys.argv[1:])
+    random.seed(seed)
+    problems: dict[str, None] = {}
+    while len(problems) < count:
+        problem, flops, elements = random.choices([gemm, conv, trtri, gemm_bin], [10, 6, 3, 1])[0]()
+        if flops <= MOST_FLOPS and elements <= MOST_ELEMENTS:
+            problems[problem] = None
+    print("\n".join(problems))
+
+
+if __name__ == "__main__":
+    main()
