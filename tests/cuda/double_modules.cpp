@@ -84,10 +84,9 @@ int cuModuleLoadData(Handle* module, const void* image) {
   DOUBLE_ENTER();
   const auto* source = static_cast<const char*>(image);
   cl_program program = clCreateProgramWithSource(opencl().context, 1, &source, nullptr, nullptr);
-  if (clBuildProgram(
-          program, 0, nullptr,
-          "-w -cl-opt-disable -cl-kernel-arg-info -D MAX_CONSTANT_BUFFER_SIZE=0 -D MAX_CONSTANT_ARGS=0",
-          nullptr, nullptr) != CL_SUCCESS)
+  if (clBuildProgram(program, 0, nullptr,
+                     "-w -cl-kernel-arg-info -D MAX_CONSTANT_BUFFER_SIZE=0 -D MAX_CONSTANT_ARGS=0", nullptr,
+                     nullptr) != CL_SUCCESS)
     return invalid_image;
   auto* loaded = new Module;
   loaded->program = program;
