@@ -15,7 +15,7 @@ RaceRules rules_for(const Key& key, int threads, Cache cache);
 
 class Heat {
  public:
-  // Ours comes first. Throws WrongResult if it is wrong, and leaves out a peer that is.
+  // Ours comes first. Throws WrongResult if it is wrong, or every way of a peer. Other wrong ways are left out.
   Heat(const Race& race, const Problem& problem);
   Heat(const Heat&) = delete;
   Heat& operator=(const Heat&) = delete;

@@ -66,14 +66,17 @@ int main(int argc, char** argv) try {
                                           {"onnxruntime", python_peer("onnxruntime_peer")},
                                           {"loop", plain_loop},
                                           {"one-thread", tilesmith_library(library + file, 1)}};
-  Race race{ways.at(interfaces[0])(library), {}, threads, rounds};
+  const auto through = [&](const std::string& interface, const std::string& folder) {
+    const Peer peer = ways.at(interface)(folder);
+    return is_in_place && interface != "dropin" ? in_place(peer) : peer;  // LAPACK's way is in place already.
+  };
+  Race race{through(interfaces[0], library), {}, threads, rounds};
   for (const std::string& name : interfaces) {
-    if (name != interfaces[0]) race.also[name] = ways.at(name)(library);
-    if (!untuned.empty()) race.also["untuned " + name] = ways.at(name)(untuned);
+    if (name != interfaces[0]) race.also[name] = through(name, library);
+    if (!untuned.empty()) race.also["untuned " + name] = through(name, untuned);
   }
-  if (is_network && !race.also.empty())
-    throw std::runtime_error("--network takes one library and one interface");
-  if (is_in_place) race.ours = in_place(race.ours);
+  if (is_network && (!race.also.empty() || std::ranges::count(names, "peak") > 0))
+    throw std::runtime_error("--network takes one library and one interface, and has no peak");
   if (std::erase(names, "peak") > 0)
     race.at_peak = [](const Job& job) {
       return at_peak(flops_of(job.problem.key), real_bytes(job.problem.key), host_isa(), job.threads);

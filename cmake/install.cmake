@@ -2,6 +2,10 @@
 install(TARGETS tilesmith tilesmith-compile tilesmith-kit tilesmith-measure DESTINATION bin)
 install(DIRECTORY "${TILESMITH_DATA}" DESTINATION share)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/cmake" DESTINATION lib)
+# A cross build that was made once must not fall behind the rest.
+install(CODE "if(EXISTS [[${PROJECT_BINARY_DIR}/lib/tilesmith/aarch64/bin/tilesmith-kit]])
+  execute_process(COMMAND [[${CMAKE_COMMAND}]] --build [[${PROJECT_BINARY_DIR}/lib/tilesmith/aarch64]] COMMAND_ERROR_IS_FATAL ANY)
+endif()")
 foreach(folder bin share)
   install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/tilesmith/aarch64/${folder}" DESTINATION lib/tilesmith/aarch64 USE_SOURCE_PERMISSIONS OPTIONAL)
 endforeach()

@@ -67,7 +67,7 @@ struct Algorithm {
   Accuracy accuracy = Accuracy::strict;
   // No knobs: the algorithm declines the problem.
   std::vector<Knob> (*knobs)(const Key&, const Machine&) = nullptr;
-  // Rough cycles on one thread, good only for ordering. Nothing: these knob values don't go together.
+  // Rough cycles, good only for ordering. Nothing: these knob values don't go together.
   std::optional<double> (*estimate)(const Key&, const Machine&, const Schedule&) = nullptr;
   void (*generate)(KernelBuilder&, const Schedule&) = nullptr;
   // None: the weights keep their size, and no other schedule packs them alike.

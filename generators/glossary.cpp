@@ -7,7 +7,7 @@
 namespace tilesmith {
 namespace {
 
-// By `ALGORITHM KNOB=VALUE`, of which the algorithm and the value may be left out. {0} is the value, and {1}
+// By `gpu ALGORITHM KNOB`, `ALGORITHM KNOB`, `KNOB=VALUE` or `KNOB`, in that order. {0} is the value, and {1}
 // and {2} are its parts.
 const std::map<std::string, std::string_view> phrases{
     {"tile", "Registers hold the sums of {1} rows by {2} vectors."},
@@ -15,6 +15,8 @@ const std::map<std::string, std::string_view> phrases{
     {"tiled tile", "A thread holds {1} by {2} sums."},
     {"tiny tile", "A thread holds {1} by {2} sums."},
     {"implicit tile", "A thread holds {1} by {2} sums."},
+    {"gpu direct tile", "A thread holds the sums of {1} filters by {2} rows of the output."},
+    {"gpu direct kc", "A block has up to {0} channels."},
     {"lanes", "A vector has {0} numbers."},
     {"unroll=1", "The innermost loop is not unrolled."},
     {"unroll", "The innermost loop is unrolled {0} times."},
@@ -73,9 +75,10 @@ const std::map<std::string, std::string_view> phrases{
 
 }  // namespace
 
-std::string describe_knob(const Schedule& schedule, const Line::Pair& knob) {
+std::string describe_knob(const Key& key, const Schedule& schedule, const Line::Pair& knob) {
   const auto& [name, value] = knob;
-  for (const std::string& entry : {schedule.word + " " + name, name + "=" + value, name}) {
+  const std::string own = schedule.word + " " + name;
+  for (const std::string& entry : {is_on_gpu(key) ? "gpu " + own : own, own, name + "=" + value, name}) {
     const auto phrase = phrases.find(entry);
     if (phrase == phrases.end()) continue;
     const size_t cross = value.find('x');

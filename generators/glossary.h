@@ -5,6 +5,6 @@
 namespace tilesmith {
 
 // What one of the schedule's knobs means, for `explain`. Empty if the glossary lacks it.
-std::string describe_knob(const Schedule& schedule, const Line::Pair& knob);
+std::string describe_knob(const Key& key, const Schedule& schedule, const Line::Pair& knob);
 
 }  // namespace tilesmith

@@ -11,13 +11,17 @@
 namespace tilesmith {
 namespace {
 
+constexpr double widest_reach =
+    6;  // A range's largest size over the least that it takes from a generic kernel.
+
 // A range's kernel was chosen on its larger sizes, and a generic one that won a range may not be this size's
 // own.
 bool is_makeshift(const KernelTable& table, const KernelEntry& entry, const Problem& problem) {
   const Pattern& sizes = entry.serves.pattern;
   const auto is_same = [&](const KernelEntry& generic) { return generic.kernel.run == entry.kernel.run; };
   return sizes.low != sizes.high && !has_range(problem) &&
-         (6 * flops_of(problem.key) < flops_of(sizes.high) || std::ranges::any_of(table.generic, is_same));
+         (widest_reach * flops_of(problem.key) < flops_of(sizes.high) ||
+          std::ranges::any_of(table.generic, is_same));
 }
 
 }  // namespace

@@ -81,6 +81,7 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
   const auto [operation, algorithm, isa] = GetParam();
   const Compiler compiler(isa == Isa::cuda ? built_for_opencl() : built());
   std::mt19937 random(static_cast<int>(isa));
+  int declined = 0;
   for (int left = samples(isa == host_isa() ? 9 : 3); left > 0;) {
     Problem problem = random_problem(*operation, random);
     // Which schedules also meet a stricter level is for the tuner's verification to find.
@@ -92,7 +93,10 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces =
         spaces_for(problem, {.isa = isa, .threads = tuned_threads}, {std::string(algorithm->name)});
-    if (spaces.empty() || spaces[0].seeds().empty()) continue;
+    if (spaces.empty() || spaces[0].seeds().empty()) {
+      ASSERT_LT(++declined, samples(10000)) << "random_problem() gives nothing that it accepts";
+      continue;
+    }
     const KernelSpec kernel = tuned_kernel(problem, random_schedule(spaces[0], random), isa, tuned_threads);
     expect_right(compiler, kernel, problem, 1 + left % 3);
     if (isa == Isa::cuda) expect_ptx(kernel);

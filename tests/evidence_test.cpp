@@ -153,7 +153,7 @@ TEST(Glossary, DescribesEveryAlgorithmAndKnobValue) {
       if (space.algorithm().summary.empty()) missing.insert(name);
       for (const Knob& knob : space.knobs()) {
         for (const std::string& value : knob.values) {
-          if (describe_knob({name}, {knob.name, value}).empty())
+          if (describe_knob(problem.key, {name}, {knob.name, value}).empty())
             missing.insert(fmt::format("{} {}={}", name, knob.name, value));
         }
       }

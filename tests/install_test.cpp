@@ -51,7 +51,7 @@ TEST_F(Install, ALibraryTakesOnlyTheCpusThatItIsAllowed) {
     threads() { "$@" 2>&1 | grep -om1 'on [0-9]* thread'; }
     threads env -u OMP_NUM_THREADS taskset -c "$(taskset -pc $$ | grep -o '[0-9]*$')" ./app
     for quota in 150000 max; do
-      OMP_NUM_THREADS=7 threads unshare --map-root-user --mount sh -c "mount -t tmpfs none /sys/fs/cgroup; echo $quota 100000 >/sys/fs/cgroup/cpu.max; ./app"
+      OMP_NUM_THREADS=7 threads unshare --map-root-user --mount sh -c "mount -t tmpfs none /sys/fs/cgroup && echo $quota 100000 >/sys/fs/cgroup/cpu.max && ./app"
     done)sh");
   EXPECT_EQ(out, "on 1 thread\non 2 thread\non 7 thread\n");
 }

@@ -15,6 +15,7 @@ namespace tilesmith {
 struct PackingCycles {
   double left, right;
 };
+inline double copy_cycles(const Machine& machine) { return 1.5 / machine.lanes(); }
 
 std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSize& size,
                                         bool may_halve = false);

@@ -1,6 +1,7 @@
 // The loops of a blocked product, and what each of them covers.
 #pragma once
 
+#include "generators/common/depth_blocks.h"
 #include "generators/common/destination.h"
 #include "generators/common/product.h"
 

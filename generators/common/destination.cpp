@@ -64,7 +64,7 @@ Expr Destination::finished(const Expr& sum, const Offset& offset, Loops& loops) 
   Result result = result_;
   if (!result.ending || result.ending->is_fixed())
     result.reads_out = branch("reads_out", result.reads_out, loops);
-  return result.ended(result.scaled(sum, cell(offset)), cell(offset), loops);
+  return result.finished(sum, cell(offset), loops);
 }
 
 void Destination::store(Loops inner, const Offset& offset, const Expr& sum) const {

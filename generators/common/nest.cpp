@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "generators/common/passes.h"
+#include "generators/common/markers.h"
 
 namespace tilesmith {
 

@@ -72,8 +72,8 @@ struct Array {
 };
 
 // An array whose contents a Nest will define.
-Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place = {},
-                  Halide::Type type = Halide::Float(32));
+Array blank_array(const std::string& name, const std::vector<Expr>& extents, const std::vector<Var>& place,
+                  Halide::Type type);
 
 // Allocates exactly the array's extents, and once for its whole place.
 void fix_storage(Array& array, Halide::MemoryType memory);
@@ -110,6 +110,10 @@ inline Expr only_if(const Expr& condition, const Expr& value) {
 }
 
 std::optional<int> known(const Expr& value);
+
+inline Run unrolled_up_to(int most, const Expr& extent) {
+  return known(extent).value_or(INT32_MAX) <= most ? Run::unrolled : Run::serial;
+}
 inline Expr ceil_div(const Expr& a, const Expr& b) { return Halide::Internal::simplify((a + b - 1) / b); }
 inline Expr round_up(const Expr& a, const Expr& b) { return Halide::Internal::simplify(ceil_div(a, b) * b); }
 

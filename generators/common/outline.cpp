@@ -53,7 +53,8 @@ class Outliner : public IRVisitor {
     if (call->name == "halide_do_par_for") {
       nest(fmt::format("for each task{}, in parallel", count_of(call->args[2])),
            module_.get_function_by_name(call->args[0].as<Variable>()->name.substr(2)).body);
-    } else if (call->name == "tilesmith_launch" || call->name == "tilesmith_cublas") {
+    } else if (call->name == "tilesmith_launch" || call->name == "tilesmith_cublas" ||
+               call->name == "tilesmith_solve") {
       add({call->name == "tilesmith_launch" ? "launch a GPU kernel" : "call cuBLAS"});
     } else {
       IRVisitor::visit(call);

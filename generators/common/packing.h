@@ -1,19 +1,12 @@
 // Copies a blocked product's operands into the workspace. Packing evaluates their formulas.
 #pragma once
 
-#include <bit>
-
 #include "generators/common/blocking.h"
 
 namespace tilesmith {
 
 // The term `k` of the row or column that is `offset` into a block's strip or panel `group`.
 using PackedBlock = std::function<Expr(const Expr& group, const Expr& offset, const Expr& k)>;
-
-// The vector that reads a strip across the depth.
-inline int strip_lanes(const TileShape& tile) {
-  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile.rows)));
-}
 
 // A row block, strip by strip, with its grain unchanged: the tile broadcasts single elements.
 PackedBlock pack_left(const Blocking& blocks, const Factor& left);

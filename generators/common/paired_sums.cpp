@@ -1,5 +1,7 @@
 #include "generators/common/paired_sums.h"
 
+#include "generators/common/depth_blocks.h"
+
 #include "generators/common/fold.h"
 
 namespace tilesmith {

@@ -33,7 +33,7 @@ void pair_up(KernelBuilder& kernel, const Schedule& schedule, TileSum& sum, cons
 
 // Adds `paired` and `broadcast` to a register tile's knobs, and makes `unroll` even.
 void add_paired_knobs(const Machine& machine, bool allows_none, std::vector<Knob>& knobs);
-// Whether the schedule's tile, `paired` and `unroll` go together on this machine.
+// Whether the schedule's tile, `paired` and `broadcast` go together on this machine.
 bool can_pair(const Machine& machine, const Schedule& schedule);
 
 }  // namespace tilesmith

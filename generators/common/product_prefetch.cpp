@@ -1,9 +1,27 @@
 #include "generators/common/product_prefetch.h"
 
+#include <bit>
+
 namespace tilesmith {
 namespace {
 
 int line_of(const Blocking& blocks) { return 64 / blocks.kernel.real().bytes(); }
+
+// The `strips` strips that read one panel share the prefetch of another, which is made of
+// `element`s, `line` to a cache line. These are `strip`'s part at the sum's step `k`. Nothing is missed if
+// there are at least `fewest` strips.
+std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const Expr& strip, const Expr& strips,
+                                       int fewest, const Expr& k,
+                                       const std::function<Expr(const Expr& column, const Expr& k)>& element) {
+  const int lines = (shape.columns() + line - 1) / line;
+  // Strips that share a column take its steps in turn.
+  const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
+  std::vector<Prefetch> prefetches;
+  for (int i = 0; i * fewest < lines; ++i) {
+    prefetches.push_back({element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
+  }
+  return prefetches;
+}
 
 // A strip's tiles share out `count` runs of memory. This gives the current tile's.
 std::vector<Expr> own_runs(const Blocking& blocks, int count) {

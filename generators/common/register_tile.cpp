@@ -1,7 +1,5 @@
 #include "generators/common/register_tile.h"
 
-#include <bit>
-
 namespace tilesmith {
 
 using namespace Halide;
@@ -86,34 +84,5 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   }
   nest.store(tile + sum.copies, sum.at, value);
 }
-
-std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const Expr& strip, const Expr& strips,
-                                       int fewest, const Expr& k,
-                                       const std::function<Expr(const Expr& column, const Expr& k)>& element) {
-  const int lines = (shape.columns() + line - 1) / line;
-  // Strips that share a column take its steps in turn.
-  const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
-  std::vector<Prefetch> prefetches;
-  for (int i = 0; i * fewest < lines; ++i) {
-    prefetches.push_back({element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
-  }
-  return prefetches;
-}
-
-DepthBlocks::DepthBlocks(KernelBuilder& kernel, const Expr& terms, int largest, int multiple)
-    : depth(kernel.once(terms)), size(depth), count(1) {
-  if (kernel.most(depth) > largest) {
-    size = kernel.once(min(depth, round_up(ceil_div(depth, ceil_div(depth, largest)), multiple)));
-    count = kernel.once(ceil_div(depth, size));
-  }
-  capacity = *known(round_up(known(size).value_or(largest), multiple));
-}
-
-Loops DepthBlocks::loops(int unroll) const {
-  return {{{substep, unroll, Run::unrolled}, {step, size / unroll}},
-          {known(depth % size) == 0 ? Internal::const_true() : step < here() / unroll}};
-}
-
-Expr DepthBlocks::index(int unroll) { return step * unroll + substep; }
 
 }  // namespace tilesmith

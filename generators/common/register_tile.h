@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generators/common/kernel_builder.h"
-#include "generators/common/passes.h"
+#include "generators/common/markers.h"
 #include "generators/common/tile_shape.h"
 
 namespace tilesmith {
@@ -50,13 +50,6 @@ struct TileSum {
   bool has_only_rest_at_edges = false;  // That spares a generic kernel most of its unrolled loops.
 };
 
-// The `strips` strips that read one panel share the prefetch of another, which is made of
-// `element`s, `line` to a cache line. These are `strip`'s part at the sum's step `k`. Nothing is missed if
-// there are at least `fewest` strips.
-std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const Expr& strip, const Expr& strips,
-                                       int fewest, const Expr& k,
-                                       const std::function<Expr(const Expr& column, const Expr& k)>& element);
-
 // In a term: how many vectors the tile has here. Only the last can pass the edge.
 inline const Var tile_width("tile_width");
 
@@ -69,33 +62,5 @@ Expr is_whole_tile(const TileSum& sum);
 Array sum_tile(const Nest& nest, const TileSum& sum);
 // And stores it.
 void store_tile(const Nest& nest, const TileSum& sum);
-
-// A long sum cut into nearly equal blocks, whose sizes are multiples of `multiple`.
-struct DepthBlocks {
-  DepthBlocks(KernelBuilder& kernel, const Expr& terms, int largest, int multiple);
-
-  // Makes it shorter for the current item. Its last blocks may then be empty.
-  void cut_to(const Expr& terms) {
-    depth = sealed(terms);
-    is_cut = true;
-  }
-
-  // The loops over one block, and the index that they count within it.
-  [[nodiscard]] Loops loops(int unroll) const;
-  [[nodiscard]] static Expr index(int unroll);
-  [[nodiscard]] Expr first() const { return block * size; }
-  [[nodiscard]] Expr here() const {
-    return is_cut ? clamp(depth - first(), 0, size) : min(size, depth - first());
-  }
-
-  static inline const Var block{"depth_block"};
-  static inline const Var step{"depth_step"};
-  static inline const Var substep{"depth_substep"};  // Unrolled within a step.
-  Expr depth;
-  Expr size;
-  Expr count;
-  bool is_cut = false;
-  int capacity;  // A constant that no block's size exceeds.
-};
 
 }  // namespace tilesmith

@@ -36,6 +36,9 @@ struct Result {
   [[nodiscard]] Expr ended(const Expr& value, const Cell& cell, Loops& loops) const {
     return ending ? (*ending)(value + bias(cell), at(cell), loops) : value;
   }
+  [[nodiscard]] Expr finished(const Expr& sum, const Cell& cell, Loops& loops) const {
+    return ended(scaled(sum, cell), cell, loops);
+  }
 };
 
 }  // namespace tilesmith

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "generators/common/markers.h"
 #include "generators/common/nest.h"
-#include "generators/common/passes.h"
 
 namespace tilesmith {
 

@@ -1,6 +1,6 @@
 #include "generators/common/task_grid.h"
 
-#include "generators/common/passes.h"
+#include "generators/common/markers.h"
 
 namespace tilesmith {
 

@@ -1,6 +1,8 @@
 // The register tile's knobs and costs, and the cost of moving data.
 #pragma once
 
+#include <bit>
+
 #include "generators/algorithm.h"
 
 namespace tilesmith {
@@ -43,6 +45,11 @@ double arithmetic_cycles(const Machine& machine, const Schedule& schedule, doubl
 
 // The stall from reading `elements` reals out of the nearest cache that holds `resident` reals.
 double stall_cycles(const Machine& machine, double elements, double resident);
+
+// The vector that reads a strip across the depth.
+inline int strip_lanes(const TileShape& tile) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile.rows)));
+}
 
 inline double blocks_of(double extent, double block) { return __builtin_ceil(extent / block); }
 // What filling the last block with zeros does to the size.

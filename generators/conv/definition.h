@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generators/common/product.h"
-#include "generators/conv/layer.h"
+#include "generators/conv/filters.h"
 
 namespace tilesmith::conv {
 

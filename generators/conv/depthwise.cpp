@@ -64,7 +64,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 }
 
 Loop unrolled_if_short(const Var& tap, const Expr& size) {
-  return {tap, size, known(size).value_or(INT32_MAX) <= most_unrolled ? Run::unrolled : Run::serial};
+  return {tap, size, unrolled_up_to(most_unrolled, size)};
 }
 
 Loops tile_loops(const Schedule& schedule, const Share& strips, const Share& panels) {

@@ -1,7 +1,9 @@
 // Direct convolution. A task copies a window of the image once, and the register tile reads its patches from
 // there: pixels of one output row by vectors of filters. It wins where channels are too few to repay a
 // transform.
+#include "generators/common/depth_blocks.h"
 #include "generators/common/destination.h"
+#include "generators/conv/filters.h"
 #include "generators/conv/window.h"
 
 namespace tilesmith::conv {

@@ -1,8 +1,6 @@
 // Convolution as a product of the filters with the image's patches. Packing gathers the patches a block at a
 // time, so the whole matrix of them never exists. It suits any filter, and wins on 1x1 layers, whose patches it
 // can read in place.
-#include <bit>
-
 #include "generators/common/fast_product.h"
 #include "generators/common/paired_sums.h"
 #include "generators/common/task_grid.h"
@@ -167,10 +165,9 @@ Product nchw_product(KernelBuilder& kernel, const Layer& layer, const Schedule& 
   const auto pixel = [&](const Site& site) {
     return load_or_zero(site.valid, layer.image({layer.image_offset(site.depth, site.index, site.item)}));
   };
-  const auto strip_lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(tile.rows)));
   Factor patches = is_pointwise(kernel)
                        ? Factor{.read = pixel}
-                       : planar_patches(kernel, layer, has_pixel_rows ? strip_lanes : tile.lanes);
+                       : planar_patches(kernel, layer, has_pixel_rows ? strip_lanes(tile) : tile.lanes);
   patches.is_packed = is_packed(schedule);
   return define_product(kernel, layer, has_pixel_rows, terms_per_filter(kernel), stored_filters(filter),
                         patches);
@@ -195,7 +192,7 @@ std::vector<Knob> fast_knobs(const Key& key, const Machine& machine) {
 std::optional<double> fast_estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
   const ProductSize size = padded_size_of(key, true);
   const auto cycles = fast_product_cycles(machine, schedule, size,
-                                          {gathering_cycles(key, machine, schedule), 1.5 / machine.lanes()});
+                                          {gathering_cycles(key, machine, schedule), copy_cycles(machine)});
   if (!cycles) return std::nullopt;
   const int passes = (key[layout] == nchw ? 4 : 0) + (knob_number(schedule, "levels") > 0 ? 4 : 0);
   return *cycles + size.batch * size.rows * size.columns * passes / machine.lanes();

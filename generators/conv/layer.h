@@ -1,4 +1,4 @@
-// What the conv algorithms share: a layer's operands and its filter panels.
+// What the conv algorithms share: a layer's operands.
 #pragma once
 
 #include "generators/common/result.h"
@@ -53,28 +53,5 @@ class Layer {
   Array out_;
   Ending ending_;
 };
-
-// Packs each group's filters in panels of `width`, each a row of `width` values for each of `depth` terms.
-// `value` takes a filter of any group. Returns the lookup into the packed form; a group's filters past the last
-// are zero.
-using FilterLookup = std::function<Expr(const Expr& filter, const Expr& term, const Expr& item)>;
-FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth,
-                          const std::function<Expr(const Expr& filter, const Expr& term)>& value);
-
-// In a channels-last image, a filter's row covers `across` runs of `length` adjacent elements.
-struct Runs {
-  Runs(KernelBuilder& kernel, const Expr& are_taps_adjacent);
-  Expr across, length;
-};
-inline int run_length(const Key& key, bool are_taps_adjacent) {
-  return (are_taps_adjacent ? key[size_w] : 1) * key[group_c];
-}
-
-// pack_filters() with the terms run by run, each followed by zeros up to `padded_length`.
-FilterLookup pack_filters_in_runs(KernelBuilder& kernel, const Layer& layer, int width, const Runs& runs,
-                                  const Expr& padded_length);
-
-// What filling each group's last panel with zeros does to the weights' size.
-double panel_growth(const Key& key, int width);
 
 }  // namespace tilesmith::conv

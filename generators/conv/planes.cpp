@@ -1,6 +1,6 @@
 #include "generators/conv/planes.h"
 
-#include "generators/common/passes.h"
+#include "generators/common/markers.h"
 
 namespace tilesmith::conv {
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "generators/common/paired_sums.h"
+#include "generators/conv/filters.h"
 #include "generators/conv/magnitudes.h"
 #include "generators/conv/window.h"
 #include "generators/conv/winograd_transform.h"

@@ -11,7 +11,7 @@ struct AxisPhases {
   int phases, taps;
 };
 
-// The weights are packed with their rows transformed only, and a task transforms their columns as it reads
+// The weights are packed transformed down their columns only, and a task transforms them across as it reads
 // them.
 inline bool expands_weights(const Schedule& schedule) { return knob_text(schedule, "weights") == "half"; }
 

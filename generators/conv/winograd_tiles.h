@@ -11,7 +11,8 @@ namespace tilesmith::conv {
 
 // Under a dilation, a tile takes every so many pixels, and that many tiles interleave.
 struct WinogradAxis : AxisPhases {
-  // Axis 0 runs down the image, and axis 1 across it. The pattern must fix its filter size and stride.
+  // Axis 0 runs down the image, and axis 1 across it. The pattern must fix its filter size, stride and
+  // dilation.
   WinogradAxis(KernelBuilder& kernel, int index, int outputs);
 
   [[nodiscard]] Expr output_of(const Expr& tile, const Expr& index) const {

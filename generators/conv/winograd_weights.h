@@ -1,6 +1,7 @@
 // The filters' transforms: packed once, and streamed to the multiplications.
 #pragma once
 
+#include "generators/common/depth_blocks.h"
 #include "generators/common/paired_sums.h"
 #include "generators/conv/winograd_tiles.h"
 

@@ -2,6 +2,7 @@
 // up at the end. So a large matrix that lies along the depth is read once, in place, and no lane is wasted.
 #include <fmt/format.h>
 
+#include "generators/common/depth_blocks.h"
 #include "generators/common/destination.h"
 #include "generators/common/split_sum.h"
 #include "generators/common/transpose.h"

@@ -10,7 +10,7 @@ namespace {
 Form::Side side_of(const Key& key, const Schedule& schedule, const Matrix& matrix) {
   const std::string& pack = knob_text(schedule, "pack");
   const bool is_constant = key[constant] == matrix.name;
-  return {matrix, is_constant, !is_constant && lies_along_depth(key, matrix),
+  return {is_constant, !is_constant && lies_along_depth(key, matrix),
           pack == "both" || pack == (matrix.name == constant_a ? "a" : "b"),
           1.0 * reals_per_element(key) * key[matrix.pitch]};
 }
@@ -34,7 +34,7 @@ Form::Form(const Key& key, const Schedule& schedule)
 }
 
 PackingCycles Form::packing(const Machine& machine) const {
-  const double copy = 1.5 / machine.lanes();
+  const double copy = copy_cycles(machine);
   return {left.is_packed ? copy : 0, right.is_packed ? (right.is_along_depth ? 3 : 1) * copy : 0};
 }
 

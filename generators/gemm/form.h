@@ -9,7 +9,6 @@ namespace tilesmith::gemm {
 // The product that a schedule computes: C = A B, or with `swap=yes`, C' = B' A'.
 struct Form {
   struct Side {
-    Matrix matrix;
     bool is_constant;     // Then it is packed beforehand as the tile reads it.
     bool is_along_depth;  // As the tile would find it.
     bool is_packed;       // The `pack` knob names it.

@@ -16,7 +16,7 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
 }
 
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
-  const double copy = 1.5 / machine.lanes();
+  const double copy = copy_cycles(machine);
   return blocked_product_cycles(machine, schedule, size_of(key), {2 * copy, packs_b(schedule) ? copy : 0});
 }
 

@@ -5,6 +5,7 @@
 //   task         some rows, and nc columns
 //   depth block  a few words of each row
 //   panel        fill the block's tables, which stay in cache for all the strips
+#include "generators/common/depth_blocks.h"
 #include "generators/common/destination.h"
 #include "generators/gemm_bin/definition.h"
 

@@ -65,8 +65,7 @@ void multiply_and_end(KernelBuilder& kernel, const Schedule& schedule, const Bla
   const Cell cell{corner.row + element % area / call.columns, corner.column + element % call.columns,
                   corner.item + element / area};
   Loops branches;
-  const Expr value =
-      result.ended(result.scaled(kernel.input(address, {{most_sums}})({element}), cell), cell, branches);
+  const Expr value = result.finished(kernel.input(address, {{most_sums}})({element}), cell, branches);
   store_elements(result.out, area * call.batch, result.at(cell), value, branches);
 }
 

@@ -55,7 +55,7 @@ Expr ThreadBlock::sum(const std::vector<Loop>& depth, const Expr& term) const {
 void ThreadBlock::store(const Result& result, const std::vector<Expr>& conditions, const Cell& cell,
                         const Expr& sum) const {
   Loops branches{{}, conditions};
-  const Expr value = result.ended(result.scaled(sum, cell), cell, branches);
+  const Expr value = result.finished(sum, cell, branches);
   blocks_.store({tile_loops(branches.loops), branches.conditions}, result.at(cell), value);
 }
 

@@ -18,7 +18,7 @@ struct Tiling {
 
 BlockShape shape_of(const Tiling& tiling);
 
-// `tile`, `unroll` and `staging`, which every generated GPU kernel has.
+// `tile`, `unroll` and `staging`.
 std::vector<Knob> thread_knobs(const std::vector<std::string>& tiles);
 inline bool is_staged(const Schedule& schedule) { return knob_text(schedule, "staging") == "shared"; }
 

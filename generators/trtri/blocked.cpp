@@ -151,7 +151,7 @@ class Generator {
   Array negated_reciprocals() {
     Array factors = item_scratch("factors", {parts_, kernel_[n]});
     const Scalar factor = reciprocal(matrices_.diagonal(place_, term)).or_one_if(matrices_.is_unit).scaled(-1);
-    const Run run = known(kernel_[n]).value_or(INT32_MAX) <= 16 ? Run::unrolled : Run::serial;
+    const Run run = unrolled_up_to(16, kernel_[n]);
     Nest(factors, {})
         .store({{{part, parts_, Run::unrolled}, {term, kernel_[n], run}}}, {part, term}, part_of(factor));
     return factors;

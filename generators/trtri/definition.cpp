@@ -85,8 +85,7 @@ Expr Matrices::first_zero(const Place& place, const Nest& nest, const Var& var) 
   const Expr is_here = is_zero(diagonal(place, index));
   Nest(found, {}).store({{{part, 2, Run::unrolled}}}, {part}, mux(part, {0, -1}));
   Nest(found, {{}, {!is_unit}})
-      .store({{{back, size, known(size).value_or(INT32_MAX) <= 32 ? Run::unrolled : Run::serial}}}, {int{any}},
-             found({int{any}}) | cast<int>(is_here));
+      .store({{{back, size, unrolled_up_to(32, size)}}}, {int{any}}, found({int{any}}) | cast<int>(is_here));
   Nest(found, {}).store({{{back, size}}, {found({int{any}}) != 0}}, {int{first}},
                         select(is_here, index, found({int{first}})));
   return found({int{first}});

@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import weakref
+from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_void_p
 from pathlib import Path
 
@@ -70,7 +71,7 @@ class Context:
         self.handle = c_void_p()
         if status := api.ts_context_create(ctypes.byref(self.handle)):
             raise Error(status, "cannot create a context; check TILESMITH_MAX_ISA and TILESMITH_LOG")
-        destroy_with(self, api, "ts_context_destroy", self.handle)
+        destroy_when_unused(self.handle, api["ts_context_destroy"])
         if c_int(threads).value != threads:
             raise Error(Status.INVALID_ARGUMENT, f"there cannot be {threads} threads")
         self.check(api.ts_context_set_threads(self.handle, c_int(threads)))
@@ -80,6 +81,6 @@ class Context:
             raise Error(status, self.api.ts_context_error(self.handle).decode(errors="replace"))
 
 
-def destroy_with(owner: object, api: ctypes.CDLL, function: str, handle: c_void_p) -> None:
+def destroy_when_unused(handle: c_void_p, destroy: Callable[[c_void_p], object]) -> None:
     # Not at exit, when a daemon thread may still be in a call.
-    weakref.finalize(owner, api[function], handle).atexit = False
+    weakref.finalize(handle, destroy, c_void_p(handle.value)).atexit = False

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ._api import Args, Context, Description, destroy_with, load
+from ._api import Args, Context, Description, destroy_when_unused, load
 from ._layout import Array, Layout, Operands
 
 
@@ -61,7 +61,7 @@ class Plan:
         addresses = (None if array is None else array.ctypes.data for array in constants)
         api, context, self._handle = library._api, library._own.context, c_void_p()
         context.check(api.ts_plan_create(context.handle, problem.encode(), *addresses, self._handle))
-        destroy_with(self, api, "ts_plan_destroy", self._handle)
+        destroy_when_unused(self._handle, api["ts_plan_destroy"])
 
     @property
     def kernel(self) -> str:

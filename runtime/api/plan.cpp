@@ -34,6 +34,14 @@ void check_operand(const void* pointer, const char* name, bool is_taken, const P
   is_taken ? require(pointer, name) : forbid(pointer, name, problem);
 }
 
+bool fits_in_place(const Key& key) try {
+  const auto check = operation_of(key).check_in_place;
+  if (check != nullptr) check(key);
+  return check != nullptr;
+} catch (const Error&) {
+  return false;
+}
+
 void check_size(int64_t size, const char* name, const Problem& ranged) {
   if (size < ranged.range.least || size > most_of(ranged))
     throw Error(TS_INVALID_SIZE,
@@ -71,7 +79,7 @@ Binding bind_size(const ts_plan& plan, int32_t size) {
                      whole.sizes.packed_bytes == 0 ? nullptr : whole.entry);
 }
 
-// An application that predates `size` has a shorter ts_args, so only a range's plan may read it.
+// A caller's ts_args may end before `size`, so only a range's plan may read it.
 const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_args& args) {
   if (!has_range(plan.problem)) return plan.binding;
   check_size(args.size, "args.size", plan.problem);
@@ -220,7 +228,7 @@ ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts
                  .bias = bias,
                  .device = is_on_gpu(key) ? TS_DEVICE_CUDA : TS_DEVICE_CPU,
                  .reads_out = whole.beta == 0.0 ? 0 : 1,
-                 .may_be_in_place = operation_of(key).check_in_place == nullptr ? 0 : 1,
+                 .may_be_in_place = fits_in_place(key) ? 1 : 0,
                  .least_size = whole.range.least,
                  .most_size = has_range(whole) ? most_of(whole) : 0};
   });

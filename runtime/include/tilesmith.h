@@ -46,7 +46,7 @@ typedef struct {        /* Fields are added at the end. Zero means absent. */
   int64_t size; /* This call's size, if the problem has a range such as `m=1..512`. Else it is not read. */
 } ts_args;
 
-/* A new context uses every CPU that the process may use. */
+/* A new context uses every CPU that the process may use, or as OMP_NUM_THREADS says. */
 TS_API ts_status ts_context_create(ts_context** context);
 /* From 1 to 1024 threads, or 0 for the default. */
 TS_API ts_status ts_context_set_threads(ts_context* context, int threads);

@@ -25,7 +25,7 @@ class Error : public std::runtime_error {
 // Use one per calling thread.
 class Context {
  public:
-  // 0 threads means every CPU that the process may use.
+  // 0 threads means a new context's default.
   explicit Context(int threads = 0) {
     ts_context* created = nullptr;
     if (const ts_status status = ts_context_create(&created); status != TS_OK)

@@ -35,12 +35,6 @@ std::map<std::string, std::string> parse_layers(std::string_view layers) {
   return paths;
 }
 
-std::string quoted_for_shell(std::string_view text) {
-  std::string quoted = "'";
-  for (const char letter : text) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
-
 // Linked statically, the library does not know its folder.
 std::string library_option() {
   Dl_info own{};

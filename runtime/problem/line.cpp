@@ -112,4 +112,10 @@ int64_t parse_integer(std::string_view name, std::string_view text, int64_t mini
   return value;
 }
 
+std::string quoted_for_shell(std::string_view text) {
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
 }  // namespace tilesmith

@@ -30,6 +30,7 @@ Line parse_line(std::string_view text);
 std::string to_text(const Line& line);
 
 std::string lower_case(std::string_view text);
+std::string quoted_for_shell(std::string_view text);
 int64_t parse_integer(std::string_view name, std::string_view text, int64_t minimum, int64_t maximum);
 
 }  // namespace tilesmith

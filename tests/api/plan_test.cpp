@@ -108,6 +108,10 @@ TEST(Describe, GivesEachOperandsLayoutAtASizeOfItsRange) {
   EXPECT_THAT(all.weights.shape, ElementsAre(4, 3, 2, 3));
   EXPECT_EQ(std::tuple(all.y.rank, all.bias.rank, all.least_size, all.most_size), std::tuple(0, 1, 2, 7));
   EXPECT_EQ(ts_describe(context.get(), problem, 8, &all), TS_INVALID_SIZE);
+  for (const int lda : {8, 10}) {
+    ASSERT_EQ(ts_describe(context.get(), fmt::format("trtri n=8 lda={}", lda).c_str(), 0, &all), TS_OK);
+    EXPECT_EQ(all.may_be_in_place, lda == 8);
+  }
 }
 
 TEST(Wrapper, ThrowsTheStatusAndItsMessage) {

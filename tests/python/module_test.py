@@ -1,8 +1,10 @@
 """The Python module against NumPy. LIBRARY names a built library's folder."""
 
+import copy
 import gc
 import os
 import unittest
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -77,10 +79,22 @@ class Results(unittest.TestCase):
 
     def test_a_bound_call_keeps_what_it_needs_and_sees_new_values(self):
         a, b = integers(50, 50), integers(50, 50)
-        call = tilesmith.Library(os.environ["LIBRARY"]).plan("gemm m=50 n=50 k=50 const=b", b).bind(a)
+        plan = copy.copy(tilesmith.Library(os.environ["LIBRARY"]).plan("gemm m=50 n=50 k=50 const=b", b))
+        call, alive = plan.bind(a), weakref.ref(a)
+        del a, plan
         gc.collect()
-        a += 1
-        assert_array_equal(call(), a @ b)
+        other = library.plan("gemm m=50 n=50 k=50 const=b", 0 * b)  # It would take a freed plan's memory.
+        alive()[:] += 1
+        assert_array_equal(call(), alive() @ b)
+        assert_array_equal(other(b), 0)
+
+    def test_only_shared_elements_are_an_overlap(self):
+        plan, wide, b = library.plan("gemm m=4 n=4 k=4 lda=8 ldc=8"), integers(4, 8), integers(4, 4)
+        self.assertRaisesRegex(ValueError, "out overlaps x", plan, wide[:, :4], b, out=wide[:, 3:7])
+        assert_array_equal(plan(wide[:, :4], b, out=wide[:, 4:]), wide[:, :4] @ b)
+        sliding = "gemm m=2 n=2 k=2 const=b batch=2 stride_b=1"
+        weights = np.arange(8, dtype=np.float32).reshape(2, 2, 2)
+        self.assertRaisesRegex(ValueError, "its matrices overlap", library.plan, sliding, weights)
 
     def test_threads_share_a_plan(self):
         inputs, b = integers(32, 150, 150), integers(150, 150)

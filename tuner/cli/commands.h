@@ -14,6 +14,11 @@ int build_command(const Options& options);
 int bench_command(const Options& options);
 int verify_command(const Options& options);
 int kit_command(const Options& options);
+// The database's, and those of --schedules, which take the default database's place.
+std::vector<Winner> recorded_winners(const Options& options);
+// Builds into --output.
+void build_library(const Options& options, const Workload& workload, const std::vector<Winner>& winners,
+                   const Compiler& compiler);
 
 // workload_commands.cpp
 int import_command(const Options& options);

@@ -1,11 +1,10 @@
 // The commands that read the database, and merge into it.
 #include <iostream>
 
-#include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "tuner/cli/commands.h"
 #include "tuner/database/schedule_file.h"
-#include "tuner/kit/kit.h"
+#include "tuner/kit/merge.h"
 #include "tuner/report/explanation.h"
 #include "tuner/report/page.h"
 #include "tuner/report/winners.h"

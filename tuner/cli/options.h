@@ -58,10 +58,4 @@ SearchLimits limits_of(const Options& options);
 Workload workload_of(const Options& options);
 Filter filter_of(const Options& options, const Workload& workload);
 
-// The database's, and those of --schedules, which take the default database's place.
-std::vector<Winner> recorded_winners(const Options& options);
-// Builds into --output.
-void build_library(const Options& options, const Workload& workload, const std::vector<Winner>& winners,
-                   const Compiler& compiler);
-
 }  // namespace tilesmith

@@ -5,6 +5,7 @@
 #include "runtime/error.h"
 #include "tuner/cli/commands.h"
 #include "tuner/cluster/campaign.h"
+#include "tuner/cluster/checkpoint.h"
 #include "tuner/cluster/shard.h"
 #include "tuner/database/schedule_file.h"
 #include "tuner/report/winners.h"

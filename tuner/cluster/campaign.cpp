@@ -1,6 +1,5 @@
 #include "tuner/cluster/campaign.h"
 
-#include <glib.h>
 #include <sys/file.h>
 
 #include <fstream>
@@ -19,11 +18,6 @@
 
 namespace tilesmith {
 namespace {
-
-std::string quoted_for_shell(const std::string& word) {
-  g_autofree char* text = g_shell_quote(word.c_str());
-  return text;
-}
 
 class Shards {
  public:
@@ -147,8 +141,8 @@ i=$SLURM_ARRAY_TASK_ID
 {} tune workload.txt --shard "$i/{}" --db "$i.db" --checkpoint "$i.finished" --schedules schedules.txt{} >/dev/null 2>>"$i.log" &&
   touch "$i.done"
 )",
-                       quoted_for_shell(folder_), quoted_for_shell(installation.program()), campaign_.shards,
-                       arguments);
+                       quoted_for_shell(folder_.string()), quoted_for_shell(installation.program().string()),
+                       campaign_.shards, arguments);
   }
 
   // With the trials that it should not repeat, and the winners that it must beat, whose runs it notes.

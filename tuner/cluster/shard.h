@@ -1,9 +1,6 @@
 // A workload's parts, for machines that tune side by side.
 #pragma once
 
-#include <optional>
-
-#include "tuner/system/files.h"
 #include "tuner/workload/workload.h"
 
 namespace tilesmith {
@@ -20,18 +17,5 @@ Shard parse_shard(const std::string& text);
 
 // Every machine cuts a workload alike, and into parts of much the same cost.
 Workload shard_of(const Workload& workload, Shard shard);
-
-// A file that lists the problems that are finished, so that a job that was cut off goes on with the rest.
-class Checkpoint {
- public:
-  // Without a file, it remembers nothing.
-  explicit Checkpoint(std::optional<fs::path> file);
-
-  [[nodiscard]] Workload unfinished(Workload workload) const;
-  void note(const WorkloadEntry& finished) const;
-
- private:
-  std::optional<fs::path> file_;
-};
 
 }  // namespace tilesmith

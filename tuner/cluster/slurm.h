@@ -9,7 +9,8 @@ class JobArray {
  public:
   explicit JobArray(std::string name) : name_(std::move(name)) {}
 
-  // Each task has a node to itself. `options` go to sbatch last, so they prevail. Gives the job's id.
+  // Each task has a node to itself. `options` override all but the job's name and its array. Gives the job's
+  // id.
   [[nodiscard]] std::string submit(const fs::path& script, const std::vector<size_t>& tasks, double seconds,
                                    const std::vector<std::string>& options) const;
   // Such as "1 pending (Resources), 2 running". Empty once no task is left.

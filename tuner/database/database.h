@@ -47,9 +47,8 @@ class Database {
   bool record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
                     size_t fastest, bool displaces = false);
 
-  // Takes in all of another database, or `only` these problems. Its winner replaces one that is stale, or that
-  // it beat in a race new to this one.
-  // So it does one that is from a run that it has `superseded`.
+  // Takes in all of another database, or `only` these problems. Its winner replaces one that is stale or
+  // generic, that it beat in a race new to this one, or that comes from a `superseded` run.
   void merge(const Database& source, const std::vector<Problem>& only = {},
              const std::set<std::string>& superseded = {});
 

@@ -1,6 +1,5 @@
 #include "tuner/kit/kit.h"
 
-#include "runtime/cpu.h"
 #include "runtime/problem/text.h"
 #include "tuner/kit/format.h"
 #include "tuner/library/architecture.h"

@@ -24,7 +24,4 @@ struct KitOrder {
 void write_kit(const KitOrder& order, const Database* history, const Compiler& compiler, const fs::path& folder,
                std::ostream& log);
 
-// Each source is a kit's results, a database or a schedule file. None is taken in unless all can be read.
-void merge_sources(const std::vector<std::string>& sources, const fs::path& database, std::ostream& log);
-
 }  // namespace tilesmith

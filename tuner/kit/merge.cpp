@@ -1,7 +1,8 @@
+#include "tuner/kit/merge.h"
+
 #include "runtime/error.h"
 #include "tuner/database/schedule_file.h"
 #include "tuner/kit/format.h"
-#include "tuner/kit/kit.h"
 #include "tuner/search/renewal.h"
 #include "tuner/workload/text_file.h"
 

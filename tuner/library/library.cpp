@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 #include "runtime/cpu.h"
 #include "runtime/error.h"
@@ -136,6 +137,12 @@ void write_library(const std::vector<LibraryEntry>& entries, const Compiler& com
   });
   write_contents(entries, staged.path());
   move_files(staged.path(), folder);
+}
+
+void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder) {
+  std::ostringstream unread;
+  write_library(select_kernels(selection, {}, generic_kernels(compiler.installation()), unread), compiler,
+                folder);
 }
 
 }  // namespace tilesmith

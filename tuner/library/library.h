@@ -8,6 +8,8 @@ namespace tilesmith {
 // `entries` has the tuned rows first. Files in `folder` are replaced only once the whole library is built.
 void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder);
 
+void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder);
+
 // The kernels and their dispatch table as one object, which needs the runtime.
 void write_kernels(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& object);
 

@@ -4,7 +4,6 @@
 #include <sstream>
 
 #include "runtime/dispatch.h"
-#include "runtime/problem/text.h"
 #include "tuner/search/budget.h"
 #include "tuner/workload/likeness.h"
 

@@ -96,7 +96,7 @@ void Contest::verify(Entrant& entrant) {
 // A race between threads may show only now and then.
 void Contest::confirm(Entrant& winner) {
   attempt(winner.result, [&] {
-    if (rules_.threads > 1 || is_on_gpu(problem_.key)) measurer_.verify(winner.loadable);
+    if (is_parallel()) measurer_.verify(winner.loadable);
     if (has_range(problem_)) measurer_.sweep(winner.loadable);
   });
 }
@@ -135,7 +135,7 @@ std::optional<double> Contest::measure(Entrant& entrant) {
 }
 
 double Contest::final_seconds(size_t entrants) const {
-  const double confirmations = (rules_.threads > 1 ? 1 : 0) + (has_range(problem_) ? 3 : 0);
+  const double confirmations = (is_parallel() ? 1 : 0) + (has_range(problem_) ? 3 : 0);
   return static_cast<double>(entrants + 1) * fewest_final_rounds * turn_seconds() +
          (confirmations + 1) * verifying_seconds_;
 }

@@ -57,6 +57,7 @@ class Contest {
   Final hold_final(std::vector<Entrant> entrants, double seconds, bool generic_may_win = true);
 
  private:
+  [[nodiscard]] bool is_parallel() const { return rules_.threads > 1 || is_on_gpu(problem_.key); }
   void verify(Entrant& entrant);
   void confirm(Entrant& winner);
   std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);

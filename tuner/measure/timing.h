@@ -1,19 +1,13 @@
 // Interleaved timing. A machine's speed drifts, so only times from one race may be compared.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <vector>
 
 #include "runtime/problem/key.h"
+#include "tuner/system/clock.h"
 
 namespace tilesmith {
-
-using Clock = std::chrono::steady_clock;
-
-inline double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // Seconds a call, one sample for each round.
 using Samples = std::vector<double>;

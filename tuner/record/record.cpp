@@ -18,8 +18,7 @@ std::string build_dropins(const Recording& recording, const Compiler& compiler, 
   if (folder.string().find_first_of(" :$") != std::string::npos)
     reject("LD_PRELOAD cannot name a file in {:?}; set TMPDIR to a folder without a space, a colon or a $",
            folder.parent_path().string());
-  std::ostringstream unused;
-  write_library(select_kernels({}, {}, generic_kernels(compiler.installation()), unused), compiler, folder);
+  write_generic_library({}, compiler, folder);
   std::string files = folder / "lib/libtilesmith_blas.so";
   if (recording.takes_darknet) files += ":" + (folder / "lib/libtilesmith_darknet.so").string();
   return files;

@@ -1,7 +1,5 @@
 #include "tuner/report/audit.h"
 
-#include <sstream>
-
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
 #include "tuner/library/library.h"
@@ -120,10 +118,7 @@ void audit(const AuditOrder& order, const Compiler& compiler, std::ostream& out,
     throw std::runtime_error(
         fmt::format("none of its tuned kernels can run here; they are for {}", order.tuned[0].target.name()));
   const TemporaryFolder generic;
-  std::ostringstream unused;
-  if (!order.tuned.empty())
-    write_library(select_kernels(fallbacks, {}, generic_kernels(compiler.installation()), unused), compiler,
-                  generic.path());
+  if (!order.tuned.empty()) write_generic_library(fallbacks, compiler, generic.path());
 
   std::vector<std::vector<std::string>> rows{
       {"", "problem", "isa", "threads", "error", "vs generic", "when tuned", ""}};

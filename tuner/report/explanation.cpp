@@ -38,7 +38,7 @@ std::string in_words(const Winner& winner) {
   }
   Rows rows;
   for (const Line::Pair& knob : schedule.pairs)
-    rows.push_back({knob.name + '=' + knob.value, describe_knob(schedule, knob)});
+    rows.push_back({knob.name + '=' + knob.value, describe_knob(winner.problem.key, schedule, knob)});
   return section(fmt::format("Winner: {}{}", schedule.word,
                              winner.trial.is_generic ? ", the generic kernel, which no candidate beat" : ""),
                  fmt::format("{}\n{}", algorithm->summary, format_table(rows, "<<")));

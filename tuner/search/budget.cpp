@@ -29,6 +29,13 @@ double guessed_seconds(const Key& key) {
   return 30e-9 + flops_of(key) * real_bytes(key) / 400e9 + moved_bytes(key) / 50e9;
 }
 
+std::vector<double> guessed_seconds(const Workload& workload) {
+  std::vector<double> seconds;
+  for (const auto& [problem, count, name] : workload)
+    seconds.push_back(guessed_seconds(problem.key) * static_cast<double>(count));
+  return seconds;
+}
+
 std::vector<size_t> by_falling(const std::vector<double>& values) {
   std::vector<size_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);

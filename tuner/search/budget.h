@@ -9,6 +9,8 @@ double default_budget(const Workload& workload);
 
 // A call's time on no machine in particular, from its arithmetic and its operands' size.
 double guessed_seconds(const Key& key);
+// The same for all the calls of each entry.
+std::vector<double> guessed_seconds(const Workload& workload);
 
 // The indices of `values`, from the largest down.
 std::vector<size_t> by_falling(const std::vector<double>& values);

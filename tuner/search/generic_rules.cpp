@@ -3,7 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "runtime/cpu.h"
 #include "runtime/problem/text.h"
 #include "tuner/workload/text_file.h"
 

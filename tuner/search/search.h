@@ -18,6 +18,7 @@ struct Precedent {
 class Search {
  public:
   explicit Search(std::vector<Space> spaces);
+  Search(Search&&) = default;  // A copy would point into this one's spaces.
 
   // `time` is relative to any fixed kernel's; a failed schedule has none. False for a schedule from
   // elsewhere, which is ignored.

@@ -18,9 +18,7 @@ namespace {
 std::vector<double> survey(const TuningContext& context, const Workload& workload,
                            const std::vector<KernelSpec>& generic, Deadline deadline) {
   const Deadline end = deadline_in(workload.size() == 1 ? 0 : seconds_until(deadline) / 20);
-  std::vector<double> seconds;
-  for (const auto& [problem, count, name] : workload)
-    seconds.push_back(guessed_seconds(problem.key) * static_cast<double>(count));
+  std::vector<double> seconds = guessed_seconds(workload);
   double guessed = 0;
   double timed = 0;
   for (const size_t i : by_falling(seconds)) {

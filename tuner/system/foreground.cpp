@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "tuner/system/interrupt.h"
+#include "tuner/system/process.h"
 
 namespace tilesmith {
 namespace {
@@ -58,10 +59,7 @@ int run_in_foreground(const std::vector<std::string>& command,
                       const std::map<std::string, std::string>& variables) {
   throw_if_interrupted();
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = argv_of(command);
 
   sigset_t awaited;
   sigset_t usual;

@@ -43,20 +43,16 @@ constexpr int cannot_start = 127;
 
 }  // namespace
 
-Deadline deadline_in(double seconds) {
-  return Deadline::clock::now() +
-         std::chrono::duration_cast<Deadline::duration>(std::chrono::duration<double>(std::min(seconds, 1e9)));
-}
-
-double seconds_until(Deadline deadline) {
-  return std::chrono::duration<double>(deadline - Deadline::clock::now()).count();
+std::vector<char*> argv_of(const std::vector<std::string>& command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
+  arguments.push_back(nullptr);
+  return arguments;
 }
 
 Process::Process(const std::vector<std::string>& command, int64_t memory_limit) : program_(command[0]) {
-  std::vector<const char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (const std::string& argument : command) arguments.push_back(argument.c_str());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = argv_of(command);
   std::array<int, 2> input{};
   std::array<int, 2> output{};
   const pid_t parent = getpid();
@@ -64,7 +60,7 @@ Process::Process(const std::vector<std::string>& command, int64_t memory_limit) 
     throw_cannot_start(command[0]);
   pid_ = fork();
   if (pid_ < 0) throw_cannot_start(command[0]);
-  if (pid_ == 0) become(const_cast<char**>(arguments.data()), parent, input[0], output[1], memory_limit);
+  if (pid_ == 0) become(arguments.data(), parent, input[0], output[1], memory_limit);
   setpgid(pid_, pid_);  // Here too, so that finish() finds the group however soon it is called.
   close(input[0]);
   close(output[1]);
@@ -146,10 +142,6 @@ Exit Process::wait(Deadline deadline) {
   Exit exit = finish();
   exit.description.insert(0, output);
   return exit;
-}
-
-Exit run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit) {
-  return Process(command, memory_limit).wait(deadline_in(seconds));
 }
 
 std::string run_tool(const std::vector<std::string>& command) {

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-namespace tilesmith {
+#include "tuner/system/clock.h"
 
-using Deadline = std::chrono::steady_clock::time_point;
-Deadline deadline_in(double seconds);
-double seconds_until(Deadline deadline);
+namespace tilesmith {
 
 struct Exit {
   bool succeeded = false;
@@ -52,8 +49,8 @@ class Process {
   bool has_ended_ = false;
 };
 
-// Runs a command to its end. A failure's description includes its output.
-Exit run_command(const std::vector<std::string>& command, double seconds, int64_t memory_limit = 0);
+// As exec takes them. They point into `command`.
+std::vector<char*> argv_of(const std::vector<std::string>& command);
 
 // Runs a tool and gives its output, or throws if it fails.
 std::string run_tool(const std::vector<std::string>& command);

@@ -31,9 +31,9 @@ struct PlainProduct {
   bool may_give_nan_for_infinity = false;
 };
 
-// Up to 1 GFLOP, or an eighth of that for doubles, the check knows every element. Past that, it knows the edge
-// rows and a sample of the others, and a random projection of every row; or under an activation, a few elements
-// of every row. What lies between the results must stay NaN.
+// Up to 1 GFLOP, or an eighth of that for doubles, and 4 million outputs, the check knows every element. Past
+// that, it knows the edge rows and a sample of the others, and a random projection of every row; or under an
+// activation, a few elements of every row. What lies between the results must stay NaN.
 Check make_product_check(const PlainProduct& product, Draw draw);
 
 }  // namespace tilesmith

@@ -1,0 +1,42 @@
+// What Halide's language cannot say. Each is a call that it leaves alone, and that a later pass replaces.
+#pragma once
+
+#include <Halide.h>
+
+namespace tilesmith {
+
+struct Prefetch {
+  Halide::Expr element;  // One element of an array. It need not exist.
+  Halide::Expr when = Halide::Internal::const_true();
+};
+
+// `value`, after the prefetches.
+Halide::Expr prefetching(Halide::Expr value, const std::vector<Prefetch>& prefetches);
+
+// `value`, once `saved` is stored in `element`, of another array than the statement's own.
+Halide::Expr saving(const Halide::Expr& value, const Halide::Expr& saved, const Halide::Expr& element);
+
+// Picks lanes of two vectors, whose lanes count on from `first` through `second`.
+Halide::Expr shuffled(const Halide::Expr& first, const Halide::Expr& second, const std::vector<int>& picks);
+
+// A vector in which each even lane has changed places with the next.
+Halide::Expr swapped_pairs(const Halide::Expr& vector);
+
+// The even lanes of one, and the odd lanes of the other. Halide would split an expression with `lane % 2` in
+// two halves, which would undo the two functions above.
+Halide::Expr alternating(const Halide::Expr& even, const Halide::Expr& odd);
+
+// An index whose formula over loop variables Halide does not see until the end. Else it would simplify the
+// formula anew at each use in each pass.
+Halide::Expr sealed(const Halide::Expr& index);
+
+// A 64-bit offset as a coordinate, which Halide holds to 32 bits. Its axis must have no extent in the Array,
+// and the kernel must have 64-bit offsets.
+Halide::Expr wide_index(const Halide::Expr& offset);
+
+// A zero of which Halide knows only that it keeps an index aligned.
+Halide::Expr unknown_zero();
+
+void lower_markers_in(Halide::Pipeline& pipeline);
+
+}  // namespace tilesmith
