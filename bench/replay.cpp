@@ -64,6 +64,35 @@ class Recording {
   double best_ = 1;
 };
 
+// A search whose times come from a recording.
+struct Replay {
+  // Goes on to that many trials, and gives the leader's time over the best.
+  double gap_after(size_t length) {
+    for (; trials < length; ++trials) {
+      std::ranges::move(search.propose(jobs - queue.size()), std::back_inserter(queue));
+      if (queue.empty()) break;
+      const double time = recording.time_of(queue[0]);
+      search.record(queue[0], std::isfinite(time) ? std::optional(time) : std::nullopt);
+      leader = std::min(leader, time);
+      unrecorded += recording.has(queue[0]) ? 0 : 1;
+      if (is_verbose)
+        std::cout << fmt::format("{:6.3f}{} {}\n", time / recording.best(), recording.has(queue[0]) ? ' ' : '?',
+                                 to_text(queue[0]));
+      queue.erase(queue.begin());
+    }
+    return std::max(leader / recording.best(), 1.0);
+  }
+
+  const Recording& recording;
+  Search& search;
+  size_t jobs;
+  bool is_verbose;
+  std::vector<Schedule> queue;
+  double leader = 1;
+  size_t trials = 0;
+  size_t unrecorded = 0;
+};
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -100,28 +129,14 @@ int main(int argc, char** argv) try {
       Search search(spaces_for(winner.problem, host_machine(winner.target)));
       search.start_from(generic_kernel_for(generic, winner.problem, winner.target.isa).schedule,
                         precedents_for(winner.problem, winner.target, others));
-      std::vector<Schedule> queue;
-      double leader = 1;
-      size_t unrecorded = 0;
+      Replay replay{recording, search, jobs, is_verbose};
       rows.push_back({to_text(winner.problem)});
-      for (size_t trials = 0, column = 0; column < lengths.size(); ++column) {
-        for (; trials < lengths[column]; ++trials) {
-          std::ranges::move(search.propose(jobs - queue.size()), std::back_inserter(queue));
-          if (queue.empty()) break;
-          const double time = recording.time_of(queue[0]);
-          search.record(queue[0], std::isfinite(time) ? std::optional(time) : std::nullopt);
-          leader = std::min(leader, time);
-          unrecorded += recording.has(queue[0]) ? 0 : 1;
-          if (is_verbose)
-            std::cout << fmt::format("{:6.3f}{} {}\n", time / recording.best(),
-                                     recording.has(queue[0]) ? ' ' : '?', to_text(queue[0]));
-          queue.erase(queue.begin());
-        }
-        const double gap = std::max(leader / recording.best(), 1.0);
+      for (size_t column = 0; column < lengths.size(); ++column) {
+        const double gap = replay.gap_after(lengths[column]);
         logs[column] += std::log(gap);
         rows.back().push_back(fmt::format("{:.1f}%", 100 * (gap - 1)));
       }
-      rows.back().push_back(std::to_string(unrecorded));
+      rows.back().push_back(std::to_string(replay.unrecorded));
       if (is_verbose)
         std::cout << fmt::format("{} was won by\n        {}\n\n", to_text(winner.problem),
                                  to_text(winner.trial.schedule));

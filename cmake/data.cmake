@@ -16,7 +16,7 @@ write_basic_package_version_file("${package}/TilesmithConfigVersion.cmake" COMPA
 configure_file(cmake/TilesmithToolsConfig.cmake lib/cmake/TilesmithTools/TilesmithToolsConfig.cmake COPYONLY)
 
 # An installed one cannot count on the build's Python.
-function(add_python_program name folder)
+function(add_python_program name folder script)
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.py")
   foreach(source ${sources})
     cmake_path(GET source FILENAME file)
@@ -28,8 +28,8 @@ function(add_python_program name folder)
   configure_file(cmake/python-program.in to-install/${name} @ONLY)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/to-install/${name}" DESTINATION bin)
 endfunction()
-add_python_program(tilesmith-onnx tuner/import/onnx_reader)
-add_python_program(tilesmith-page tuner/report/page_writer)
+add_python_program(tilesmith-onnx tuner/import/onnx_reader main.py)
+add_python_program(tilesmith-page tuner/report/page_writer page.py)
 
 file(REMOVE_RECURSE "${TILESMITH_DATA}/schedules/winners")
 file(MAKE_DIRECTORY "${TILESMITH_DATA}/schedules/winners")

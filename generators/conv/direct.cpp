@@ -1,6 +1,8 @@
 // Direct convolution. A task copies a window of the image once, and the register tile reads its patches from
 // there: pixels of one output row by vectors of filters. It wins where channels are too few to repay a
 // transform.
+#include <fmt/format.h>
+
 #include "generators/common/depth_blocks.h"
 #include "generators/common/destination.h"
 #include "generators/conv/filters.h"

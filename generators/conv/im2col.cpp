@@ -1,6 +1,8 @@
 // Convolution as a product of the filters with the image's patches. Packing gathers the patches a block at a
 // time, so the whole matrix of them never exists. It suits any filter, and wins on 1x1 layers, whose patches it
 // can read in place.
+#include <fmt/format.h>
+
 #include "generators/common/fast_product.h"
 #include "generators/common/paired_sums.h"
 #include "generators/common/task_grid.h"

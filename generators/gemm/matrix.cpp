@@ -1,5 +1,7 @@
 #include "generators/gemm/matrix.h"
 
+#include <fmt/format.h>
+
 #include "generators/common/tile_shape.h"
 
 namespace tilesmith::gemm {

@@ -12,7 +12,7 @@ static float a[SIDE * SIDE];
 static float c[SIDE * SIDE];
 
 /* The plugin is this file too, with a library of its own. */
-void multiply(void) {
+void multiply(void) { /* NOLINT(misc-use-internal-linkage): it is looked up by name. */
   ts_context* context = NULL;
   ts_plan* plan = NULL;
   for (int i = 0; i < SIDE * SIDE; ++i) a[i] = 2, c[i] = 0;

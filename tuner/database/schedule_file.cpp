@@ -46,7 +46,13 @@ Winner parse_winner(std::string_view text) {
   Winner winner{parse_problem(text.substr(0, first))};
   Schedule schedule = parse_line(text.substr(0, second).substr(first + arrow.size()));
   if (schedule.word.empty()) reject("the schedule is missing");
-  for (Line::Pair& knob : schedule.pairs) knob.value = lower_case(knob.value);
+  for (auto& [name, value] : schedule.pairs) {
+    value = lower_case(value);
+    // It is written back without quotes.
+    if (value.empty() ||
+        value.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") != std::string::npos)
+      reject("the knob {} must be a word or a number, not {:?}", name, value);
+  }
 
   Line place = parse_line(text.substr(second + arrow.size()));
   if (place.word != "on") reject("expected `on` before the target, found {:?}", place.word);

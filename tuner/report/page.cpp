@@ -1,6 +1,8 @@
 // Gathers the figures. Matplotlib draws them, in page_writer/.
 #include "tuner/report/page.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "runtime/problem/text.h"

@@ -50,7 +50,7 @@ Forecast::Point::Point(const Space& own, const Schedule& schedule) : space(&own)
     const std::string& text = schedule.pairs[i].value;
     const std::vector<std::string>& legal = own.knobs()[i].values;
     char* rest = nullptr;
-    const double first = static_cast<double>(std::strtol(text.c_str(), &rest, 10));
+    const auto first = static_cast<double>(std::strtol(text.c_str(), &rest, 10));
     const double second = *rest == 'x' ? std::strtod(rest + 1, nullptr) : 1;
     values.push_back({static_cast<size_t>(std::ranges::find(legal, text) - legal.begin()),
                       {std::log(first), std::log(second)},

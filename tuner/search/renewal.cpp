@@ -1,5 +1,7 @@
 #include "tuner/search/renewal.h"
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "runtime/problem/text.h"

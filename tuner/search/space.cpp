@@ -54,7 +54,7 @@ std::vector<Candidate> Space::variations(Schedule schedule, const Knob& knob) co
   return candidates;
 }
 
-std::vector<Candidate> Space::seeds() const {
+std::vector<Schedule> Space::starts() const {
   std::vector<Schedule> starts{{.word = std::string(algorithm_->name)}};
   for (const Knob& knob : knobs_) {
     std::vector<Schedule> longer;
@@ -68,10 +68,13 @@ std::vector<Candidate> Space::seeds() const {
     }
     starts = std::move(longer);
   }
+  return starts;
+}
 
+std::vector<Candidate> Space::seeds() const {
   std::vector<Candidate> seeds;
   constexpr double unknown = std::numeric_limits<double>::infinity();
-  for (const Schedule& start : starts) {
+  for (const Schedule& start : starts()) {
     Candidate best{start, cycles(start).value_or(unknown)};
     for (double before = 0; std::exchange(before, best.estimate) != best.estimate;) {
       for (const Knob& knob : knobs_) {

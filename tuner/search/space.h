@@ -45,6 +45,8 @@ class Space {
   [[nodiscard]] std::vector<Candidate> neighbours(const Schedule& schedule) const;
 
  private:
+  // One for each combination of the major knobs.
+  [[nodiscard]] std::vector<Schedule> starts() const;
   // For a schedule whose knob values are legal.
   [[nodiscard]] std::optional<double> cycles(const Schedule& schedule) const;
   [[nodiscard]] std::vector<Candidate> variations(Schedule schedule, const Knob& knob) const;

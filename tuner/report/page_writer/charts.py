@@ -5,9 +5,10 @@ from statistics import median
 
 import matplotlib
 import numpy as np
-from layer import Layer, time_unit
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
+
+from layer import Layer, time_unit
 
 GENERIC, TUNED, LIMIT = "#9aa5b1", "#0b69a3", "#ab091e"
 WIDTH = 10

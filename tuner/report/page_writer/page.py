@@ -55,20 +55,26 @@ def part(target: str, layers: list[Layer], untuned: list[str]) -> list[str]:
         after = sum(layer.after * layer.count for layer in layers)
         bars = costliest(layers, MOST_BARS)
         html += [
-            f"<p>The tuned layers took {time_text(before)} with generic kernels, and take"
-            f" <b>{time_text(after)}</b> with the winners: <b>{before / after:.2f}×</b> as fast.",
+            (
+                f"<p>The tuned layers took {time_text(before)} with generic kernels, and take"
+                f" <b>{time_text(after)}</b> with the winners: <b>{before / after:.2f}×</b> as fast."
+            ),
             f"<h3>Time per layer</h3><p>Each pair of times comes from one race.{which(bars, layers)}",
             charts.times(bars),
-            "<h3>Roofline</h3><p>The roof is the highest peak and the median speed of reading that were measured beside"
-            " these layers. A kernel passes it if it does less arithmetic than is counted, as Winograd does, or if its"
-            " operands fit a nearer cache.",
+            (
+                "<h3>Roofline</h3><p>The roof is the highest peak and the median speed of reading that were measured beside"
+                " these layers. A kernel passes it if it does less arithmetic than is counted, as Winograd does, or if its"
+                " operands fit a nearer cache."
+            ),
             charts.roofline(layers),
         ]
     if searched := [layer for layer in layers if layer.progress]:
         shown = costliest(searched, MOST_SEARCHES)
         html += [
-            f"<h3>Search progress</h3><p>Each dot is a trial's own short race, and the line is the best so far."
-            f" The final race decides.{which(shown, searched)}",
+            (
+                f"<h3>Search progress</h3><p>Each dot is a trial's own short race, and the line is the best so far."
+                f" The final race decides.{which(shown, searched)}"
+            ),
             charts.progress(shown),
         ]
     if layers:
