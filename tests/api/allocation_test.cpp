@@ -1,11 +1,13 @@
 // Calls whose allocations are counted, or fail. Replacing glibc's allocator keeps these from the sanitizers.
 #include <sys/resource.h>
 
+#include <atomic>
+
 #include "tests/api/context.h"
 
 namespace {
 
-thread_local int allocations = 0;
+std::atomic<int> allocations = 0;
 thread_local int unfreed = 0;
 thread_local int failing = -1;  // The count at which one fails.
 
@@ -75,7 +77,7 @@ TEST_F(Allocation, AnyOneThatFailsIsAStatusThatLeaksNothingAndTheContextGoesOn) 
   int refusals = 0;
   // The first round fails none, and builds what lasts as long as the process.
   for (int which = -1, made = 0; which < made; ++which) {
-    const auto [first, held] = std::pair(allocations, unfreed);
+    const auto [first, held] = std::pair(allocations.load(), unfreed);
     failing = which < 0 ? -1 : first + which;
     ts_context* context = nullptr;
     ts_plan* plan = nullptr;
