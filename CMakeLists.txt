@@ -30,16 +30,22 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-set(Python_EXECUTABLE python3 CACHE STRING "A Python that has Halide's wheel")
+# It must have the wheels of Halide and pybind11.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND "${Python_EXECUTABLE}" -c "import halide; print(halide.install_dir(), end='')"
   OUTPUT_VARIABLE halide COMMAND_ERROR_IS_FATAL ANY)
 set(Halide_DIR "${halide}/lib64/cmake/Halide")
 set(HalideHelpers_DIR "${halide}/lib64/cmake/HalideHelpers")
 find_package(Halide 21 REQUIRED)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
+  OUTPUT_VARIABLE pybind11_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(PYBIND11_NOPYTHON ON)
+find_package(pybind11 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 add_subdirectory(generators)
 add_subdirectory(tuner)
 include(cmake/data.cmake)
+add_subdirectory(python)
 include(cmake/aarch64.cmake)
 include(cmake/install.cmake)
 

@@ -12,9 +12,9 @@ if(onednn)
   set_source_files_properties(python_peer.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=hidden)
   set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")
   target_compile_definitions(tilesmith-race PRIVATE TILESMITH_PEERS="${peers}"
-    SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
   target_compile_options(tilesmith-race PRIVATE -idirafter "${peers}/include")
-  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 Python3::Python "${onednn}"
+  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 pybind11::headers Python3::Python "${onednn}"
     "-Wl,${peers}/lib/libxsmm.so")
   # It finds its own, newer C++ runtime beside it.
   target_link_options(tilesmith-race PRIVATE -Wl,--allow-shlib-undefined)

@@ -20,7 +20,7 @@ py::module_ import(const std::string& module) {
     py::initialize_interpreter(false);
     const py::module_ sys = py::module_::import("sys");
     sys.attr("dont_write_bytecode") = true;
-    for (const char* folder : {TILESMITH_PEERS "/python", SOURCE_DIR "/python", SOURCE_DIR "/bench/python"})
+    for (const char* folder : {TILESMITH_PEERS "/python", BINARY_DIR "/python", SOURCE_DIR "/bench/python"})
       sys.attr("path").attr("insert")(0, folder);
   }
   return py::module_::import(module.c_str());

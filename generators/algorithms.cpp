@@ -4,8 +4,8 @@
 namespace tilesmith {
 
 namespace gemm {
-extern const Algorithm packed, unrolled, streaming, dot, split, paired, strassen, cublas, cublas_tf32, tiled,
-    tiny;
+extern const Algorithm packed, unrolled, shallow, streaming, dot, split, paired, strassen, cublas, cublas_tf32,
+    tiled, tiny;
 }
 namespace gemm_bin {
 extern const Algorithm packed, tables;
@@ -22,8 +22,8 @@ std::span<const Algorithm* const> algorithms_for(const Key& key) {
   using List = std::vector<const Algorithm*>;
   // In the order of operations().
   static const std::vector<List> on_cpu{
-      {&gemm::packed, &gemm::unrolled, &gemm::streaming, &gemm::dot, &gemm::split, &gemm::paired,
-       &gemm::strassen},
+      {&gemm::packed, &gemm::unrolled, &gemm::shallow, &gemm::streaming, &gemm::dot, &gemm::split,
+       &gemm::paired, &gemm::strassen},
       {&conv::im2col, &conv::im2row, &conv::im2col_fast, &conv::direct, &conv::depthwise, &conv::winograd,
        &conv::winograd_paired},
       {&gemm_bin::packed, &gemm_bin::tables},

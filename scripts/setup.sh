@@ -45,7 +45,7 @@ configure() {
 build_targets() (
   mkdir -p "$root/build" && exec 9>"$root/build/lock" || fail "cannot write in $root/build"
   flock 9
-  need_debian_packages g++ binutils python3-venv pkg-config libcli11-dev libfmt-dev libglib2.0-dev \
+  need_debian_packages g++ binutils python3-dev python3-venv pkg-config libcli11-dev libfmt-dev libglib2.0-dev \
     libgtest-dev libgmock-dev libicu-dev libmimalloc-dev librapidcheck-dev libsqlite3-dev libsqlitecpp-dev nlohmann-json3-dev
   [[ " $* " != *" aarch64 "* ]] || need_debian_packages g++-aarch64-linux-gnu
   [[ " $* " != *" tests "* ]] || need_debian_packages darknet iproute2 libblas-test liblapack-test \
@@ -60,7 +60,7 @@ build_targets() (
 # The libraries that bench/run races against, from conda-forge and PyPI.
 need_peers() {
   local list=$root/bench/peers.txt wheels=$root/bench/python/requirements.txt peers=$root/build/peers
-  need_debian_packages pybind11-dev python3-dev python3-venv
+  need_debian_packages python3-venv
   cat "$list" "$wheels" | cmp -s - "$peers/peers.txt" && return
   command -v micromamba >/dev/null || fail "the peers need micromamba: https://mamba.readthedocs.io"
   say "installing into $peers: $(cat "$list" "$wheels" | xargs)"

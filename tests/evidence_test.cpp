@@ -125,6 +125,11 @@ TEST_F(Evidence, ExplainNamesOnlyTheKernelsThatARangesCallsRunOn) {
   };
   EXPECT_THAT(explained("5"), AllOf(HasSubstr("m=1..6"), Not(HasSubstr("m=1..20"))));
   EXPECT_THAT(explained("1..30"), HasSubstr("has no winner"));
+  record("gemm m=1..90 n=48 k=96 const=b", {host_cpu(), host_isa(), 1}, "packed", "unrolled");
+  record("gemm m=1..90 n=48 k=97", {host_cpu(), host_isa(), 1}, "packed", "unrolled");
+  EXPECT_THAT(explained("60"), HasSubstr("m=1..90"));
+  // So far below the range's largest size, dispatch takes a generic kernel.
+  EXPECT_THAT(succeeds("tilesmith explain 'gemm m=2 n=48 k=97'"), HasSubstr("has no winner"));
 }
 
 TEST_F(Evidence, TheReportIsOnePageInWhichNamesStayText) {

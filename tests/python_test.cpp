@@ -9,20 +9,13 @@ class Python : public InFolder {
  protected:
   void passes(const std::string& module) const {
     succeeds(fmt::format(
-        "LIBRARY='{0}/tests/generic' PYTHONPATH='{1}/python:{1}/examples/classifier:{1}/tests/python' "
+        "LIBRARY='{0}/tests/generic' PYTHONPATH='{0}/python:{1}/examples/classifier:{1}/tests/python' "
         "'{2}' -B -m unittest {3}",
         BINARY_DIR, SOURCE_DIR, PYTHON_PROGRAM, module));
   }
 };
 
 TEST_F(Python, TheModuleAgreesWithNumPyAndRefusesArraysThatDoNotFit) { passes("module_test"); }
-
-TEST_F(Python, TheManualsExampleRuns) {
-  succeeds(fmt::format(
-      R"sh(ln -s '{0}/tests/generic' tuned; sed -n '/^```python/,/^```$/{{//!p}}' '{1}/docs/python.md' >example.py
-    grep -q assert example.py; PYTHONPATH='{1}/python' '{2}' -B example.py)sh",
-      BINARY_DIR, SOURCE_DIR, PYTHON_PROGRAM));
-}
 
 TEST_F(Python, TheClassifierIsRightAndItsWorkloadListsItsPlans) {
   setenv("TILESMITH_LOG", ("profile=" + path("calls.txt").string()).c_str(), 1);

@@ -1,5 +1,7 @@
 #include "generators/common/blocked_product.h"
 
+#include <numeric>
+
 #include "generators/common/packing.h"
 #include "generators/common/paired_product.h"
 #include "generators/common/product_prefetch.h"
@@ -35,17 +37,22 @@ void multiply_plainly(const Blocking& blocks, bool may_pack_in_passing, TileSum&
 void add_rest(const Blocking& blocks, TileSum& sum) {
   const DepthBlocks& depth = blocks.depth;
   const int unroll = blocks.unroll;
-  if (known(depth.depth % unroll) == 0) return;
+  const int run = std::gcd(unroll, blocks.product.parts);
+  if (run == unroll || known(depth.depth % unroll) == 0) return;
   sum.has_only_rest_at_edges = !blocks.kernel.pattern().is_exact();
   const Expr steps = sealed(only_if(
       sum.has_only_rest_at_edges ? is_whole_tile(sum) : Halide::Internal::const_true(), depth.here() / unroll));
+  const Var late_run("late_run");
+  const Var part("part");
+  const std::map<std::string, Expr> places{{DepthBlocks::step.name(), steps},
+                                           {DepthBlocks::substep.name(), late_run * run + part}};
   const auto later = [&](const Expr& term) {
-    return term.defined() ? Halide::Internal::substitute(DepthBlocks::step.name(), steps, term) : term;
+    return term.defined() ? Halide::Internal::substitute(places, term) : term;
   };
-  sum.rest = {
-      {{{DepthBlocks::substep, depth.size}}, {DepthBlocks::substep < sealed(depth.here() - steps * unroll)}},
-      later(sum.term),
-      later(sum.special_term)};
+  sum.rest = {{{{part, run, Run::unrolled}, {late_run, depth.size / run}},
+               {late_run < sealed((depth.here() - steps * unroll) / run)}},
+              later(sum.term),
+              later(sum.special_term)};
 }
 
 }  // namespace

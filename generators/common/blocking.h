@@ -27,10 +27,10 @@ struct Blocking {
   [[nodiscard]] Offset offset() const {
     return {(row_block * block_strips + strip) * tile.rows + row, panel * tile.columns() + column_in(tile)};
   }
-  // `k` counts within the depth block.
+  // `k` counts within the depth block. Halide must be shown that the block starts a run of parts.
   [[nodiscard]] Site site(const Expr& index, const Expr& k, const Expr& valid = Halide::Internal::const_true(),
                           int lanes = 0) const {
-    return {index, depth.first() + k, grid.item, valid, lanes};
+    return {index, depth.first() / product.parts * product.parts + k, grid.item, valid, lanes};
   }
   // For a vector along the depth.
   [[nodiscard]] Site site_along(const Expr& index, const Expr& k, int lanes) const {

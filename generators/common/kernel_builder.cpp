@@ -65,6 +65,7 @@ Expr select_address(const Expr& condition, const Expr& address, const Expr& othe
 }
 
 KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa) : pattern_(pattern), isa_(isa) {
+  run_.is_generic = !pattern.is_exact() && isa != Isa::cuda;
   const auto within = [&](const Expr& value, int low, int high) {
     Expr variable = scalar(value);
     ranges_.push(variable.as<Internal::Variable>()->name, {low, high});

@@ -35,13 +35,13 @@ Expr describe_buffer(const CallArgument& argument) {
   return builder.build();
 }
 
-Stmt bind(const CallArgument& argument, const Stmt& body) {
+Stmt bind(const CallArgument& argument, const Stmt& body, bool is_generic) {
   const Parameter& parameter = argument.parameter;
   if (parameter.is_buffer()) {
     const std::string name = parameter.name() + ".buffer";
     return stmt_uses_var(body, name) ? LetStmt::make(name, describe_buffer(argument), body) : body;
   }
-  return LetStmt::make(parameter.name(), dividing_naturally(argument.value), body);
+  return LetStmt::make(parameter.name(), dividing_naturally(argument.value, is_generic), body);
 }
 
 // Halide's GPU runtime owns buffers, a context and a stream. Ours are the caller's, so only the launches
@@ -133,7 +133,7 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
     function.body = argument.parameter.name() == steps.round_counter
                         ? For::make(steps.round_counter, 0, argument.value, ForType::Serial, Partition::Never,
                                     DeviceAPI::None, function.body)
-                        : bind(argument, function.body);
+                        : bind(argument, function.body, steps.is_generic);
   }
   function.body = LetStmt::make(run_time_zero, opaque_zero(), function.body);
   function.body = LetStmt::make("key", call_member(Handle(), offsetof(KernelCall, key)), function.body);

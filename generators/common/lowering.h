@@ -32,6 +32,7 @@ struct Steps {
   Halide::Expr threads;         // If given, how many threads its parallel loops wake.
   // If given, this argument counts from 0 up to its value, and all the rest is repeated.
   std::string round_counter;
+  bool is_generic = false;
 };
 
 Halide::Module lower_to_kernel_function(const std::string& name, Steps steps,

@@ -10,6 +10,12 @@ const Var packed_index("packed_index");
 
 }  // namespace
 
+Expr column_of_square(const Product& product, const Expr& first, int group) {
+  if (known(product.columns % group) == 0) return first + row;
+  const int parts = product.parts;
+  return min((first + row) / parts, product.columns / parts - 1) * parts + row % parts;
+}
+
 PackedBlock pack_left(const Blocking& blocks, const Factor& left) {
   const DepthBlocks& depth = blocks.depth;
   const int rows = blocks.tile.rows;
@@ -53,19 +59,22 @@ PackedBlock pack_right(const Blocking& blocks, const Factor& right, bool is_fill
     conditions.push_back(first_term < depth.here());
     const Nest squares(
         block, {{{packed_depth, ceil_div(depth.size, tile.lanes)}, {vec, tile.vectors}, panels}, conditions});
-    const Expr column =
-        known(columns % tile.lanes) == 0 ? first_lane(x) + row : min(first_lane(x) + row, columns - 1);
+    const Expr column = column_of_square(blocks.product, first_lane(x), tile.lanes);
     squares.store(
         {block_loops(tile.lanes)}, {column_in(tile), first_term + row, packed_index},
         transposed(squares, tile.lanes, right.read(blocks.site_along(column, first_term + lane, tile.lanes))));
   } else if (is_filled) {
-    conditions.push_back(packed_depth < depth.here());
-    std::vector<Loop> loops{panels, {packed_depth, depth.size}};
+    const int parts = blocks.product.parts;
+    const Expr term = packed_depth * parts + row;
+    conditions.push_back(packed_depth * parts < depth.here());
+    std::vector<Loop> loops{panels, {packed_depth, depth.size / parts}};
     if (right.grain == Grain::scattered) std::swap(loops[0], loops[1]);
     Nest(block, {loops, conditions})
-        .store({{{lane, tile.lanes, Run::vectorized}, {vec, tile.vectors, Run::unrolled}}},
-               {column_in(tile), packed_depth, packed_index},
-               right.read(blocks.site(x, packed_depth, below(x, columns, tile.lanes), tile.lanes)));
+        .store({{{lane, tile.lanes, Run::vectorized},
+                 {vec, tile.vectors, Run::unrolled},
+                 {row, parts, Run::unrolled}}},
+               {column_in(tile), term, packed_index},
+               right.read(blocks.site(x, term, below(x, columns, tile.lanes), tile.lanes)));
   }
   return [=](const Expr& group, const Expr& offset, const Expr& k) { return block({offset, k, group}); };
 }

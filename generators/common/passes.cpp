@@ -1,5 +1,7 @@
 #include "generators/common/passes.h"
 
+#include <bit>
+
 #include "generators/common/markers.h"
 
 namespace tilesmith {
@@ -73,14 +75,24 @@ class KeepInRegisters : public IRMutator {
 // Halide's division takes a dozen instructions to allow for signs and zero. Kernels divide only indices by
 // sizes.
 class DivideNaturally : public IRMutator {
+ public:
+  explicit DivideNaturally(bool skips_ones = false) : skips_ones_(skips_ones) {}
+
+ private:
   using IRMutator::visit;
   template <typename Node>
   Expr lower(const Node* node, Expr (*natural)(Expr, Expr)) {
     const bool is_by_size = node->type == Int(32) && !is_const(node->b);
-    return is_by_size ? natural(mutate(node->a), mutate(node->b)) : IRMutator::visit(node);
+    if (!is_by_size) return IRMutator::visit(node);
+    const Expr a = mutate(node->a);
+    const Expr b = mutate(node->b);
+    if (!skips_ones_) return natural(a, b);
+    return Call::make(Int(32), Call::if_then_else, {b > 1, natural(a, b), natural(a, 1)}, Call::PureIntrinsic);
   }
   Expr visit(const Div* node) override { return lower(node, div_round_to_zero); }
   Expr visit(const Mod* node) override { return lower(node, mod_round_to_zero); }
+
+  bool skips_ones_;
 };
 
 // LLVM turns a load under a constant mask into a load and a slow vexpand.
@@ -98,8 +110,44 @@ class HideConstantMasks : public IRMutator {
   Expr visit(const LE* node) override { return hide(node); }
 };
 
+// How many lanes a mask has, if they are the vector's first.
+std::optional<Expr> leading_lanes(const Expr& mask) {
+  const Expr simple = simplify(mask);
+  const auto count = [](const auto* test, int inclusive) -> std::optional<Expr> {
+    const Ramp* index = test == nullptr ? nullptr : test->a.template as<Ramp>();
+    const Broadcast* limit = test == nullptr ? nullptr : test->b.template as<Broadcast>();
+    if (index == nullptr || limit == nullptr || index->base.type() != Int(32) || !is_const_one(index->stride))
+      return std::nullopt;
+    return simplify(max(limit->value - index->base + inclusive, 0));
+  };
+  return simple.as<LT>() != nullptr ? count(simple.as<LT>(), 0) : count(simple.as<LE>(), 1);
+}
+
+// Stores the first `count` lanes, which are not all, in a piece for each bit of the count.
+Stmt in_pieces(const Store& store, const Expr& first, const Expr& count) {
+  const Type type = store.value.type();
+  const std::string spilled = unique_name("_spilled");
+  const auto run = [](const Expr& start, int lanes) {
+    return lanes == 1 ? start : Ramp::make(start, make_one(start.type()), lanes);
+  };
+  std::vector<Stmt> steps{Store::make(spilled, store.value, run(0, type.lanes()), Parameter(),
+                                      const_true(type.lanes()), ModulusRemainder())};
+  for (int lanes = type.lanes() / 2; lanes > 0; lanes /= 2) {
+    const Expr done = count & (type.lanes() - 2 * lanes);
+    const Expr piece = Load::make(type.with_lanes(lanes), spilled, run(done, lanes), Buffer<>(), Parameter(),
+                                  const_true(lanes), ModulusRemainder());
+    steps.push_back(IfThenElse::make((count & lanes) != 0,
+                                     Store::make(store.name, piece, run(first + done, lanes), store.param,
+                                                 const_true(lanes), ModulusRemainder())));
+  }
+  // Halide reuses a slot of the stack for arrays of the same type, which would then stay out of registers too.
+  return Allocate::make(spilled, Int(8), MemoryType::Stack, {type.lanes() * type.bytes()}, const_true(),
+                        Block::make(Block::make(steps), Free::make(spilled)));
+}
+
 // A mask is nearly free only in AVX-512. AMD's AVX2 stores take dozens of cycles with one, and without masks in
-// hardware LLVM tests each lane. Most vectors are whole, so test for that first.
+// hardware LLVM tests each lane. Most vectors are whole, so test for that first. Most others are stored in
+// pieces.
 class PreferWholeVectors : public IRMutator {
  public:
   explicit PreferWholeVectors(bool has_masked_loads) : has_masked_loads_(has_masked_loads) {}
@@ -127,7 +175,7 @@ class PreferWholeVectors : public IRMutator {
     Expr whole = Load::make(load->type, load->name, load->index, load->image, load->param,
                             const_true(load->type.lanes()), load->alignment);
     if (is_whole_.defined() && equal(resolved(load->predicate), is_whole_)) return whole;
-    if (has_masked_loads_) return load;
+    if (has_masked_loads_ && load->type.bits() >= 32) return load;
     return Call::make(load->type, Call::if_then_else, {all_of(load->predicate), whole, load},
                       Call::PureIntrinsic);
   }
@@ -137,7 +185,12 @@ class PreferWholeVectors : public IRMutator {
     const ScopedValue<Expr> assumed(is_whole_, resolved(store->predicate));
     const Stmt whole = Store::make(store->name, mutate(store->value), store->index, store->param,
                                    const_true(store->value.type().lanes()), store->alignment);
-    return IfThenElse::make(all_of(store->predicate), whole, store);
+    const auto* run = store->index.as<Ramp>();
+    const std::optional<Expr> count = leading_lanes(resolved(store->predicate));
+    const bool has_pieces = count && run != nullptr && is_const_one(run->stride) &&
+                            std::has_single_bit(static_cast<unsigned>(run->lanes));
+    return IfThenElse::make(all_of(store->predicate), whole,
+                            has_pieces ? in_pieces(*store, run->base, *count) : store);
   }
 
   bool has_masked_loads_;
@@ -147,7 +200,9 @@ class PreferWholeVectors : public IRMutator {
 
 }  // namespace
 
-Expr dividing_naturally(const Expr& value) { return DivideNaturally().mutate(value); }
+Expr dividing_naturally(const Expr& value, bool skips_ones) {
+  return DivideNaturally(skips_ones).mutate(value);
+}
 
 void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::string>& views) {
   lower_markers_in(pipeline);

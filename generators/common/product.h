@@ -45,6 +45,9 @@ struct Product {
   // whose factors and result depend on the round.
   std::function<Expr(const Expr& item)> own_depth;
   int rounds = 1;
+  // The columns and the terms come in runs of this many, and a read is cheap only if its place in the run is
+  // constant.
+  int parts = 1;
 };
 
 // The transposed product, with the same result.

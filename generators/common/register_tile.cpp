@@ -6,7 +6,12 @@ using namespace Halide;
 
 namespace {
 
-// A tile has `most` units of `unit` elements, and fewer at the edge. Each size gets its own inner loop.
+std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
+  return {{lane, lanes, Run::vectorized}, {vec, vectors, Run::unrolled}, {row, rows, Run::unrolled}};
+}
+
+}  // namespace
+
 std::vector<Case> variants(const TileEdge& edge, int most, int unit) {
   const Expr left = edge.extent - edge.first;
   const Case whole{most, left > (most - 1) * unit};
@@ -18,12 +23,6 @@ std::vector<Case> variants(const TileEdge& edge, int most, int unit) {
   for (int units = 1; units < most; ++units) all.push_back({units, (left + unit - 1) / unit == units});
   return all;
 }
-
-std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
-  return {{lane, lanes, Run::vectorized}, {vec, vectors, Run::unrolled}, {row, rows, Run::unrolled}};
-}
-
-}  // namespace
 
 Expr is_whole_tile(const TileSum& sum) {
   return variants(sum.rows, sum.shape.rows, 1)[0].applies &&
@@ -74,10 +73,19 @@ void store_tile(const Nest& nest, const TileSum& sum) {
     tile.conditions.push_back(vec < width - 1 || sum.columns.first + column_in(shape) < sum.columns.extent);
   const Expr whole = prefetching(total, sum.prefetches_at_end);
   const Expr corrected = sum.corrected ? sum.corrected(whole) : whole;
-  const Expr is_plain =
-      sum.is_short && !sum.scale.imaginary.defined() ? sum.scale.real == 1 : Internal::const_false();
-  Expr value = select(branch("is_plain", is_plain, tile), corrected, sum.scale.times(corrected)) +
-               only_if(branch("adding", sum.adds, tile), sum.keep.times(nest.target()(sum.at)));
+  const Scalar& scale = sum.scale;
+  const Scalar& keep = sum.keep;
+  const Expr before = nest.target()(sum.at);
+  Expr value;
+  if (scale.imaginary.defined() || keep.imaginary.defined()) {
+    const Expr is_real = branch("is_real", scale.is_real() && keep.is_real(), tile);
+    value = select(is_real, scale.real * corrected, scale.times(corrected)) +
+            only_if(branch("adding", sum.adds, tile), select(is_real, keep.real * before, keep.times(before)));
+  } else {
+    const Expr is_plain = branch("is_plain", sum.is_short ? scale.real == 1 : Internal::const_false(), tile);
+    value = select(is_plain, corrected, scale.times(corrected)) +
+            only_if(branch("adding", sum.adds, tile), keep.times(before));
+  }
   if (sum.ended) {
     const Expr is_last = branch("is_last", sum.is_last, tile);
     value = select(is_last, sum.ended(value, tile), value);

@@ -13,6 +13,9 @@ struct TileEdge {
   Expr extent;
 };
 
+// A tile has `most` units of `unit` elements, and fewer at the edge. Each size gets its own inner loop.
+std::vector<Case> variants(const TileEdge& edge, int most, int unit);
+
 // target(at) = scale * (the sum of `term` over `depth`) + (adds ? keep * target(at) : 0)
 struct TileSum {
   TileShape shape;

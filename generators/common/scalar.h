@@ -16,6 +16,9 @@ struct Scalar {
   Expr imaginary = {};  // Only a complex problem has it.
 
   [[nodiscard]] Expr part(int which) const { return which == 0 ? real : imaginary; }
+  [[nodiscard]] Expr is_real() const {
+    return imaginary.defined() ? imaginary == 0 : Halide::Internal::const_true();
+  }
   // The test keeps an infinite part from making the other one NaN.
   [[nodiscard]] Expr times(const Expr& value) const {
     return imaginary.defined() ? real * value + only_if(imaginary != 0, imaginary * times_i(value))

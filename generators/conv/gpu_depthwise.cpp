@@ -51,7 +51,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
       .store({{{packed_filter, kernel[filters]}}}, {packed_filter, tap_x, tap_y, channel},
              layer.weights({tap_x, tap_y, channel, packed_filter}));
 
-  if (known(kernel[size_w]).value_or(INT32_MAX) <= 16) terms[0].run = Run::unrolled;
+  terms[0].run = unrolled_up_to(16, kernel[size_w]);
   const Expr is_output = below(index, count, block_threads);
   const Corner corner = corner_of(kernel, {cell.row, 0, 0});
   const Expr pixel = pixel_or_zero(

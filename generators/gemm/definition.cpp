@@ -2,10 +2,10 @@
 
 namespace tilesmith::gemm {
 
-Result define_result(KernelBuilder& kernel) {
+Result define_result(KernelBuilder& kernel, bool is_column_as_row) {
   const int parts = kernel.parts();
-  const Shape shape{
-      {kernel[n] * parts}, {kernel[m], kernel[ldc] * parts}, {kernel[batch], kernel[stride_c] * parts}};
+  Shape shape{{kernel[n] * parts}, {kernel[m], kernel[ldc] * parts}, {kernel[batch], kernel[stride_c] * parts}};
+  if (is_column_as_row) std::tie(shape[0], shape[1]) = std::pair(Dimension{kernel[m] * parts}, Dimension{1});
   Result result{.out = kernel.output(shape),
                 .out_address = kernel.input(Operand::out, shape),
                 .at = [](const Cell& cell) { return std::vector{cell.column, cell.row, cell.item}; },
@@ -38,7 +38,20 @@ Product define_product(KernelBuilder& kernel, Reading a, Reading b) {
           .batch = kernel[batch],
           .left = left,
           .right = right,
-          .result = define_result(kernel)};
+          .result = define_result(kernel),
+          .parts = kernel.parts()};
+}
+
+Product define_column_as_row(KernelBuilder& kernel) {
+  const auto [a, b] = define_factors(kernel, {}, {}, true);
+  return {.rows = 1,
+          .columns = kernel[m] * kernel.parts(),
+          .depth = kernel[k] * kernel.parts(),
+          .batch = kernel[batch],
+          .left = b,
+          .right = a,
+          .result = define_result(kernel, true),
+          .parts = kernel.parts()};
 }
 
 }  // namespace tilesmith::gemm

@@ -15,7 +15,10 @@ inline bool may_have_ending(const KernelBuilder& kernel) {
 }
 
 // The pattern must fix the type.
-Result define_result(KernelBuilder& kernel);
+Result define_result(KernelBuilder& kernel, bool is_column_as_row = false);
 Product define_product(KernelBuilder& kernel, Reading a = {}, Reading b = {});
+// The transposed product, where C is one dense column and has no ending. Unlike `swapped`, it serves complex
+// types.
+Product define_column_as_row(KernelBuilder& kernel);
 
 }  // namespace tilesmith::gemm

@@ -27,6 +27,7 @@ std::pair<int, int> panel_widths(const Form& form, const Schedule& schedule) {
 
 Form::Form(const Key& key, const Schedule& schedule)
     : is_swapped(knob_text(schedule, "swap") == "yes"),
+      is_complex(tilesmith::is_complex(key)),
       size(size_of(key)),
       left(side_of(key, schedule, is_swapped ? matrix_b : matrix_a)),
       right(side_of(key, schedule, is_swapped ? matrix_a : matrix_b)) {
@@ -47,6 +48,9 @@ double Form::extra_cycles(const Machine& machine, const Schedule& schedule) cons
   if (!left.is_along_depth && !left.is_packed && !left.is_constant)
     cycles += 10 * std::pow(std::min(1.0, left.pitch / 256), 2) *
               stall_cycles(machine, steps * 64 / machine.real_bytes, size.depth * left.pitch);
+  // A complex B that is read in place has each term's part worked out, unless the steps are pairs.
+  if (is_complex && !right.is_packed && !right.is_constant && knob_number(schedule, "unroll") % 2 != 0)
+    cycles += 3 * steps * tile.vectors;
   // One pass over a packed constant is a single stream, which the hardware follows best alone.
   if (right.is_constant && size.rows <= 2 && is_prefetched(knob_text(schedule, "prefetch"), "right"))
     cycles += stall_cycles(machine, size.depth * size.columns, size.depth * size.columns);

@@ -26,7 +26,7 @@ struct Form {
   // The cost of transposing the result, and of reading operands in place.
   [[nodiscard]] double extra_cycles(const Machine& machine, const Schedule& schedule) const;
 
-  bool is_swapped;
+  bool is_swapped, is_complex;
   ProductSize size;
   Side left, right;
 };

@@ -33,12 +33,13 @@ Placement as_passed(const KernelBuilder& kernel, const Matrix& matrix) {
 
 Expr items_of(const KernelBuilder& kernel, const Expr& stride) { return select(stride == 0, 1, kernel[batch]); }
 
-// What the real matrix of a complex B has in place of the part that it reads. The conjugate of A is B's to
-// make.
-Expr sign_in_b(const KernelBuilder& kernel, const Expr& term_part, const Expr& column_part) {
+// What the real matrix of a complex right factor has in place of the part that it reads. The conjugate of the
+// left is the right's to make.
+Expr sign_in(const KernelBuilder& kernel, const Matrix& right, const Expr& term_part, const Expr& column_part) {
   const auto sign = [&](Field letter) { return select(kernel[letter] == int{conjugated}, -1.0F, 1.0F); };
-  return select(term_part == 0, select(column_part == 0, 1.0F, sign(trans_b)),
-                sign(trans_a) * select(column_part == 0, -sign(trans_b), 1.0F));
+  const Expr own = sign(right.letter);
+  return select(term_part == 0, select(column_part == 0, 1.0F, own),
+                sign(right.letter == trans_b ? trans_a : trans_b) * select(column_part == 0, -own, 1.0F));
 }
 
 Factor gathered(KernelBuilder& kernel, const Matrix& matrix, const Placement& place) {
@@ -50,11 +51,11 @@ Factor gathered(KernelBuilder& kernel, const Matrix& matrix, const Placement& pl
                       {kernel[matrix.extent], kernel.once(select(is_along, place.pitch, 1) * parts)},
                       {kernel[batch], place.stride * parts}});
   const auto read = [=, &kernel](const Site& site) {
-    if (parts == 1 || matrix.name == constant_a)
+    if (parts == 1 || !matrix.is_right)
       return load_or_zero(site.valid, stored({site.depth % parts, site.depth / parts, site.index, site.item}));
     return load_or_zero(site.valid,
                         stored({(site.depth + site.index) % 2, site.depth / 2, site.index / 2, site.item})) *
-           sign_in_b(kernel, site.depth % 2, site.index % 2);
+           sign_in(kernel, matrix, site.depth % 2, site.index % 2);
   };
   return {.read = read, .is_stored = false, .grain = Grain::scattered};
 }
@@ -67,21 +68,22 @@ Factor with_grain(KernelBuilder& kernel, const Matrix& matrix, const Placement& 
       kernel.input(place.address, {{length},
                                    {is_along ? kernel[matrix.extent] : kernel[k], place.pitch * parts},
                                    {kernel[batch], place.stride * parts}});
-  const bool is_b = matrix.name == constant_b;
+  const bool is_right = matrix.is_right;
   const auto source = [=](const Site& site, const Expr& /*which*/) {
-    if (is_along) return stored({site.depth, is_b ? site.index / parts : site.index, site.item});
-    return stored({is_b ? site.index : site.index * parts + site.depth % parts, site.depth / parts, site.item});
+    if (is_along) return stored({site.depth, is_right ? site.index / parts : site.index, site.item});
+    return stored(
+        {is_right ? site.index : site.index * parts + site.depth % parts, site.depth / parts, site.item});
   };
   Factor factor{.read = [=](const Site& site) { return load_or_zero(site.valid, source(site, 0)); },
                 .grain = grain,
                 .lanes = kernel.lanes(),
                 .source = source};
-  if (parts == 2 && is_b) {
+  if (parts == 2 && is_right) {
     factor.read = [=, &kernel, read = factor.read](const Site& site) {
       const Expr own_part = (is_along ? site.index : site.depth) % 2;
       const auto sign = [&](int lane_part) {
-        return cast(kernel.real(),
-                    is_along ? sign_in_b(kernel, lane_part, own_part) : sign_in_b(kernel, own_part, lane_part));
+        return cast(kernel.real(), is_along ? sign_in(kernel, matrix, lane_part, own_part)
+                                            : sign_in(kernel, matrix, own_part, lane_part));
       };
       return select(own_part == 0, read(site), swapped_pairs(read(site))) * alternating(sign(0), sign(1));
     };
@@ -106,7 +108,7 @@ Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width) 
   const Var term("term");
   const Var group("group");
   const int parts = kernel.parts();
-  const Expr extent = kernel[matrix.extent] * (matrix.name == constant_b ? parts : 1);
+  const Expr extent = kernel[matrix.extent] * (matrix.is_right ? parts : 1);
   const Expr depth = kernel[k] * parts;
   const Expr padded = round_up(depth, depth_multiple(kernel.pattern().low, width));
   const Expr items = kernel.once(items_of(kernel, kernel[matrix.stride]));
@@ -169,14 +171,15 @@ WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b) {
           fmt::format("panels of {}", width)};
 }
 
-std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b) {
+std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b, bool is_a_right) {
   const auto is_packed = [&](const Matrix& matrix, Reading reading) {
     return known(kernel[constant]) == matrix.name && reading.width > 0;
   };
   const std::array places = is_packed(matrix_a, a) || is_packed(matrix_b, b)
                                 ? std::array{as_passed(kernel, matrix_a), as_passed(kernel, matrix_b)}
                                 : place_matrices(kernel);
-  const auto define = [&](const Matrix& matrix, const Placement& place, Reading reading) {
+  const auto define = [&](Matrix matrix, const Placement& place, Reading reading) {
+    matrix.is_right = matrix.is_right != is_a_right;
     if (is_packed(matrix, reading)) return packed_in_panels(kernel, matrix, reading.width);
     const Grain grain = reading.grain.value_or(grain_of(kernel, matrix));
     return grain == Grain::scattered ? gathered(kernel, matrix, place)

@@ -14,9 +14,10 @@ struct Matrix {
   Constant name;
   Field extent;  // Across the depth.
   Field letter, pitch, stride;
+  bool is_right;  // In the product that is computed.
 };
-inline constexpr Matrix matrix_a{constant_a, m, trans_a, lda, stride_a};
-inline constexpr Matrix matrix_b{constant_b, n, trans_b, ldb, stride_b};
+inline constexpr Matrix matrix_a{constant_a, m, trans_a, lda, stride_a, false};
+inline constexpr Matrix matrix_b{constant_b, n, trans_b, ldb, stride_b, true};
 
 constexpr bool lies_along_depth(const Key& key, const Matrix& matrix) {
   return (key[matrix.letter] == plain) == (matrix.name == constant_a);
@@ -41,6 +42,10 @@ struct Reading {
 // What those panels do to the size of the key's constant, if it has one.
 WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b);
 
-std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b);
+// A constant that is read with no width.
+inline const WeightLayout as_it_lies{1, "as it lies"};
+
+// Of A and of B. With `is_a_right`, they are for the transposed product, B' A'.
+std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b, bool is_a_right = false);
 
 }  // namespace tilesmith::gemm

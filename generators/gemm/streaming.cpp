@@ -14,13 +14,17 @@ Schedule with_blocks(const Schedule& schedule) {
   return completed(schedule, fmt::format("mc={} order=strips_inside pack=none split=columns", 2 * most_rows));
 }
 
+bool swaps_complex(const Key& key, const Schedule& schedule) {
+  return is_complex(key) && knob_text(schedule, "swap") == "yes";
+}
+
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   const bool swaps = key[n] < key[m];
   const Matrix& large = swaps ? matrix_a : matrix_b;
   const int rows = std::min(key[m], key[n]);
   const int64_t columns = int64_t{key[large.extent]} * reals_per_element(key);
   if (rows > most_rows || columns < 64 || lies_along_depth(key, large) || key[constant] == large.name ||
-      (swaps && is_complex(key)))
+      (swaps && is_complex(key) && (key[ldc] != 1 || has_ending(key))))
     return {};
   const auto depth = static_cast<int64_t>(size_of(key).depth);
   std::vector<Knob> knobs = tile_knobs(machine, rows, columns, depth);
@@ -43,7 +47,9 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 
 void generate(KernelBuilder& kernel, const Schedule& own) {
   const Schedule schedule = with_blocks(own);
-  generate_blocked_product(kernel, schedule, blocked_product(kernel, schedule));
+  generate_blocked_product(kernel, schedule,
+                           swaps_complex(kernel.pattern().low, schedule) ? define_column_as_row(kernel)
+                                                                         : blocked_product(kernel, schedule));
 }
 
 }  // namespace
@@ -51,10 +57,12 @@ void generate(KernelBuilder& kernel, const Schedule& own) {
 extern const Algorithm streaming{
     .name = "streaming",
     .summary = "Reads the large matrix once, a few long rows at a time, while the sums stay in cache.",
+    .version = 2,
     .knobs = knobs,
     .estimate = estimate,
     .generate = generate,
     .weight_layout = [](const Key& key, const Schedule& schedule) {
+      if (key[constant] != no_constant && swaps_complex(key, schedule)) return as_it_lies;
       return blocked_weight_layout(key, with_blocks(schedule));
     }};
 

@@ -44,7 +44,7 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
       key[m] * vectors * runs * (load + 0.35 / tile.vectors + 1.0 / tile.rows / tile.vectors);
   const double filling = blocks_of(key[m], mc) * vectors * runs * (entries + 8) * 2 * load;
   const double packing = key[constant] == gemm::no_constant ? 8 * key[m] * words * blocks_of(key[n], nc) : 0;
-  return additions + filling + packing + 2 * key[m] * vectors * blocks +
+  return additions + filling + packing + 4 * key[m] * vectors * blocks +
          stall_cycles(machine, 1.0 * key[m] * key[n] * blocks, 2 * mc * nc) +
          stall_cycles(machine, 1.0 * key[k] * key[n], 1.0 * key[k] * key[n]) * (1 + 64 / nc);
 }
@@ -116,8 +116,9 @@ class TablesGenerator {
         below(term, product_.depth, terms_ * per_word_) && below(x, product_.columns, tile_.lanes);
     const Expr later =
         product_.right.read({first_lane(x), term + runs_.size * terms_, 0, Halide::Internal::const_true()});
-    const Array rows = nest.local("rows", {vector, {row, terms_, Run::unrolled}},
-                                  prefetching(product_.right.read({x, term, 0, valid}), {{later}}));
+    const Array rows =
+        nest.local("rows", {vector, {row, terms_, Run::unrolled}},
+                   prefetching(product_.right.read({x, min(term, product_.depth - 1), 0, valid}), {{later}}));
     const auto half = [&](int first, int count) {
       Expr sum = 0.0F;
       for (int i = 0; i < count; ++i)
@@ -147,6 +148,7 @@ class TablesGenerator {
 extern const Algorithm tables{
     .name = "tables",
     .summary = "Tabulates the signed sums of a few rows of B, and adds the entries that A's bits name.",
+    .version = 2,
     .knobs = knobs,
     .estimate = estimate,
     .generate = [](KernelBuilder& kernel,

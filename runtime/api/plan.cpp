@@ -34,14 +34,6 @@ void check_operand(const void* pointer, const char* name, bool is_taken, const P
   is_taken ? require(pointer, name) : forbid(pointer, name, problem);
 }
 
-bool fits_in_place(const Key& key) try {
-  const auto check = operation_of(key).check_in_place;
-  if (check != nullptr) check(key);
-  return check != nullptr;
-} catch (const Error&) {
-  return false;
-}
-
 void check_size(int64_t size, const char* name, const Problem& ranged) {
   if (size < ranged.range.least || size > most_of(ranged))
     throw Error(TS_INVALID_SIZE,
@@ -115,8 +107,7 @@ const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_ar
   if (problem.alpha != 0.0) {
     check_operand(args.x, "args.x", plan.operands.x != 0, problem);
     check_operand(args.y, "args.y", plan.operands.y != 0, problem);
-    const auto check_in_place = operation_of(problem.key).check_in_place;
-    if (args.x == args.out && check_in_place != nullptr) check_in_place(problem.key);
+    if (args.x == args.out) check_in_place(problem.key);
   } else if (plan.zeros) {
     args.x = args.y = plan.zeros.get();
   } else {
@@ -228,7 +219,7 @@ ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts
                  .bias = bias,
                  .device = is_on_gpu(key) ? TS_DEVICE_CUDA : TS_DEVICE_CPU,
                  .reads_out = whole.beta == 0.0 ? 0 : 1,
-                 .may_be_in_place = fits_in_place(key) ? 1 : 0,
+                 .may_be_in_place = may_be_in_place(key) ? 1 : 0,
                  .least_size = whole.range.least,
                  .most_size = has_range(whole) ? most_of(whole) : 0};
   });

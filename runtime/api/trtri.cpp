@@ -90,8 +90,8 @@ ts_status invert(ts_context* context, const char* function, const Form& form, co
       context->require_matrix(a, "a");
       context->require_matrix(inverse, "inv");
     }
-    if (!trtri::fits_in_place(key) && !context->queried_bytes && has_one_in_place(*context, form, a, inverse))
-      trtri::operation().check_in_place(key);
+    if (!may_be_in_place(key) && !context->queried_bytes && has_one_in_place(*context, form, a, inverse))
+      check_in_place(key);
     KernelCall call{.x = a, .out = const_cast<void*>(inverse), .is_listed = form.is_listed ? 1 : 0};
     context->run(binding, call);
   });

@@ -29,6 +29,12 @@ Operands operands_of(const Key& key) {
   return {bytes(x), bytes(y), bytes(out), bytes(weights), bytes(bias)};
 }
 
+void check_in_place(const Key& key) {
+  const auto need = operation_of(key).in_place_need;
+  if (need != nullptr && need(key) != nullptr)
+    throw Error(TS_INVALID_SIZE, fmt::format("in place, {}", need(key)));
+}
+
 int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit) {
   int64_t count = 1;
   for (const int64_t size : sizes) {

@@ -123,8 +123,8 @@ struct Operation {
   Key (*without_inputs)(const Key&) = nullptr;
   // Visits the whole output, which is only scaled where alpha = 0 and there is no ending.
   void (*visit_output)(const Key&, const std::function<void(const Rows&)>&) = nullptr;
-  // If the output may be the input: throws where this problem's cannot.
-  void (*check_in_place)(const Key&) = nullptr;
+  // If the output may be the input: what this problem lacks for that, or null.
+  const char* (*in_place_need)(const Key&) = nullptr;
 };
 
 // They are never destroyed, so that calls and logs work while the process exits.
@@ -138,6 +138,13 @@ Operands operands_of(const Key& key);
 inline bool has_ending(const Key& key) {
   return key[act_field] != 0 || key[residual_field] != no_residual || operands_of(key).bias != 0;
 }
+
+inline bool may_be_in_place(const Key& key) {
+  const auto need = operation_of(key).in_place_need;
+  return need != nullptr && need(key) == nullptr;
+}
+// Throws if the operation could work in place, but not on this problem.
+void check_in_place(const Key& key);
 
 // Multiplies sizes, and refuses a product past `limit` elements in the name of `what`.
 int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit);

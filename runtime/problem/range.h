@@ -9,6 +9,9 @@ inline constexpr int32_t max_sizes_in_range = 1 << 20;
 
 inline bool has_range(const Problem& problem) { return problem.range.field != 0; }
 inline int32_t most_of(const Problem& ranged) { return ranged.key[ranged.range.field]; }
+inline int32_t width_of(const Problem& problem) {
+  return has_range(problem) ? most_of(problem) - problem.range.least : 0;
+}
 
 // Gives a finished problem its range, in canonical form. Throws if the weights would vary too.
 void set_range(Problem& problem, Range range);

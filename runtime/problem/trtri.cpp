@@ -42,11 +42,10 @@ double flops(const Key& key) {
   return (is_complex(key) ? 4.0 : 1.0) * key[batch] * size * (size * size + 2) / 3;
 }
 
-void check_in_place(const Key& key) {
-  if (fits_in_place(key)) return;
-  const bool is_pitch = key[lda] != key[ldinv];
-  throw Error(TS_INVALID_SIZE, fmt::format("in place, {} must equal {}", is_pitch ? "ldinv" : "stride_inv",
-                                           is_pitch ? "lda" : "stride_a"));
+// The input and the output must be laid out alike.
+const char* in_place_need(const Key& key) {
+  if (key[lda] != key[ldinv]) return "ldinv must equal lda";
+  return key[stride_a] != key[stride_inv] ? "stride_inv must equal stride_a" : nullptr;
 }
 
 }  // namespace
@@ -67,7 +66,7 @@ const Operation& operation() {
       .finish = finish,
       .flops = flops,
       .tensors = tensors,
-      .check_in_place = check_in_place};
+      .in_place_need = in_place_need};
   return trtri;
 }
 

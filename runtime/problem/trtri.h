@@ -11,11 +11,6 @@ enum Field : uint8_t { n = 1, uplo, diag, lda, ldinv, batch, stride_a, stride_in
 enum Uplo : uint8_t { lower, upper };
 enum Diag : uint8_t { nonunit, unit };
 
-// Whether the input and the output are laid out alike, so that one may be the other.
-constexpr bool fits_in_place(const Key& key) {
-  return key[lda] == key[ldinv] && key[stride_a] == key[stride_inv];
-}
-
 const Operation& operation();
 
 }  // namespace tilesmith::trtri

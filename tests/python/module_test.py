@@ -1,8 +1,9 @@
 """The Python module against NumPy. LIBRARY names a built library's folder."""
 
-import copy
 import gc
 import os
+import subprocess
+import sys
 import unittest
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -79,7 +80,7 @@ class Results(unittest.TestCase):
 
     def test_a_bound_call_keeps_what_it_needs_and_sees_new_values(self):
         a, b = integers(50, 50), integers(50, 50)
-        plan = copy.copy(tilesmith.Library(os.environ["LIBRARY"]).plan("gemm m=50 n=50 k=50 const=b", b))
+        plan = tilesmith.Library(os.environ["LIBRARY"]).plan("gemm m=50 n=50 k=50 const=b", b)
         call, alive = plan.bind(a), weakref.ref(a)
         del a, plan
         gc.collect()
@@ -102,6 +103,14 @@ class Results(unittest.TestCase):
         with ThreadPoolExecutor(8) as pool:
             assert_array_equal(list(pool.map(lambda a: plan(a, b), inputs)), inputs.swapaxes(1, 2) @ b.T)
 
+    def test_a_program_may_end_while_a_daemon_thread_is_in_a_call(self):
+        program = """
+import os, threading, time, numpy, tilesmith
+plan, a = tilesmith.Library(os.environ["LIBRARY"], 1).plan("gemm m=9 n=9 k=9"), numpy.ones((9, 9), "f4")
+threading.Thread(target=lambda: [plan(a, a)[0, 0] for _ in range(10**9)], daemon=True).start()
+time.sleep(0.05)"""
+        subprocess.run([sys.executable, "-B", "-c", program], check=True)
+
 
 class Refusals(unittest.TestCase):
     def test_arrays_that_do_not_fit(self):
@@ -115,6 +124,7 @@ class Refusals(unittest.TestCase):
             ("y must have the strides", a, b.T, {}),
             ("y must be a plain NumPy array, not NoneType", a, None, {}),
             ("x must be a plain NumPy array, not list", a.tolist(), b, {}),
+            ("x must be a plain NumPy array, not MaskedArray", np.ma.array(a), b, {}),
             ("x is not aligned", unaligned, b, {}),
             ("out is read-only", a, b, {"out": frozen}),
             ("out overlaps y", a, b, {"out": b}),

@@ -127,8 +127,7 @@ std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::
   for (const Winner& winner : usable_winners(selection, winners, log)) {
     const auto& [problem, target, trial, measurement, run] = winner;
     const KernelSpec own = tuned_kernel(problem, trial.schedule, target.isa, target.threads);
-    const int32_t width = has_range(problem) ? most_of(problem) - problem.range.least : 0;
-    tuned.try_emplace({width, identity_of(problem), target.isa, target.threads}, own.serves,
+    tuned.try_emplace({width_of(problem), identity_of(problem), target.isa, target.threads}, own.serves,
                       trial.is_generic ? generic_kernel_for(generic, problem, target.isa) : own, winner);
     problems.push_back(problem);
   }

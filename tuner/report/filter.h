@@ -39,6 +39,6 @@ class Filter {
 };
 
 // Of one target's winners, those that a problem's calls run on: its own, or a range's for each piece.
-std::vector<const Winner*> kernels_of(const Problem& problem, const std::vector<const Winner*>& candidates);
+std::vector<const Winner*> kernels_of(const Problem& problem, std::vector<const Winner*> candidates);
 
 }  // namespace tilesmith

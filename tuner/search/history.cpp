@@ -1,5 +1,7 @@
 #include "tuner/search/history.h"
 
+#include <fmt/format.h>
+
 #include "tuner/measure/contest.h"
 
 namespace tilesmith {
@@ -34,13 +36,21 @@ bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& lim
 }
 
 std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
-                                      const SearchLimits& limits, const Search& search) {
+                                      const SearchLimits& limits, const Search& search, std::ostream* log) {
+  std::vector<Schedule> given;
   std::vector<Schedule> schedules;
   const auto defend = [&](const Winner& winner) {
+    const Schedule& own = winner.trial.schedule;
     if (winner.trial.is_generic || is_ruled_out(winner, limits)) return;
-    const auto schedule = is_stale(winner.problem, winner.trial) ? search.most_like(winner.trial.schedule)
-                                                                 : winner.trial.schedule;
+    const auto schedule = is_stale(winner.problem, winner.trial) ? search.most_like(own) : own;
     if (schedule) add_once(schedules, *schedule);
+    if (log == nullptr || schedule == own || std::ranges::count(given, own) != 0) return;
+    given.push_back(own);
+    *log << (schedule
+                 ? fmt::format("  Warning: '{}' is no schedule for this problem, so '{}' takes its place.\n",
+                               to_text(own), to_text(*schedule))
+                 : fmt::format("  Warning: '{}' is left out, since no algorithm {:?} serves this problem.\n",
+                               to_text(own), own.word));
   };
   if (standing) defend(*standing);
   std::ranges::for_each(claims, defend);

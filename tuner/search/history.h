@@ -14,9 +14,10 @@ std::optional<double> recall_trials(const Database& database, const Problem& pro
 bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& limits);
 
 // What goes straight to the final: the standing winner, which is replaced only head to head, and `claims` to
-// its place. One that is stale comes as near to its schedule as today's knobs allow.
+// its place. One that is stale comes as near to its schedule as today's knobs allow, which `log` is told.
 std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
-                                      const SearchLimits& limits, const Search& search);
+                                      const SearchLimits& limits, const Search& search,
+                                      std::ostream* log = nullptr);
 
 // The defenders, and the search's fastest.
 std::vector<Schedule> choose_finalists(std::vector<Schedule> defenders, const Search& search);

@@ -46,25 +46,9 @@ std::vector<Winner> ProblemTuner::own_claims() const {
   return claims;
 }
 
-std::vector<Schedule> ProblemTuner::defenders(const Search& search) const {
-  return defenders_among(context_.database.winner(problem_, target_), own_claims(), context_.limits, search);
-}
-
-void ProblemTuner::report_replacements(const Search& search) const {
-  for (const Winner& claim : own_claims()) {
-    const Schedule& given = claim.trial.schedule;
-    if (claim.trial.is_generic || !is_stale(problem_, claim.trial)) continue;
-    const std::optional<Schedule> nearest = search.most_like(given);
-    if (!nearest) {
-      context_.progress << fmt::format(
-          "  Warning: '{}' is left out, since no algorithm {:?} serves this problem.\n", to_text(given),
-          given.word);
-    } else if (*nearest != given) {
-      context_.progress << fmt::format(
-          "  Warning: '{}' is no schedule for this problem, so '{}' takes its place.\n", to_text(given),
-          to_text(*nearest));
-    }
-  }
+std::vector<Schedule> ProblemTuner::defenders(const Search& search, std::ostream* log) const {
+  return defenders_among(context_.database.winner(problem_, target_), own_claims(), context_.limits, search,
+                         log);
 }
 
 void ProblemTuner::start_compiling(Search& search) {
@@ -144,14 +128,14 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
   const Deadline deadline = deadline_in(seconds - seconds_since(start_));
   Search search = new_search();
   if (search.is_empty()) return false;
-  report_replacements(search);
   search.start_from(generic_.schedule, precedents_for(problem_, target_, winners));
   const std::optional<double> best_so_far =
       recall_trials(context_.database, problem_, target_, context_.cache, search);
 
   // The finalists of earlier runs are compiled first, so that the final does not wait for them.
-  for (Entrant& earlier :
-       context_.compiler.enter(tuned_kernels(problem_, choose_finalists(defenders(search), search), target_))) {
+  const std::vector<Schedule> earlier_finalists =
+      choose_finalists(defenders(search, &context_.progress), search);
+  for (Entrant& earlier : context_.compiler.enter(tuned_kernels(problem_, earlier_finalists, target_))) {
     if (best_so_far && earlier.result.trial.schedule == search.fastest(1)[0])
       contest_.go_on_from(earlier, *best_so_far);
   }
@@ -170,11 +154,11 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
 
 void ProblemTuner::settle() {
   const Search search = new_search();
-  report_replacements(search);
+  const std::vector<Schedule> rivals = defenders(search, &context_.progress);
   contest_.verify_generic();
   contest_.time_generic();
   time_limits(search);
-  context_.progress << fmt::format("  {}\n", hold_final(defenders(search), 0.5 + contest_.final_seconds(1)));
+  context_.progress << fmt::format("  {}\n", hold_final(rivals, 0.5 + contest_.final_seconds(1)));
 }
 
 }  // namespace tilesmith

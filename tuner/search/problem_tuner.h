@@ -36,8 +36,7 @@ class ProblemTuner {
  private:
   [[nodiscard]] Search new_search() const;
   [[nodiscard]] std::vector<Winner> own_claims() const;
-  [[nodiscard]] std::vector<Schedule> defenders(const Search& search) const;
-  void report_replacements(const Search& search) const;
+  [[nodiscard]] std::vector<Schedule> defenders(const Search& search, std::ostream* log = nullptr) const;
   void start_compiling(Search& search);
   void time_limits(const Search& search);
   // Gives the reason if it stops early.

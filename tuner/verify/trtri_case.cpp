@@ -62,7 +62,7 @@ class Batch {
   [[nodiscard]] bool is_in_place() const {
     const bool takes_turn =
         draw_ == Draw::undefined ? key_[n] % 2 == 0 : draw_ == Draw::non_negative || draw_ == Draw::integers;
-    return takes_turn && fits_in_place(key_);
+    return takes_turn && may_be_in_place(key_);
   }
   [[nodiscard]] int64_t inputs() const { return key_[stride_a] == 0 ? 1 : key_[batch]; }
 

@@ -1,0 +1,16 @@
+# Assembles the package in the build folder. A wheel takes its Python files from the source.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/tilesmith")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB files CONFIGURE_DEPENDS tilesmith/*.py tilesmith/*.pyi tilesmith/py.typed)
+foreach(file ${files})
+  configure_file("${file}" "${package}/" COPYONLY)
+endforeach()
+
+Python_add_library(_native MODULE WITH_SOABI native/module.cpp)
+target_link_libraries(_native PRIVATE pybind11::headers ${CMAKE_DL_LIBS})
+target_compile_definitions(_native PRIVATE NDEBUG)
+set_target_properties(_native PROPERTIES CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY "${package}")
+add_dependencies(product _native)
+if(SKBUILD)
+  install(TARGETS _native DESTINATION .)
+endif()

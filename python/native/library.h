@@ -1,0 +1,86 @@
+// A built library that is loaded at run time, and the contexts of its calls.
+#pragma once
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "python/native/layout.h"
+#include "runtime/include/tilesmith.hpp"
+#include "tuner/system/shared_library.h"
+
+namespace tilesmith::python {
+
+// Its callers hold the GIL.
+class Library {
+  std::string file_;
+
+  template <typename Function>
+  Function* load(const char* name) const {
+    return load_function<Function>(file_, name);
+  }
+
+ public:
+  Library(const std::filesystem::path& folder, int threads) : file_(file_in(folder)), threads_(threads) {
+    idle_.push_back(new_context());
+  }
+
+  // Gives `function` a context that no other thread has, and calls it without the GIL.
+  void call(const auto& function) {
+    Context context = idle_.empty() ? new_context() : std::move(idle_.back());
+    if (!idle_.empty()) idle_.pop_back();
+    PyThreadState* thread = PyEval_SaveThread();
+    const ts_status status = function(context.get());
+    try {
+      PyEval_RestoreThread(thread);
+    } catch (...) {
+      // Python is exiting, and would end this daemon thread by unwinding it without the GIL.
+      while (true) pause();
+    }
+    check(idle_.emplace_back(std::move(context)), status);
+  }
+
+  ts_operands describe(const std::string& problem, int64_t size) {
+    if (problem.find('\0') != std::string::npos)
+      raise<py::value_error>("the problem {!r} holds a NUL", problem);
+    ts_operands operands;
+    call([&](ts_context* context) { return describe_(context, problem.c_str(), size, &operands); });
+    return operands;
+  }
+
+  decltype(ts_plan_create)* const create_plan = load<decltype(ts_plan_create)>("ts_plan_create");
+  decltype(ts_plan_run)* const run_plan = load<decltype(ts_plan_run)>("ts_plan_run");
+  decltype(ts_plan_kernel)* const kernel_of = load<decltype(ts_plan_kernel)>("ts_plan_kernel");
+  decltype(ts_plan_destroy)* const destroy_plan = load<decltype(ts_plan_destroy)>("ts_plan_destroy");
+
+ private:
+  using Context = std::unique_ptr<ts_context, decltype(ts_context_destroy)*>;
+
+  static std::string file_in(const std::filesystem::path& folder) {
+    const std::filesystem::path file = absolute(folder) / "lib/libtilesmith.so";
+    if (is_regular_file(file)) return file;
+    py::set_error(PyExc_FileNotFoundError, py::str("{} holds no library: there is no {}").format(folder, file));
+    throw py::error_already_set();
+  }
+
+  [[nodiscard]] Context new_context() const {
+    ts_context* created = nullptr;
+    if (const ts_status status = load<decltype(ts_context_create)>("ts_context_create")(&created);
+        status != TS_OK)
+      throw ts::Error(status, "cannot create a context; check TILESMITH_MAX_ISA and TILESMITH_LOG");
+    Context context(created, load<decltype(ts_context_destroy)>("ts_context_destroy"));
+    check(context, load<decltype(ts_context_set_threads)>("ts_context_set_threads")(created, threads_));
+    return context;
+  }
+
+  void check(const Context& context, ts_status status) const {
+    if (status != TS_OK)
+      throw ts::Error(status, load<decltype(ts_context_error)>("ts_context_error")(context.get()));
+  }
+
+  decltype(ts_describe)* describe_ = load<decltype(ts_describe)>("ts_describe");
+  int threads_;
+  std::vector<Context> idle_;
+};
+
+}  // namespace tilesmith::python
