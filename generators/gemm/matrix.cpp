@@ -179,7 +179,7 @@ std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b
                                 ? std::array{as_passed(kernel, matrix_a), as_passed(kernel, matrix_b)}
                                 : place_matrices(kernel);
   const auto define = [&](Matrix matrix, const Placement& place, Reading reading) {
-    matrix.is_right = matrix.is_right != is_a_right;
+    if (is_a_right) matrix.is_right = !matrix.is_right;
     if (is_packed(matrix, reading)) return packed_in_panels(kernel, matrix, reading.width);
     const Grain grain = reading.grain.value_or(grain_of(kernel, matrix));
     return grain == Grain::scattered ? gathered(kernel, matrix, place)

@@ -29,6 +29,7 @@ struct Held {
   TileShape step;  // The part of C that one step of the innermost loop adds to.
 };
 
+// A constant is turned once, as it is packed.
 bool turns_b(const Key& key) { return transposes_b(key) && key[constant] != constant_b; }
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
@@ -46,11 +47,12 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
     tile.values.push_back(fmt::format("{}x{}", count, parts * blocks_of(key[k], passes)));
   }
   const auto columns = static_cast<int64_t>(size.columns);
+  constexpr int most_held = 6;  // A block is rounded down to whole steps.
   return {held,
           tile,
           lanes_knob(machine, columns),
-          block_knob("nc", {256, 512, 1024, 4096}, columns + 96),
-          block_knob("mc", {12, 24, 48, 96, 384}, key[m] + 6),
+          block_knob("nc", {256, 512, 1024, 4096}, columns + most_held * machine.lanes()),
+          block_knob("mc", {12, 24, 48, 96, 384}, key[m] + most_held),
           split_knob(machine)};
 }
 
@@ -84,6 +86,7 @@ class ShallowGenerator {
         grid_(kernel, schedule, {ceil_div(product_.rows, step_.rows), knob_number(schedule, "mc") / step_.rows},
               {ceil_div(product_.columns, step_.columns()), knob_number(schedule, "nc") / step_.columns()},
               product_.batch,
+              // Storing a sum takes as long as several of its terms.
               kernel.threads_for({product_.rows, product_.columns, product_.depth + 4, product_.batch}),
               product_.rows > product_.columns),
         rows_{(grid_.rows.first + strip) * step_.rows, product_.rows},
@@ -115,11 +118,11 @@ class ShallowGenerator {
     const Expr x = columns_.first + (held_.is_left ? lane : column_in(step_));
     const Expr valid =
         !is_ragged || (!held_.is_left && vec < count - 1) || below(x, product_.columns, step_.lanes);
-    const Expr k = pass * held_.terms + term;
-    const Expr left = product_.left.read({y, k, grid_.item, Halide::Internal::const_true()});
+    const Expr depth = pass * held_.terms + term;
+    const Expr left = product_.left.read({y, depth, grid_.item, Halide::Internal::const_true()});
     const Expr right = product_.right.grain == Grain::along_depth
                            ? turned_right(nest, first_lane(x))
-                           : product_.right.read({x, k, grid_.item, valid, step_.lanes});
+                           : product_.right.read({x, depth, grid_.item, valid, step_.lanes});
     const Array registers = in_registers(nest, "held", held_.terms, holding);
     Nest(registers, {})
         .store(vectors + Loops{{{term, held_.terms, Run::unrolled}}, {term < terms}}, {lane, vec, term},
@@ -167,9 +170,9 @@ class ShallowGenerator {
   [[nodiscard]] Expr turned_right(const Nest& nest, const Expr& first_column) const {
     const Array turned = in_registers(nest, "turned", step_.lanes, pass);
     const Nest squares(turned, {{{vec, held_.count, Run::unrolled}}});
-    const Expr k = pass * held_.terms + lane;
-    const Site site{column_of_square(product_, first_column, step_.columns()), k, grid_.item,
-                    k < product_.depth, step_.lanes};
+    const Expr depth = pass * held_.terms + lane;
+    const Site site{column_of_square(product_, first_column, step_.columns()), depth, grid_.item,
+                    depth < product_.depth, step_.lanes};
     squares.store({block_loops(step_.lanes)}, {lane, vec, row},
                   tilesmith::transposed(squares, step_.lanes, product_.right.read(site)));
     return turned({lane, vec, term});

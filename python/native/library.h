@@ -3,8 +3,6 @@
 
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "python/native/layout.h"
 #include "runtime/include/tilesmith.hpp"
 #include "tuner/system/shared_library.h"
@@ -16,12 +14,14 @@ class Library {
   std::string file_;
 
   template <typename Function>
-  Function* load(const char* name) const {
+  Function* load(const char* name) const try {
     return load_function<Function>(file_, name);
+  } catch (const std::runtime_error& error) {
+    throw ts::Error(TS_UNSUPPORTED, error.what());
   }
 
  public:
-  Library(const std::filesystem::path& folder, int threads) : file_(file_in(folder)), threads_(threads) {
+  Library(std::string file, int threads) : file_(std::move(file)), threads_(threads) {
     idle_.push_back(new_context());
   }
 
@@ -55,13 +55,6 @@ class Library {
 
  private:
   using Context = std::unique_ptr<ts_context, decltype(ts_context_destroy)*>;
-
-  static std::string file_in(const std::filesystem::path& folder) {
-    const std::filesystem::path file = absolute(folder) / "lib/libtilesmith.so";
-    if (is_regular_file(file)) return file;
-    py::set_error(PyExc_FileNotFoundError, py::str("{} holds no library: there is no {}").format(folder, file));
-    throw py::error_already_set();
-  }
 
   [[nodiscard]] Context new_context() const {
     ts_context* created = nullptr;

@@ -38,7 +38,6 @@ class Plan {
     plan_ = {created, library_->destroy_plan};
   }
 
-  [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] const char* kernel() const { return library_->kernel_of(plan_.get()); }
 
   Call check(py::handle x, py::handle y, py::handle given_out, py::handle residual) {

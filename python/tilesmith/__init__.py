@@ -1,6 +1,6 @@
 """Runs the plans of a library that `tilesmith build` wrote, on NumPy arrays and without copying them."""
 
 from ._errors import Error, Status
-from ._native import Layout, Library, Operands, Plan
+from ._library import Layout, Library, Operands, Plan
 
 __all__ = ["Error", "Layout", "Library", "Operands", "Plan", "Status"]

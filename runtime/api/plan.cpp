@@ -207,9 +207,10 @@ ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts
     require(problem, "problem");
     require(operands, "operands");
     const Problem whole = parse_problem(problem);
-    const bool is_part = has_range(whole) && size != 0;
-    if (is_part) check_size(size, "size", whole);
-    const Key key = is_part ? at_size(whole, static_cast<int32_t>(size)).key : whole.key;
+    if (size != 0 && !has_range(whole))
+      throw Error(TS_INVALID_SIZE, fmt::format("size must be 0: '{}' has no range", to_text(whole)));
+    if (size != 0) check_size(size, "size", whole);
+    const Key key = size != 0 ? at_size(whole, static_cast<int32_t>(size)).key : whole.key;
     const auto [x, y, out, weights, bias] = operation_of(key).tensors(key);
     *operands = {.x = x,
                  .y = y,

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import subprocess
 import sys
 import unittest
@@ -140,4 +141,13 @@ class Refusals(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "host memory", library.plan, "gemm m=1 n=1 k=1 device=cuda")
         self.assertRaisesRegex(ValueError, "NUL", library.plan, "gemm m=1 n=1 k=1\0 beta=1")
         self.assertRaisesRegex(TypeError, "needs `out`", library.plan("gemm m=1 n=1 k=1 beta=1"), a, a)
+        self.assertRaisesRegex(tilesmith.Error, "has no range", library.operands, "gemm m=1 n=1 k=1", 5)
         self.assertRaisesRegex(FileNotFoundError, "holds no library", tilesmith.Library, "absent")
+
+    def test_misused_objects_raise(self):
+        plan = library.plan("trtri n=2")
+        for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+            for one in library, plan:
+                self.assertRaisesRegex(TypeError, "cannot be pickled", pickle.dumps, one, protocol)
+        self.assertRaises(AttributeError, object.__new__(tilesmith.Library).plan, "trtri n=2")
+        self.assertRaises(AttributeError, tilesmith.Plan.bind, None, None)

@@ -97,7 +97,8 @@ std::vector<PlacedTrial> Filter::trials(const Database& database) const {
 
 std::vector<const Winner*> kernels_of(const Problem& problem, std::vector<const Winner*> candidates) {
   if (candidates.empty()) return {};
-  // The dispatch table of a library with these winners. Of its kernels, only which are generic matters.
+  // The dispatch table of a library with these winners. Dispatch knows a generic winner by its `run`, so those
+  // all have a null one.
   std::ranges::stable_sort(candidates, {}, [](const Winner* one) {
     return std::tuple(width_of(one->problem), one->problem.key, one->measurement.ratio);
   });
