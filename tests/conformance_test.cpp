@@ -171,6 +171,14 @@ TEST(Compiler, AddsNothingForTheEmptyBlocksOfASplitSum) {
   expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 2), problem, 2);
 }
 
+TEST(Compiler, CutsAComplexSumOnlyBetweenNumbers) {
+  const Problem problem = parse_problem("gemm m=3 n=9 k=61 type=c64");
+  const Schedule schedule = parse_line(
+      "packed tile=3x2 lanes=2 unroll=1 kc=64 nc=64 mc=24 order=panels_inside prefetch=none split=longer "
+      "pack=none swap=no");
+  expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 1), problem, 1);
+}
+
 TEST(Compiler, ShufflesAVectorThatIsAllPadding) {
   const Problem problem = parse_problem("conv c=29 h=20 w=31 filters=1 size=3 stride=2 pad=1");
   const Schedule schedule = parse_line(

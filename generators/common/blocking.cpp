@@ -38,9 +38,9 @@ Loops make_loops(const Blocking& blocks) {
   return outer;
 }
 
-// Packing takes whole vectors of terms.
+// Packing takes whole vectors of terms, and no block may end between a number's parts.
 int depth_multiple(const KernelBuilder& kernel, const Product& product, int unroll) {
-  return product.left.is_packed || product.right.is_packed ? std::lcm(kernel.lanes(), unroll) : unroll;
+  return std::lcm(product.left.is_packed || product.right.is_packed ? kernel.lanes() : product.parts, unroll);
 }
 
 }  // namespace
