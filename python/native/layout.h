@@ -57,7 +57,8 @@ class Layout {
     if (has_strides_of(array) && is_aligned(array)) return array;
     py::array copy = empty();
     copy[py::ellipsis()] = array;
-    if (!numpy("array_equal")(copy, array, py::arg("equal_nan") = true).cast<bool>())
+    const py::object is_equal = numpy("array_equal")(copy, array, py::arg("equal_nan") = true);
+    if (!is_equal.cast<bool>())
       raise<py::value_error>("{} cannot have the strides {}, under which its matrices overlap", name,
                              strides_tuple());
     return copy;

@@ -31,10 +31,9 @@ void refuse_pickling(py::handle /*self*/) {
   throw py::type_error("a library or a plan cannot be pickled; create it in each process");
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
 void raise_as_error(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const ts::Error& error) {
     const py::object type = py::module_::import("tilesmith._errors").attr("Error");
     // A message may quote part of a character.

@@ -1,6 +1,7 @@
 // A plan, which checks the arrays of its calls.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "python/native/library.h"
@@ -101,8 +102,8 @@ class Plan {
     if (is_y && (!least->y || least->y->shape == largest_->y->shape)) return;
     const auto& small = is_y ? least->y->shape : least->x.shape;
     const auto& large = is_y ? largest_->y->shape : largest_->x.shape;
-    varying_ = {
-        is_y, std::mismatch(small.rbegin(), small.rend(), large.rbegin(), large.rend()).first - small.rbegin()};
+    varying_ = {is_y, std::ranges::mismatch(small.rbegin(), small.rend(), large.rbegin(), large.rend()).in1 -
+                          small.rbegin()};
   }
 
   // What is no such array counts as the largest, whose check will say what is wrong.
