@@ -1,5 +1,6 @@
 """The Python module against NumPy. LIBRARY names a built library's folder."""
 
+import copy
 import gc
 import os
 import pickle
@@ -81,7 +82,7 @@ class Results(unittest.TestCase):
 
     def test_a_bound_call_keeps_what_it_needs_and_sees_new_values(self):
         a, b = integers(50, 50), integers(50, 50)
-        plan = tilesmith.Library(os.environ["LIBRARY"]).plan("gemm m=50 n=50 k=50 const=b", b)
+        plan = copy.copy(tilesmith.Library(os.environ["LIBRARY"]).plan("gemm m=50 n=50 k=50 const=b", b))
         call, alive = plan.bind(a), weakref.ref(a)
         del a, plan
         gc.collect()
