@@ -139,6 +139,23 @@ TEST_P(GenericKernels, KeepThePromiseOnLargeLayersAndOnManyChannels) {
   }
 }
 
+// One kernel takes the first four activations at run time, and the next takes the others.
+TEST_P(GenericKernels, TakeEachActivationOnEitherSideOfTheShortOnes) {
+  const Compiler compiler(built());
+  const std::vector<KernelSpec> generic = generic_kernels(built());
+  for (const char* act : {"none", "relu", "leaky:-3", "clip:-1:6", "clip:2:2", "silu"}) {
+    const Problem problem = parse_problem(
+        fmt::format("conv c=19 h=7 w=9 filters=19 size=3 pad=1 groups=19 layout=nhwc act={}", act));
+    expect_right(compiler, generic_kernel_for(generic, problem, GetParam()), problem, 1);
+  }
+}
+
+TEST_P(GenericKernels, ShareALongBatchOfTinyProductsAmongThreads) {
+  const Compiler compiler(built());
+  const Problem problem = parse_problem("gemm m=9 n=5 k=7 batch=2003 beta=1");
+  expect_right(compiler, generic_kernel_for(generic_kernels(built()), problem, GetParam()), problem, 3);
+}
+
 TEST_P(GenericKernels, ServeEveryProblemAtEveryAccuracy) {
   const std::vector<KernelSpec> generic = generic_kernels(built());
   std::mt19937 random(2);
@@ -177,6 +194,16 @@ TEST(Compiler, CutsAComplexSumOnlyBetweenNumbers) {
       "packed tile=3x2 lanes=2 unroll=1 kc=64 nc=64 mc=24 order=panels_inside prefetch=none split=longer "
       "pack=none swap=no");
   expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 1), problem, 1);
+}
+
+TEST(Compiler, AddsUpTheChainsOfASmallTileInEachDepthBlock) {
+  for (const char* type : {"f32", "c64"}) {
+    const Problem problem = parse_problem(fmt::format("gemm m=3 n=3 k=203 beta=2 type={}", type));
+    const Schedule schedule = parse_line(
+        "packed tile=2x1 lanes=4 unroll=4 kc=64 nc=64 mc=24 order=panels_inside prefetch=none split=longer "
+        "pack=none swap=no");
+    expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 1), problem, 1);
+  }
 }
 
 TEST(Compiler, ShufflesAVectorThatIsAllPadding) {

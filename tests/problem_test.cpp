@@ -72,7 +72,7 @@ TEST(Problem, ErrorsNameTheirCause) {
       {"gemm m=1 n=1 k=1 alpha=nan", "alpha must be a finite number"},
       {"gemm m=1 n=1 k=1 trans=x", "trans must be one of"},
       {"gemm m=4 n=1 k=2 trans=tn lda=3", "lda=3 is less than the 4"},
-      {"gemm m=1000000000 n=1000000000 k=1", "too large for memory"},
+      {"gemm m=1000000000 n=1000000000 k=1", "C is too large"},
       {"gemm m=1 n=1 k=1 accuracy=tf32", "needs device=cuda"},
       {"gemm m=2 n=2 k=1 batch=2 stride_c=3", "stride_c=3 puts"},
       {"gemm m=1 n=1 k=1 type=f16", "type must be one of f32, f64, c32, c64"},
@@ -100,7 +100,7 @@ TEST(Problem, ErrorsNameTheirCause) {
       {"conv c=1 h=9 w=9 filters=1 size=3 pad=1x2x3", "pad takes 1, 2 or 4 numbers"},
       {"conv c=1 h=9 w=9 filters=1 size=3x", "size must be a whole number"},
       {"conv c=1 h=9 w=9 filters=1 size=3 out_w=7", "no key \"out_w\""},
-      {"conv c=1 h=1073741824 w=9 filters=1 size=1 pad=1073741824", "too large for memory"},
+      {"conv c=1 h=1073741824 w=9 filters=1 size=1 pad=1073741824", "the padded image is too large"},
   };
   for (const auto& [text, cause] : cases)
     EXPECT_THAT(error_of([&] { parse_problem(text); }), HasSubstr(cause)) << text;

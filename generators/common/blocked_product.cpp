@@ -27,6 +27,8 @@ void multiply_plainly(const Blocking& blocks, bool may_pack_in_passing, TileSum&
                          ? pack_right(blocks, product.right, !packs_in_passing)(panel, column_in(tile), k)
                          : in_place;
   sum.term = left * right;
+  sum.chains = count_chains(tile, blocks.unroll);
+  sum.chain = DepthBlocks::substep % sum.chains;
   if (packs_in_passing) {
     sum.is_special = row_block == 0 && strip == 0;
     sum.special_term = left * select(row == 0, saving(in_place, in_place, right), right);

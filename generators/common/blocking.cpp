@@ -7,21 +7,34 @@ namespace {
 
 constexpr int most_staged = 1 << 17;  // Reals, in a task that would take any number of rows.
 
+const Var turn("turn");
+
+// Reading an operand's element from memory takes as long as several multiply-adds.
+std::vector<Expr> work_of(const Product& product, const Expr& items) {
+  return {product.rows + 4, product.columns + 4, product.depth, items, product.rounds};
+}
+
+// Starting a task takes longer than a tiny product, and none is worth sharing.
+Expr count_turns(KernelBuilder& kernel, const Product& product) {
+  if (kernel.most(product.batch) == 1 || kernel.may_share(work_of(product, 1))) return {};
+  const Expr threads = kernel.threads_for(work_of(product, product.batch));
+  return kernel.once(ceil_div(product.batch, select(threads > 1, 4 * threads, 1)));
+}
+
 TaskGrid make_grid(const Blocking& blocks, const Schedule& schedule) {
   const Product& product = blocks.product;
   const TileShape& tile = blocks.tile;
   const int most_strips = blocks.is_staged
                               ? std::max(1, most_staged / (tile.rows * blocks.block_panels * tile.columns()))
                               : max_size;
+  const bool takes_turns = blocks.turns.defined();
   // Each task packs its own block of the right operand, so then tasks take as many rows as they can.
   return {blocks.kernel,
           schedule,
           {ceil_div(product.rows, tile.rows), product.right.is_packed ? most_strips : blocks.block_strips},
           {ceil_div(product.columns, tile.columns()), blocks.block_panels},
-          product.batch,
-          // Reading an operand's element from memory takes as long as several multiply-adds.
-          blocks.kernel.threads_for(
-              {product.rows + 4, product.columns + 4, product.depth, product.batch, product.rounds}),
+          takes_turns ? blocks.kernel.once(ceil_div(product.batch, blocks.turns)) : product.batch,
+          takes_turns ? 1 : blocks.kernel.threads_for(work_of(product, product.batch)),
           product.rows > product.columns};
 }
 
@@ -36,6 +49,11 @@ Loops make_loops(const Blocking& blocks) {
   if (blocks.product.rounds > 1) outer.loops.push_back({product_round, blocks.product.rounds});
   if (!blocks.has_panels_inside) std::swap(outer.loops[0], outer.loops[1]);
   return outer;
+}
+
+Loops task_loops(const Blocking& blocks) {
+  if (!blocks.turns.defined()) return {{blocks.grid.loop}};
+  return {{{turn, blocks.turns}, blocks.grid.loop}, {blocks.item < blocks.product.batch}};
 }
 
 // Packing takes whole vectors of terms, and no block may end between a number's parts.
@@ -55,12 +73,14 @@ Blocking::Blocking(KernelBuilder& kernel, const Schedule& schedule, const Produc
       block_panels(std::max(1, knob_number(schedule, "nc") / tile.columns())),
       depth(kernel, product.depth, knob_number(schedule, "kc"), depth_multiple(kernel, product, unroll)),
       is_staged(needs_staging(product.result, known(depth.count) != 1)),
+      turns(count_turns(kernel, product)),
       grid(make_grid(*this, schedule)),
+      item(turns.defined() ? sealed(grid.item * turns) + turn : grid.item),
       destination(kernel, product.result, is_staged, tile.lanes,
                   {elements_of(grid.rows, tile.rows, product.rows),
-                   elements_of(grid.columns, tile.columns(), product.columns), grid.item},
-                  make_loops(*this), {{grid.loop}}) {
-  if (product.own_depth) depth.cut_to(product.own_depth(grid.item));
+                   elements_of(grid.columns, tile.columns(), product.columns), item},
+                  make_loops(*this), task_loops(*this)) {
+  if (product.own_depth) depth.cut_to(product.own_depth(item));
 }
 
 }  // namespace tilesmith

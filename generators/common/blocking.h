@@ -30,7 +30,7 @@ struct Blocking {
   // `k` counts within the depth block. Halide must be shown that the block starts a run of parts.
   [[nodiscard]] Site site(const Expr& index, const Expr& k, const Expr& valid = Halide::Internal::const_true(),
                           int lanes = 0) const {
-    return {index, depth.first() / product.parts * product.parts + k, grid.item, valid, lanes};
+    return {index, depth.first() / product.parts * product.parts + k, item, valid, lanes};
   }
   // For a vector along the depth.
   [[nodiscard]] Site site_along(const Expr& index, const Expr& k, int lanes) const {
@@ -46,7 +46,9 @@ struct Blocking {
   int block_panels;
   DepthBlocks depth;
   bool is_staged;
+  Expr turns;  // If given, a task takes this many items of the batch.
   TaskGrid grid;
+  Expr item;
   Destination destination;
 };
 

@@ -35,6 +35,26 @@ Ending::Ending(KernelBuilder& kernel, const Shape& out)
       infinity_bits_(kernel.member(Int(32), offsetof(KernelCall, infinity))) {
   // A double's exponent has three more bits.
   if (real_ == Float(64)) infinity_bits_ = cast<int64_t>(infinity_bits_ | infinity_bits_ >> 3) << 32;
+  if (!known(act_) && kernel.most(act_) <= static_cast<int>(Act::clip)) pieces_ = pieces_of(kernel);
+}
+
+// The bounds are chosen as integers, since fast math knows no infinity.
+Ending::Pieces Ending::pieces_of(KernelBuilder& kernel) const {
+  const auto is = [&](Act act) { return act_ == static_cast<int>(act); };
+  const auto bound = [&](const Expr& of_clip, const Expr& of_relu) {
+    return kernel.once(
+        reinterpret(real_, select(is(Act::clip), reinterpret(infinity_bits_.type(), of_clip), of_relu)));
+  };
+  return {kernel.once(select(is(Act::relu) || is(Act::clip), infinity_bits_, -1)), bound(values_[0], 0),
+          bound(values_[1], infinity_bits_), kernel.once(select(is(Act::leaky), values_[0], 1))};
+}
+
+Expr Ending::activate(const Pieces& pieces, const Expr& x) const {
+  const Type integer = infinity_bits_.type();
+  const Expr bits = reinterpret(integer, x);
+  return reinterpret(real_, select((bits & integer.max()) > pieces.clipped,
+                                   reinterpret(integer, select(bits < 0, x * pieces.slope, x)),
+                                   reinterpret(integer, min(max(x, pieces.low), pieces.high))));
 }
 
 // Each smooth one is x times a gate. Holding x where the gate has all but closed gives zero at minus infinity.
@@ -90,6 +110,7 @@ Expr Ending::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loo
   };
   const Expr x = added(before_act, sum);
   if (const auto fixed = known(act_)) return added(after_act, activate(static_cast<Act>(*fixed), x));
+  if (pieces_) return added(after_act, activate(*pieces_, x));
 
   std::vector<Case> acts;
   std::vector<Expr> activated;

@@ -110,14 +110,17 @@ int KernelBuilder::fixed(int field) const {
   return pattern_.low[field];
 }
 
+bool KernelBuilder::may_share(const std::vector<Expr>& multiply_adds) const {
+  double largest_share = 1 / multiply_adds_per_thread;
+  for (const Expr& factor : multiply_adds) largest_share *= static_cast<double>(most(factor));
+  return largest_share >= 2;
+}
+
 Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
   Expr share{static_cast<float>(1 / multiply_adds_per_thread)};
-  double largest_share = 1 / multiply_adds_per_thread;
-  for (const Expr& factor : multiply_adds) {
-    share *= cast<float>(factor);
-    largest_share *= static_cast<double>(most(factor));
-  }
-  Expr useful = largest_share < 2 ? Expr(1) : once(min(threads_, cast<int32_t>(clamp(share, 1.0F, 1e6F))));
+  for (const Expr& factor : multiply_adds) share *= cast<float>(factor);
+  Expr useful =
+      may_share(multiply_adds) ? once(min(threads_, cast<int32_t>(clamp(share, 1.0F, 1e6F)))) : Expr(1);
   // All or one, since GNU OpenMP ends the threads that a smaller team leaves out.
   if (isa_ != Isa::cuda) run_.threads = select(useful > 1, threads_, run_.threads.defined() ? run_.threads : 1);
   return useful;

@@ -57,6 +57,8 @@ class KernelBuilder {
   }
   Scalar alpha() { return scalar_member(offsetof(KernelCall, alpha)); }
   Scalar beta() { return scalar_member(offsetof(KernelCall, beta)); }
+  // Whether the product of `multiply_adds` can keep two threads busy.
+  [[nodiscard]] bool may_share(const std::vector<Expr>& multiply_adds) const;
   // As many of the call's threads as the product of `multiply_adds` keeps busy.
   Expr threads_for(const std::vector<Expr>& multiply_adds);
   // A constant, or a variable that is computed once a call. Halide compiles far faster without the formula.

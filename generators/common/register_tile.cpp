@@ -10,6 +10,21 @@ std::vector<Loop> tile_loops(int rows, int vectors, int lanes) {
   return {{lane, lanes, Run::vectorized}, {vec, vectors, Run::unrolled}, {row, rows, Run::unrolled}};
 }
 
+// `before` is the target's value.
+Expr scaled(const TileSum& sum, const Expr& total, const Expr& before, Loops& loops) {
+  const Expr corrected = sum.corrected ? sum.corrected(total) : total;
+  const Scalar& scale = sum.scale;
+  const Scalar& keep = sum.keep;
+  if (scale.imaginary.defined() || keep.imaginary.defined()) {
+    const Expr is_real = branch("is_real", scale.is_real() && keep.is_real(), loops);
+    return select(is_real, scale.real * corrected, scale.times(corrected)) +
+           only_if(branch("adding", sum.adds, loops), select(is_real, keep.real * before, keep.times(before)));
+  }
+  const Expr is_plain = branch("is_plain", sum.is_short ? scale.real == 1 : Internal::const_false(), loops);
+  return select(is_plain, corrected, scale.times(corrected)) +
+         only_if(branch("adding", sum.adds, loops), keep.times(before));
+}
+
 }  // namespace
 
 std::vector<Case> variants(const TileEdge& edge, int most, int unit) {
@@ -38,8 +53,11 @@ Array sum_tile(const Nest& nest, const TileSum& sum) {
   const auto once_a_tile = [](const Expr& value, const std::vector<Prefetch>& prefetches) {
     return prefetches.empty() ? value : select(row == 0 && vec == 0, prefetching(value, prefetches), value);
   };
-  Array sums = nest.local("sums", loops, once_a_tile(zero_like(sum.term), sum.prefetches_at_start));
-  const auto add = [&](TileSum::Rest terms, const Expr& so_far, bool skips_edges) {
+  const int rows = heights[0].value;
+  Array sums = nest.local("sums", tile_loops(rows * sum.chains, widths[0].value, shape.lanes),
+                          once_a_tile(zero_like(sum.term), sum.prefetches_at_start));
+  const auto add = [&](TileSum::Rest terms, const Expr& own_row, const std::vector<Prefetch>& prefetches,
+                       bool skips_edges) {
     Loops& depth = terms.depth;
     const auto branch_on = [&](const char* name, const std::vector<Case>& cases) {
       if (skips_edges) depth.conditions.push_back(cases[0].applies);
@@ -48,14 +66,26 @@ Array sum_tile(const Nest& nest, const TileSum& sum) {
     if (terms.special_term.defined())
       terms.term = select(branch("is_special", sum.is_special, depth), terms.special_term, terms.term);
     const Expr width = branch_on("width", widths);
-    const std::vector<Expr> within{vec < width, row < branch_on("height", heights)};
+    const Expr height = branch_on("height", heights);
+    // A whole tile would otherwise jump past each of the others in turn.
+    if (!skips_edges && heights.size() * widths.size() > 4) {
+      const Expr is_whole = branch("is_whole", is_whole_tile(sum), depth);
+      depth.conditions.push_back(is_whole == (width == widths[0].value && height == heights[0].value));
+    }
+    const std::vector<Expr> within{vec < width, row < height};
     Nest(sums, depth)
-        .store({loops, within}, {lane, vec, row},
-               so_far + Internal::substitute(tile_width.name(), width, terms.term));
+        .store({loops, within}, {lane, vec, own_row},
+               once_a_tile(sums({lane, vec, own_row}), prefetches) +
+                   Internal::substitute(tile_width.name(), width, terms.term));
   };
-  add({sum.depth, sum.term, sum.special_term}, once_a_tile(sums({lane, vec, row}), sum.prefetches),
+  add({sum.depth, sum.term, sum.special_term}, sum.chains == 1 ? row : sum.chain * rows + row, sum.prefetches,
       sum.has_only_rest_at_edges);
-  if (sum.rest) add(*sum.rest, sums({lane, vec, row}), false);
+  if (sum.rest) add(*sum.rest, row, {}, false);
+  if (sum.chains > 1) {
+    Expr total = sums({lane, vec, row});
+    for (int chain = 1; chain < sum.chains; ++chain) total += sums({lane, vec, chain * rows + row});
+    Nest(sums, {}).store({loops}, {lane, vec, row}, total);
+  }
   return sums;
 }
 
@@ -63,29 +93,22 @@ void store_tile(const Nest& nest, const TileSum& sum) {
   const TileShape& shape = sum.shape;
   const std::vector<Case> heights = variants(sum.rows, shape.rows, 1);
   const std::vector<Case> widths = variants(sum.columns, shape.vectors, shape.lanes);
-  const Expr total = sum_tile(nest, sum)({lane, vec, row});
+  const Array sums = sum_tile(nest, sum);
   Loops tile{tile_loops(heights[0].value, widths[0].value, shape.lanes)};
   if (heights.size() > 1) tile.conditions.push_back(row == 0 || sum.rows.first + row < sum.rows.extent);
   // Each width has its own store, in which only the last vector can need a mask.
   const Expr width = branch("stored_width", widths, tile);
   tile.conditions.push_back(vec < width);
-  if (known(sum.columns.extent % shape.lanes) != 0)
-    tile.conditions.push_back(vec < width - 1 || sum.columns.first + column_in(shape) < sum.columns.extent);
-  const Expr whole = prefetching(total, sum.prefetches_at_end);
-  const Expr corrected = sum.corrected ? sum.corrected(whole) : whole;
-  const Scalar& scale = sum.scale;
-  const Scalar& keep = sum.keep;
-  const Expr before = nest.target()(sum.at);
-  Expr value;
-  if (scale.imaginary.defined() || keep.imaginary.defined()) {
-    const Expr is_real = branch("is_real", scale.is_real() && keep.is_real(), tile);
-    value = select(is_real, scale.real * corrected, scale.times(corrected)) +
-            only_if(branch("adding", sum.adds, tile), select(is_real, keep.real * before, keep.times(before)));
-  } else {
-    const Expr is_plain = branch("is_plain", sum.is_short ? scale.real == 1 : Internal::const_false(), tile);
-    value = select(is_plain, corrected, scale.times(corrected)) +
-            only_if(branch("adding", sum.adds, tile), keep.times(before));
+  const Expr is_inside = vec < width - 1 || sum.columns.first + column_in(shape) < sum.columns.extent;
+  Loops scaling = tile;
+  if (known(sum.columns.extent % shape.lanes) != 0) tile.conditions.push_back(is_inside);
+  const Expr total = sums({lane, vec, row});
+  if (sum.view) {
+    const Expr own = scaled(sum, total, load_or_zero(is_inside, (*sum.view)(sum.at)), scaling);
+    Nest(sums, {}).store(scaling, {lane, vec, row}, own);
   }
+  Expr value = prefetching(total, sum.prefetches_at_end);
+  if (!sum.view) value = scaled(sum, value, nest.target()(sum.at), tile);
   if (sum.ended) {
     const Expr is_last = branch("is_last", sum.is_last, tile);
     value = select(is_last, sum.ended(value, tile), value);

@@ -24,10 +24,15 @@ struct TileSum {
   Loops depth;
   // In terms of row, vec and lane. No row past the edge is evaluated, but the last vector's spare lanes are.
   Expr term;
+  // Each sum is kept in this many parts, which do not wait for each other. `chain` says which takes the term.
+  int chains = 1;
+  Expr chain = 0;
   std::vector<Expr> at;
   Expr adds = Halide::Internal::const_false();  // Where false, the target is not read.
   Scalar scale;
   Scalar keep;
+  // If given, the tile reads all of the target through this view before it stores any.
+  std::optional<Array> view;
   bool is_short = false;  // So few terms that a `scale` of one deserves a store of its own.
   // If given, this is done to the sum first.
   std::function<Expr(const Expr& sum)> corrected;

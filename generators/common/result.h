@@ -15,7 +15,8 @@ struct Cell {
 struct Result {
   Array out;
   std::optional<Array>
-      out_address;  // The same memory as an input, which a stage before the store may prefetch.
+      out_address;              // The same memory as an input, which a stage before the store may prefetch.
+  std::function<Array()> view;  // If given, it declares an input there, which such a stage may read.
   std::function<std::vector<Expr>(const Cell&)> at;
   std::function<Expr(const Cell&)> bias;
   std::optional<Ending> ending;  // Nothing: there is no bias either.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace tilesmith {
 namespace {
@@ -16,10 +17,11 @@ constexpr int max_vectors = 6;
 double tile_cycles(double rows, double vectors, double depth, double depth_blocks, int unroll,
                    bool takes_two_turns) {
   if (rows == 0 || vectors == 0) return 0;
+  const double chains = count_chains({static_cast<int>(rows), static_cast<int>(vectors), 1}, unroll);
   const double step = takes_two_turns
-                          ? std::max(rows * vectors / 2, 2.5) + 0.02 * (vectors > 1 ? rows + vectors : 1) +
-                                0.12 / unroll + 0.005 * unroll
-                          : std::max({rows * vectors / 2, (rows + vectors) / 2, 4.0}) +
+                          ? std::max(rows * vectors / 2, 2.5 / chains) +
+                                0.02 * (vectors > 1 ? rows + vectors : 1) + 0.12 / unroll + 0.005 * unroll
+                          : std::max({rows * vectors / 2, (rows + vectors) / 2, 4 / chains}) +
                                 0.06 * (rows + vectors) + 0.1 + 0.015 * unroll;
   return depth * step + depth_blocks * (1.5 * rows * vectors + (takes_two_turns ? 8 : 20));
 }
@@ -62,6 +64,11 @@ Knob lanes_knob(const Machine& machine, int64_t columns) {
 TileShape tile_shape(const Schedule& schedule) {
   const auto [rows, vectors] = knob_pair(schedule, "tile");
   return {rows, vectors, knob_number(schedule, "lanes")};
+}
+
+int count_chains(const TileShape& tile, int unroll) {
+  const int sums = tile.rows * tile.vectors;
+  return std::gcd(unroll, sums <= 2 ? 4 : sums <= 4 ? 2 : 1);
 }
 
 Knob split_knob(const Machine& machine) {

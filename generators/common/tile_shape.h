@@ -21,6 +21,9 @@ std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t colum
                              bool may_halve = false);
 Knob lanes_knob(const Machine& machine, int64_t columns);
 TileShape tile_shape(const Schedule& schedule);
+// A small tile would wait for each multiply-add, so its unrolled steps take turns on this many copies of its
+// sums.
+int count_chains(const TileShape& tile, int unroll);
 
 // How many of the tile's rows take paired sums. None without a `paired` knob.
 inline int paired_rows(const Schedule& schedule) {

@@ -18,6 +18,9 @@ Expr is_along_depth(const KernelBuilder& kernel, const Matrix& matrix) {
 
 Grain grain_of(const KernelBuilder& kernel, const Matrix& matrix) {
   const Pattern& pattern = kernel.pattern();
+  // A dense vector lies either way, and the CPU's register tile reads this way in place.
+  if (pattern.high[k] == 1 && pattern.high[matrix.pitch] == 1 && !is_on_gpu(pattern.low))
+    return Grain::across_depth;
   const bool is_along = lies_along_depth(pattern.low, matrix);
   if (is_along != lies_along_depth(pattern.high, matrix)) return Grain::scattered;
   return is_along ? Grain::along_depth : Grain::across_depth;

@@ -38,17 +38,23 @@ Expr Signs::word(const Nest& nest, const Expr& row, const Expr& index) const {
 Product define_product(KernelBuilder& kernel) {
   const Array b =
       kernel.input(is_constant(kernel) ? Operand::x : Operand::y, {{kernel[n]}, {kernel[k], kernel[ldb]}});
-  return {
-      .rows = kernel[m],
-      .columns = kernel[n],
-      .depth = kernel[k],
-      .batch = 1,
-      .right = {.read =
-                    [=](const Site& site) { return load_or_zero(site.valid, b({site.index, site.depth})); }},
-      .result = {.out = kernel.output({{kernel[n]}, {kernel[m], kernel[ldc]}}),
-                 .at = [](const Cell& cell) { return std::vector{cell.column, cell.row}; },
-                 .beta = {},
-                 .reads_out = Halide::Internal::const_true()}};
+  const Shape out{{kernel[n]}, {kernel[m], kernel[ldc]}};
+  return {.rows = kernel[m],
+          .columns = kernel[n],
+          .depth = kernel[k],
+          .batch = 1,
+          .right = {.read =
+                        [=](const Site& site) {
+                          return load_or_zero(site.valid, b({site.index, site.depth}));
+                        }},
+          .result = {.out = kernel.output(out),
+                     .view = [=, &kernel] { return kernel.view_of_output(out); },
+                     .at =
+                         [](const Cell& cell) {
+                           return std::vector{cell.column, cell.row};
+                         },
+                     .beta = {},
+                     .reads_out = Halide::Internal::const_true()}};
 }
 
 }  // namespace tilesmith::gemm_bin

@@ -39,7 +39,7 @@ int64_t element_count(std::string_view what, std::initializer_list<int64_t> size
   int64_t count = 1;
   for (const int64_t size : sizes) {
     if (__builtin_mul_overflow(count, size, &count) || count > limit) {
-      unsupported("{} is too large for memory: the limit is {} elements", what, limit);
+      unsupported("{} is too large: the limit is {} elements", what, limit);
     }
   }
   return count;

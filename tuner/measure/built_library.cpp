@@ -32,7 +32,9 @@ PlannedCase::PlannedCase(const BuiltLibrary& library, const Problem& whole, cons
     : problem(whole),
       key(one.key),
       operands(make_test_case(one, draw)),
-      placed(key, operands, Drawer(key, draw).buffer(operands_of(key).out)),
+      placed(key, operands,
+             draw == Draw::signed_values ? timed_output(operands)
+                                         : Drawer(key, draw).buffer(operands_of(key).out)),
       plan(plan_in(library)) {
   placed.out.reset(operands.initial_out.bytes());
 }

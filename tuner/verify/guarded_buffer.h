@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace tilesmith {
@@ -12,8 +13,9 @@ class GuardedBuffer {
  public:
   GuardedBuffer() = default;
   // These throw std::bad_alloc. The values start as NaN, whether they are read as floats or doubles.
-  static GuardedBuffer after_guard(int64_t bytes, int gap = 0) { return GuardedBuffer(bytes, gap, false); }
-  static GuardedBuffer before_guard(int64_t bytes) { return GuardedBuffer(bytes, 0, true); }
+  static GuardedBuffer after_guard(int64_t bytes, int gap = 0) { return GuardedBuffer(bytes, gap, 0); }
+  static GuardedBuffer before_guard(int64_t bytes) { return GuardedBuffer(bytes, std::nullopt, 0); }
+  static GuardedBuffer clear_of_guards(int64_t bytes) { return GuardedBuffer(bytes, 4096, 4096); }
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
   template <typename Value = float>
@@ -29,7 +31,8 @@ class GuardedBuffer {
   void make_read_only() const;
 
  private:
-  explicit GuardedBuffer(size_t bytes, size_t gap, bool is_at_end);
+  // Without a gap before the values, they lie as late as they can.
+  explicit GuardedBuffer(size_t bytes, std::optional<size_t> gap, size_t least_gap_after);
 
   std::shared_ptr<std::byte> mapping_;
   std::span<std::byte> pages_;
