@@ -70,7 +70,7 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
   knobs.push_back(block_knob("nc", {64, 128, 192, 256, 384, 512, 1024}, columns + 64));
   knobs.push_back(block_knob("mc", {24, 48, 96, 192, 384}, rows + 14));
   knobs.push_back({"order", {"panels_inside", "strips_inside"}, true});
-  knobs.push_back({"prefetch", {"both", "right", "left", "all", "none"}});
+  knobs.push_back({"prefetch", {"both", "right", "left", "all", "none", "out"}});
   knobs.push_back(split_knob(machine));
   return knobs;
 }
@@ -101,8 +101,11 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
   const std::string& prefetch = knob_text(schedule, "prefetch");
   const auto exposed = [&](std::string_view operand) { return is_prefetched(prefetch, operand) ? 0.4 : 1.0; };
   const double steps = strips * blocks_of(columns, tile.columns()) * depth;
+  // A short sum leaves no time to fetch its output.
+  const double saved =
+      depth <= 64 ? (1 - exposed("out")) * stall_cycles(machine, rows * columns, rows * columns) / 2 : 0;
   return batch *
-         (arithmetic_cycles(machine, schedule, rows, columns, depth, depth_blocks) + reuse +
+         (arithmetic_cycles(machine, schedule, rows, columns, depth, depth_blocks) + reuse - saved +
           0.1 * steps * (2 - exposed("left") - exposed("right")) / knob_number(schedule, "unroll") +
           column_blocks * (left * packing.left + (1 + exposed("left")) * stall_cycles(machine, left, left)) +
           right * packing.right * exposed("right") * (1 + 16 / nc) +

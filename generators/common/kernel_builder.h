@@ -47,6 +47,7 @@ class KernelBuilder {
   [[nodiscard]] int fixed(int field) const;
   // The most that an integer may be in any call that the pattern matches.
   [[nodiscard]] int64_t most(const Expr& value) const;
+  [[nodiscard]] int64_t least(const Expr& value) const { return -most(-value); }
   // A member of the KernelCall, as a variable.
   Expr member(Halide::Type type, size_t offset) { return scalar(call_member(type, offset)); }
   // The KernelCall's address, as a variable.

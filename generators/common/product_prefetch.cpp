@@ -5,6 +5,8 @@
 namespace tilesmith {
 namespace {
 
+constexpr int most_shallow_terms = 32;
+
 int line_of(const Blocking& blocks) { return 64 / blocks.kernel.real().bytes(); }
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
@@ -57,12 +59,15 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
   const TileShape& tile = blocks.tile;
   const TaskGrid& grid = blocks.grid;
   const DepthBlocks& depth = blocks.depth;
+  // In a block of a few terms, the next panel is due before memory could answer.
+  const bool takes_next_block =
+      right.is_packed || (depth.capacity <= most_shallow_terms && known(depth.count) != 1);
   const Expr stays_in_block =
-      right.is_packed ? Halide::Internal::const_false() : panel + 1 < grid.columns.count;
+      takes_next_block ? Halide::Internal::const_false() : panel + 1 < grid.columns.count;
   const Expr has_more_depth = DepthBlocks::block + 1 < depth.count;
   const Expr has_more_rounds =
       blocks.product.rounds > 1 ? product_round + 1 < blocks.product.rounds : Halide::Internal::const_false();
-  const Expr same_panel = right.is_packed ? blocks.first_column() : blocks.first_block_column();
+  const Expr same_panel = takes_next_block ? blocks.first_column() : blocks.first_block_column();
   const Expr x =
       select(stays_in_block, blocks.first_column() + tile.columns(), has_more_depth || has_more_rounds,
              same_panel, same_panel + grid.columns.count * tile.columns());
@@ -77,19 +82,22 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
     return right.stored(site, own_strip % right.sources);
   };
   const int line = line_of(blocks);
-  const int most_strips = known(ceil_div(blocks.product.rows, tile.rows * right.sources))
-                              .value_or(std::max(blocks.block_strips, 16));
+  const Expr strips = ceil_div(blocks.product.rows, tile.rows * right.sources);
+  // Of many, a generic kernel expects a block's worth. Of a few, it relies on the fewest.
+  const int usual_strips = std::max(blocks.block_strips, 16);
+  const int sure_strips = known(strips).value_or(
+      blocks.kernel.most(strips) < usual_strips ? blocks.kernel.least(strips) : usual_strips);
   if (right.grain == Grain::along_depth) {
     // A line lasts for several steps, each of which takes another column.
     const int skipped =
-        line % blocks.unroll == 0 && most_strips * line >= tile.columns() * blocks.unroll ? blocks.unroll : 1;
+        line % blocks.unroll == 0 && sure_strips * line >= tile.columns() * blocks.unroll ? blocks.unroll : 1;
     prefetches.push_back({element(turn * tile.columns() / turns + k % line / skipped, k), k % skipped == 0});
     return;
   }
   std::ranges::copy(right.is_packed
-                        ? panel_prefetches(tile, line, turn, turns, most_strips, k, element)
+                        ? panel_prefetches(tile, line, turn, turns, sure_strips, k, element)
                         : panel_prefetches(tile, line, strip, min(blocks.block_strips, blocks.strips_left()),
-                                           std::min(blocks.block_strips, most_strips), k, element),
+                                           std::min(blocks.block_strips, sure_strips), k, element),
                     std::back_inserter(prefetches));
 }
 

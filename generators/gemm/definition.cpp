@@ -9,10 +9,7 @@ Result define_result(KernelBuilder& kernel, bool is_column_as_row) {
   Result result{.out = kernel.output(shape),
                 .out_address = kernel.input(Operand::out, shape),
                 .view = [=, &kernel] { return kernel.view_of_output(shape); },
-                .at =
-                    [](const Cell& cell) {
-                      return std::vector{cell.column, cell.row, cell.item};
-                    },
+                .at = [](const Cell& cell) { return std::vector{cell.column, cell.row, cell.item}; },
                 .alpha = kernel.alpha(),
                 .beta = known(kernel[beta_kind]) == beta_one ? Scalar{} : kernel.beta(),
                 .reads_out = kernel[beta_kind] != int{beta_zero}};

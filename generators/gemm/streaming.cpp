@@ -40,7 +40,10 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const auto [rows, columns, depth, items] = Form(key, with_blocks(schedule)).size;
   const double kc = knob_number(schedule, "kc");
   const double nc = std::min<double>(columns, knob_number(schedule, "nc"));
-  const double waiting = stall_cycles(machine, depth * columns, depth * columns) * (0.7 + kc / 128 + 64 / nc);
+  const bool fetches_ahead =
+      knob_text(schedule, "prefetch") == "right" && kc <= 32 && depth * columns > 1 << 22;
+  const double waiting = stall_cycles(machine, depth * columns, depth * columns) *
+                         (fetches_ahead ? 0.5 : 0.7 + kc / 128 + 64 / nc);
   return items * (product_cycles(machine, schedule, rows, columns, depth, blocks_of(depth, kc)) + waiting +
                   stall_cycles(machine, 8 * rows * columns * depth / kc, rows * nc));
 }

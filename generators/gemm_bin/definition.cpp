@@ -39,22 +39,18 @@ Product define_product(KernelBuilder& kernel) {
   const Array b =
       kernel.input(is_constant(kernel) ? Operand::x : Operand::y, {{kernel[n]}, {kernel[k], kernel[ldb]}});
   const Shape out{{kernel[n]}, {kernel[m], kernel[ldc]}};
-  return {.rows = kernel[m],
-          .columns = kernel[n],
-          .depth = kernel[k],
-          .batch = 1,
-          .right = {.read =
-                        [=](const Site& site) {
-                          return load_or_zero(site.valid, b({site.index, site.depth}));
-                        }},
-          .result = {.out = kernel.output(out),
-                     .view = [=, &kernel] { return kernel.view_of_output(out); },
-                     .at =
-                         [](const Cell& cell) {
-                           return std::vector{cell.column, cell.row};
-                         },
-                     .beta = {},
-                     .reads_out = Halide::Internal::const_true()}};
+  return {
+      .rows = kernel[m],
+      .columns = kernel[n],
+      .depth = kernel[k],
+      .batch = 1,
+      .right = {.read =
+                    [=](const Site& site) { return load_or_zero(site.valid, b({site.index, site.depth})); }},
+      .result = {.out = kernel.output(out),
+                 .view = [=, &kernel] { return kernel.view_of_output(out); },
+                 .at = [](const Cell& cell) { return std::vector{cell.column, cell.row}; },
+                 .beta = {},
+                 .reads_out = Halide::Internal::const_true()}};
 }
 
 }  // namespace tilesmith::gemm_bin
