@@ -52,7 +52,7 @@ RaceRules rules_for(const Key& key, int threads, Cache cache) {
 
 Heat::Heat(const Race& race, const Problem& problem)
     : operands_(make_test_case(problem, Draw::signed_values)),
-      placed_(problem.key, operands_, timed_output(operands_)),
+      placed_(problem.key, operands_, GuardedBuffer::clear_of_guards(operands_of(problem.key).out)),
       job_{operands_.with_scalars(problem), operands_,   placed_.x.data(), placed_.y.data(), placed_.out.data(),
            placed_.residual.data(),         race.threads} {
   // Peers make no promise of accuracy, so theirs is checked at the loosest level.

@@ -17,7 +17,7 @@ void race_network(const Race& race, const Workload& workload) {
     largest = std::max({largest, sizes.x, sizes.out});
   }
   const GuardedBuffer in = GuardedBuffer::after_guard(largest);
-  const GuardedBuffer out = GuardedBuffer::after_guard(largest);
+  const GuardedBuffer out = GuardedBuffer::clear_of_guards(largest);
   std::ranges::fill(in.values(), 1);
   std::ranges::fill(out.values(), 0);
 

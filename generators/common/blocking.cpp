@@ -7,15 +7,15 @@ namespace {
 
 constexpr int most_staged = 1 << 17;  // Reals, in a task that would take any number of rows.
 
-const Var turn("turn");
+const Var task_item("task_item");
 
 // Reading an operand's element from memory takes as long as several multiply-adds.
 std::vector<Expr> work_of(const Product& product, const Expr& items) {
   return {product.rows + 4, product.columns + 4, product.depth, items, product.rounds};
 }
 
-// Starting a task takes longer than a tiny product, and none is worth sharing.
-Expr count_turns(KernelBuilder& kernel, const Product& product) {
+// Starting a task takes longer than a tiny product, so each takes many, and takes them whole.
+Expr count_task_items(KernelBuilder& kernel, const Product& product) {
   if (kernel.most(product.batch) == 1 || kernel.may_share(work_of(product, 1))) return {};
   const Expr threads = kernel.threads_for(work_of(product, product.batch));
   return kernel.once(ceil_div(product.batch, select(threads > 1, 4 * threads, 1)));
@@ -27,14 +27,14 @@ TaskGrid make_grid(const Blocking& blocks, const Schedule& schedule) {
   const int most_strips = blocks.is_staged
                               ? std::max(1, most_staged / (tile.rows * blocks.block_panels * tile.columns()))
                               : max_size;
-  const bool takes_turns = blocks.turns.defined();
+  const bool takes_many = blocks.task_items.defined();
   // Each task packs its own block of the right operand, so then tasks take as many rows as they can.
   return {blocks.kernel,
           schedule,
           {ceil_div(product.rows, tile.rows), product.right.is_packed ? most_strips : blocks.block_strips},
           {ceil_div(product.columns, tile.columns()), blocks.block_panels},
-          takes_turns ? blocks.kernel.once(ceil_div(product.batch, blocks.turns)) : product.batch,
-          takes_turns ? 1 : blocks.kernel.threads_for(work_of(product, product.batch)),
+          takes_many ? blocks.kernel.once(ceil_div(product.batch, blocks.task_items)) : product.batch,
+          takes_many ? 1 : blocks.kernel.threads_for(work_of(product, product.batch)),
           product.rows > product.columns};
 }
 
@@ -52,8 +52,8 @@ Loops make_loops(const Blocking& blocks) {
 }
 
 Loops task_loops(const Blocking& blocks) {
-  if (!blocks.turns.defined()) return {{blocks.grid.loop}};
-  return {{{turn, blocks.turns}, blocks.grid.loop}, {blocks.item < blocks.product.batch}};
+  if (!blocks.task_items.defined()) return {{blocks.grid.loop}};
+  return {{{task_item, blocks.task_items}, blocks.grid.loop}, {blocks.item < blocks.product.batch}};
 }
 
 // Packing takes whole vectors of terms, and no block may end between a number's parts.
@@ -73,9 +73,9 @@ Blocking::Blocking(KernelBuilder& kernel, const Schedule& schedule, const Produc
       block_panels(std::max(1, knob_number(schedule, "nc") / tile.columns())),
       depth(kernel, product.depth, knob_number(schedule, "kc"), depth_multiple(kernel, product, unroll)),
       is_staged(needs_staging(product.result, known(depth.count) != 1)),
-      turns(count_turns(kernel, product)),
+      task_items(count_task_items(kernel, product)),
       grid(make_grid(*this, schedule)),
-      item(turns.defined() ? sealed(grid.item * turns) + turn : grid.item),
+      item(task_items.defined() ? sealed(grid.item * task_items) + task_item : grid.item),
       destination(kernel, product.result, is_staged, tile.lanes,
                   {elements_of(grid.rows, tile.rows, product.rows),
                    elements_of(grid.columns, tile.columns(), product.columns), item},

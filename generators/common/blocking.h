@@ -46,7 +46,7 @@ struct Blocking {
   int block_panels;
   DepthBlocks depth;
   bool is_staged;
-  Expr turns;  // If given, a task takes this many items of the batch.
+  Expr task_items;  // If given, a task takes this many of the batch.
   TaskGrid grid;
   Expr item;
   Destination destination;

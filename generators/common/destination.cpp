@@ -31,15 +31,15 @@ Array staging_area(KernelBuilder& kernel, const ResultBlock& block, int lanes, c
 }
 
 // Where one tile spans a row, its last vector reaches into the next. A read there waits for that masked store.
-bool may_overlap_rows(const TileSum& sum) {
+bool may_overlap_rows(const KernelBuilder& kernel, const TileSum& sum) {
   const Expr columns = sum.columns.extent;
-  return known(columns).value_or(0) < sum.shape.columns() && known(columns % sum.shape.lanes) != 0;
+  return kernel.least(columns) < sum.shape.columns() && known(columns % sum.shape.lanes) != 0;
 }
 
 }  // namespace
 
 bool needs_staging(const Result& result, bool is_revisited) {
-  return result.is_transposed || (result.ending && (!result.ending->is_short() ||
+  return result.is_transposed || (result.ending && (!result.ending->has_one_formula() ||
                                                     (is_revisited && result.ending->may_have_residual())));
 }
 
@@ -68,7 +68,7 @@ std::vector<Expr> Destination::at(const Offset& offset) const {
 // loops.
 Expr Destination::finished(const Expr& sum, const Offset& offset, Loops& loops) const {
   Result result = result_;
-  if (!result.ending || result.ending->is_short())
+  if (!result.ending || result.ending->has_one_formula())
     result.reads_out = branch("reads_out", result.reads_out, loops);
   return result.finished(sum, cell(offset), loops);
 }
@@ -90,7 +90,7 @@ void Destination::store_tile(TileSum sum, const Offset& offset, const Expr& part
     sum.scale = result_.alpha;
     sum.keep = result_.beta.or_one_if(is_later);
     if (result_.copies) sum.copies = result_.copies(cell(offset));
-    if (result_.view && may_overlap_rows(sum) && known(Halide::cast<int>(result_.reads_out)) != 0)
+    if (result_.view && may_overlap_rows(kernel_, sum) && known(Halide::cast<int>(result_.reads_out)) != 0)
       sum.view = result_.view();
   }
   if (!is_staged_ && result_.ending) {

@@ -9,9 +9,9 @@ class Ending {
  public:
   Ending(KernelBuilder& kernel, const Shape& out);
 
-  // One formula serves the whole pattern. If not, its code is too long to repeat for each vector of a register
+  // For the whole pattern. If not, its code is too long to repeat for each vector of a register
   // tile.
-  [[nodiscard]] bool is_short() const { return (known(act_) || pieces_) && known(residual_kind_); }
+  [[nodiscard]] bool has_one_formula() const { return (known(act_) || pieces_) && known(residual_kind_); }
   [[nodiscard]] bool may_have_residual() const { return known(residual_kind_) != no_residual; }
 
   // The output's value `at` these coordinates. Each ending that the pattern allows gets a copy of `loops`.

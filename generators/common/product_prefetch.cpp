@@ -5,8 +5,6 @@
 namespace tilesmith {
 namespace {
 
-constexpr int most_shallow_terms = 32;
-
 int line_of(const Blocking& blocks) { return 64 / blocks.kernel.real().bytes(); }
 
 // The `strips` strips that read one panel share the prefetch of another, which is made of
@@ -59,9 +57,8 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
   const TileShape& tile = blocks.tile;
   const TaskGrid& grid = blocks.grid;
   const DepthBlocks& depth = blocks.depth;
-  // In a block of a few terms, the next panel is due before memory could answer.
   const bool takes_next_block =
-      right.is_packed || (depth.capacity <= most_shallow_terms && known(depth.count) != 1);
+      right.is_packed || (depth.capacity <= most_terms_fetched_ahead && known(depth.count) != 1);
   const Expr stays_in_block =
       takes_next_block ? Halide::Internal::const_false() : panel + 1 < grid.columns.count;
   const Expr has_more_depth = DepthBlocks::block + 1 < depth.count;
@@ -85,8 +82,9 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
   const Expr strips = ceil_div(blocks.product.rows, tile.rows * right.sources);
   // Of many, a generic kernel expects a block's worth. Of a few, it relies on the fewest.
   const int usual_strips = std::max(blocks.block_strips, 16);
-  const int sure_strips = known(strips).value_or(
-      blocks.kernel.most(strips) < usual_strips ? blocks.kernel.least(strips) : usual_strips);
+  const int sure_strips = known(strips).value_or(blocks.kernel.most(strips) < usual_strips
+                                                     ? std::max<int64_t>(1, blocks.kernel.least(strips))
+                                                     : usual_strips);
   if (right.grain == Grain::along_depth) {
     // A line lasts for several steps, each of which takes another column.
     const int skipped =

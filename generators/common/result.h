@@ -14,9 +14,9 @@ struct Cell {
 // out(at(cell)) = ending(alpha * the cell's sum + (reads_out ? beta * out(at(cell)) : 0) + bias(cell))
 struct Result {
   Array out;
-  std::optional<Array>
-      out_address;              // The same memory as an input, which a stage before the store may prefetch.
-  std::function<Array()> view;  // If given, it declares an input there, which such a stage may read.
+  // The same memory as an input, which a stage before the store may prefetch.
+  std::optional<Array> out_address;
+  std::function<Array()> view;  // If given, it declares one that such a stage may read.
   std::function<std::vector<Expr>(const Cell&)> at;
   std::function<Expr(const Cell&)> bias;
   std::optional<Ending> ending;  // Nothing: there is no bias either.

@@ -2,6 +2,7 @@
 // read once and in place, a few long rows at a time, while the sums stay in the first-level cache.
 #include <fmt/format.h>
 
+#include "generators/common/product_prefetch.h"
 #include "generators/common/tile_shape.h"
 #include "generators/gemm/form.h"
 
@@ -40,8 +41,8 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
   const auto [rows, columns, depth, items] = Form(key, with_blocks(schedule)).size;
   const double kc = knob_number(schedule, "kc");
   const double nc = std::min<double>(columns, knob_number(schedule, "nc"));
-  const bool fetches_ahead =
-      knob_text(schedule, "prefetch") == "right" && kc <= 32 && depth * columns > 1 << 22;
+  const bool fetches_ahead = is_prefetched(knob_text(schedule, "prefetch"), "right") &&
+                             kc <= most_terms_fetched_ahead && depth * columns > 1 << 22;
   const double waiting = stall_cycles(machine, depth * columns, depth * columns) *
                          (fetches_ahead ? 0.5 : 0.7 + kc / 128 + 64 / nc);
   return items * (product_cycles(machine, schedule, rows, columns, depth, blocks_of(depth, kc)) + waiting +

@@ -20,6 +20,7 @@ constexpr int element_bytes(const Key& key) { return reals_per_element(key) * re
 
 // What follows the sums and the bias.
 inline constexpr int act_field = 29;
+// Patterns take ranges of these, and one formula serves the first four.
 enum class Act : uint8_t { none, relu, leaky, clip, silu, hardswish, mish, gelu, gelu_tanh };
 inline constexpr int residual_field = 30;
 enum Residual : uint8_t { no_residual, before_act, after_act };

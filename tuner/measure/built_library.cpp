@@ -33,7 +33,7 @@ PlannedCase::PlannedCase(const BuiltLibrary& library, const Problem& whole, cons
       key(one.key),
       operands(make_test_case(one, draw)),
       placed(key, operands,
-             draw == Draw::signed_values ? timed_output(operands)
+             draw == Draw::signed_values ? GuardedBuffer::clear_of_guards(operands_of(key).out)
                                          : Drawer(key, draw).buffer(operands_of(key).out)),
       plan(plan_in(library)) {
   placed.out.reset(operands.initial_out.bytes());

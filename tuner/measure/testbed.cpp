@@ -40,7 +40,10 @@ const Testbed::Contestant& Testbed::enter(const Loadable& loadable) {
 
 std::vector<std::function<void()>> Testbed::calls_of(const std::vector<Loadable>& kernels) {
   if (!timed_) timed_ = make_test_case(problem_, Draw::signed_values);
-  if (!placed_) placed_.emplace(problem_.key, *timed_, timed_output(*timed_));
+  if (!placed_) {
+    placed_.emplace(problem_.key, *timed_, GuardedBuffer::clear_of_guards(operands_of(problem_.key).out));
+    placed_->out.reset(timed_->initial_out.bytes());
+  }
   std::erase_if(contestants_,
                 [&](const auto& old) { return std::ranges::count(kernels, old.first, &Loadable::path) == 0; });
 

@@ -15,6 +15,7 @@ class GuardedBuffer {
   // These throw std::bad_alloc. The values start as NaN, whether they are read as floats or doubles.
   static GuardedBuffer after_guard(int64_t bytes, int gap = 0) { return GuardedBuffer(bytes, gap, 0); }
   static GuardedBuffer before_guard(int64_t bytes) { return GuardedBuffer(bytes, std::nullopt, 0); }
+  // For timing. A masked store that reaches into a guard takes hundreds of cycles.
   static GuardedBuffer clear_of_guards(int64_t bytes) { return GuardedBuffer(bytes, 4096, 4096); }
 
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }

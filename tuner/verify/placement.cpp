@@ -53,13 +53,6 @@ std::span<const std::byte> Placed::fetch() const {
   return host_.bytes();
 }
 
-GuardedBuffer timed_output(const TestCase& test) {
-  const std::span<const std::byte> values = test.initial_out.bytes();
-  GuardedBuffer output = GuardedBuffer::clear_of_guards(std::ssize(values));
-  std::ranges::copy(values, output.bytes().data());
-  return output;
-}
-
 PlacedCase::PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer& output)
     : out(key, output),
       x(test.is_in_place && key[residual_field] == no_residual ? out : Placed(key, test.x)),

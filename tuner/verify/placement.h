@@ -25,10 +25,6 @@ class Placed {
   std::shared_ptr<void> device_;
 };
 
-// An output for timing. It keeps a page from the guards: a masked store that reaches one takes hundreds of
-// cycles.
-GuardedBuffer timed_output(const TestCase& test);
-
 struct PlacedCase {
   PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer& output);
 
