@@ -116,7 +116,8 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
   std::mt19937 random(1);
   for (const KernelSpec& kernel : generic_kernels(built())) {
     if (kernel.serves.isa != GetParam()) continue;
-    for (int left = samples(GetParam() == Isa::neon ? 1 : 3); left > 0;) {
+    for (int left = samples(GetParam() == Isa::neon ? 1 : 3), draws = 0; left > 0; ++draws) {
+      ASSERT_LT(draws, samples(1000000)) << "random_problem() gives nothing for " << kernel.problems;
       const Problem problem =
           random_problem(operation_of(kernel.serves.pattern.low), random, kernel.serves.pattern);
       if (can_serve(kernel.serves, problem, GetParam()))

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "runtime/problem/conv.h"
 #include "runtime/problem/gemm.h"
 #include "runtime/problem/text.h"
 #include "runtime/problem/trtri.h"
@@ -39,9 +40,11 @@ class ProblemDrawer {
     return problem;
   }
 
-  Problem gemm_bin() {
-    Problem problem = parse_problem(
-        fmt::format("gemm_bin m={} n={} k={} const={}", size(300), size(300), size(900), pick({"none", "a"})));
+  // Its sizes are within the pattern.
+  Problem gemm_bin(const Pattern& pattern) {
+    Problem problem = parse_problem(fmt::format(
+        "gemm_bin m={} n={} k={} const={}", size_within(pattern, gemm::m, 300),
+        size_within(pattern, gemm::n, 300), size_within(pattern, gemm::k, 900), pick({"none", "a"})));
     pad_rows(problem.key);
     return problem;
   }
@@ -68,7 +71,8 @@ class ProblemDrawer {
     return problem;
   }
 
-  Problem conv() {
+  // Its channels, filters and output are likely to be within the pattern.
+  Problem conv(const Pattern& pattern) {
     const bool is_common = one_in(3);
     const int rows = is_common ? 3 : pick({1, 1, 2, 3, 3, 5, 7});
     const int columns = is_common ? 3 : pick({rows, rows, rows, 1, 7});
@@ -80,12 +84,14 @@ class ProblemDrawer {
                   : std::to_string(pick({0, 1, rows / 2}));
     const bool is_depthwise = one_in(5);
     const int groups = is_depthwise ? size(80) : pick({1, 1, 1, 1, 2, 5});
-    const int channels = groups * (is_depthwise ? 1 : size(150 / groups));
-    const int filters = groups * (is_depthwise ? pick({1, 1, 1, 2}) : size(100 / groups));
+    const int channels = groups * (is_depthwise ? 1 : size_within(pattern, conv::c, 150 / groups));
+    const int filters =
+        groups * (is_depthwise ? pick({1, 1, 1, 2}) : size_within(pattern, conv::filters, 100 / groups));
     return parse_problem(fmt::format(
         "conv c={} h={} w={} filters={} size={}x{} stride={}x{} pad={} dilation={}x{} groups={} layout={} "
         "batch={} out_channels={} {}",
-        channels, (rows - 1) * dilation + size(20), (columns - 1) * dilation_across + size(40), filters, rows,
+        channels, (rows - 1) * dilation + (pattern.low[conv::out_h] - 1) * stride + size(20),
+        (columns - 1) * dilation_across + (pattern.low[conv::out_w] - 1) * stride + size(40), filters, rows,
         columns, stride, is_common ? 1 : pick({stride, stride, 1}), padding, dilation, dilation_across, groups,
         pick({"nchw", "nhwc"}), pick({1, 1, 1, 3}), filters + pick({0, 0, 0, 3}), one_in(2) ? ending() : ""));
   }
@@ -119,9 +125,9 @@ inline Problem random_problem(const Operation& operation, std::mt19937& random,
   if (!likely) likely = parse_pattern({std::string(operation.name)});
   ProblemDrawer drawer(random);
   return operation.name == "gemm"    ? drawer.gemm(*likely)
-         : operation.name == "conv"  ? drawer.conv()
+         : operation.name == "conv"  ? drawer.conv(*likely)
          : operation.name == "trtri" ? drawer.trtri(*likely)
-                                     : drawer.gemm_bin();
+                                     : drawer.gemm_bin(*likely);
 }
 
 }  // namespace tilesmith
