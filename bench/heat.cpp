@@ -51,26 +51,27 @@ RaceRules rules_for(const Key& key, int threads, Cache cache) {
 }
 
 Heat::Heat(const Race& race, const Problem& problem)
-    : operands_(make_test_case(problem, Draw::signed_values)),
-      placed_(problem.key, operands_, GuardedBuffer::clear_of_guards(operands_of(problem.key).out)),
-      job_{operands_.with_scalars(problem), operands_,   placed_.x.data(), placed_.y.data(), placed_.out.data(),
-           placed_.residual.data(),         race.threads} {
+    : timed_(problem),
+      job_{timed_.operands.with_scalars(problem), timed_.operands, timed_.placed.x.data(), timed_.placed.y.data(),
+           timed_.placed.out.data(), timed_.placed.residual.data(), race.threads} {
   // Peers make no promise of accuracy, so theirs is checked at the loosest level.
   Problem loosest = problem;
   loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);
-  const Check check = make_test_case(loosest, Draw::signed_values).make_check();
+  const Check theirs = make_test_case(loosest, Draw::signed_values).make_check();
+  const Check ours = timed_.operands.make_check();
   const auto enter = [&](const std::string& name, const Peer& peer) {
+    const Check& check = race.peers.contains(name) ? theirs : ours;
     size_t way = 0;
     const Clock::time_point start = Clock::now();
     const std::vector<Contestant> contestants = peer(job_);
     if (name == our_name) setup_seconds_ = seconds_since(start);
     for (const Contestant& contestant : contestants) {
-      placed_.out.reset(operands_.initial_out.bytes());
+      timed_.placed.out.reset(timed_.operands.initial_out.bytes());
       contestant.prepare();
       contestant.run();
       contestant.collect();
       try {
-        entries_.push_back({name, way, contestant.run, check(placed_.out.fetch(), false)});
+        entries_.push_back({name, way, contestant.run, check(timed_.placed.out.fetch(), false)});
       } catch (const WrongResult& wrong) {
         const std::string message = fmt::format("{} on {}: {}", name, to_text(problem), wrong.what());
         if (!race.peers.contains(name)) throw WrongResult(message);

@@ -36,8 +36,7 @@ class Heat {
  private:
   void drop_slow_ways();
 
-  TestCase operands_;
-  PlacedCase placed_;
+  TimedCase timed_;
   Job job_;
   std::vector<Entry> entries_;
   double setup_seconds_ = 0;

@@ -62,7 +62,7 @@ class KernelBuilder;
 struct Algorithm {
   std::string_view name;
   std::string_view summary;  // A sentence for `explain`.
-  int version = 1;           // Raise it when a schedule's code changes, so that its old trials stop counting.
+  int version = 2;           // Raise it when a schedule's code changes, so that its old trials stop counting.
   // The strictest level that it can serve. A strict algorithm computes ordinary sums.
   Accuracy accuracy = Accuracy::strict;
   // No knobs: the algorithm declines the problem.

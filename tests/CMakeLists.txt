@@ -14,7 +14,7 @@ target_compile_definitions(test_support PUBLIC
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tuner_tests ${sources})
 target_link_libraries(tuner_tests PRIVATE test_support)
-target_link_options(tuner_tests PRIVATE "LINKER:--export-dynamic-symbol=halide_*")
+target_link_options(tuner_tests PRIVATE "LINKER:--export-dynamic-symbol=halide_*,--export-dynamic-symbol=tilesmith_*")
 target_precompile_headers(tuner_tests PRIVATE support.h)
 
 # The runtime's tests link libraries that `tilesmith build` made, as an application would.
@@ -67,7 +67,7 @@ add_subdirectory(cuda)
 
 # Tests compile these themselves. They are targets so that clang-tidy sees them.
 add_library(compiled_by_tests OBJECT ../examples/app/main.c ../examples/cmake/main.cpp dropin/caller.c faulty_kernel.cpp
-  fuzz/fuzzer.cpp install/neighbours.c)
+  fuzz/fuzzer.cpp spoiler.cpp install/neighbours.c)
 target_include_directories(compiled_by_tests PRIVATE ../runtime/include)
 
 add_custom_target(tests DEPENDS tuner_tests api_tests sanitized_tests cuda_tests)

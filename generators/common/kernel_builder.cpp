@@ -98,7 +98,7 @@ Expr KernelBuilder::once(const Expr& value) {
   Expr simple = Internal::simplify(value);
   if (Internal::is_const(simple) || simple.as<Internal::Variable>() != nullptr) return simple;
   if (simple.type() != Int(32)) return scalar(simple);
-  const Internal::ConstantInterval range = Internal::constant_integer_bounds(simple, ranges_);
+  const Internal::ConstantInterval range = range_of(simple, ranges_);
   if (range.is_single_point()) return static_cast<int>(range.min);
   Expr variable = scalar(simple);
   ranges_.push(variable.as<Internal::Variable>()->name, range);
@@ -226,7 +226,7 @@ Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) c
   sizes(index) = mux(index, {packed_bytes_, shared_bytes_, bytes_per_thread_});
   constrain(sizes.bound(index, 0, 3).unroll(index).output_buffer(), {{3}});
   const auto on_host = [&](const char* suffix, const Steps& steps) {
-    return lower_to_kernel_function(symbol + suffix, steps, arguments_, target());
+    return lower_to_kernel_function(symbol + suffix, steps, arguments_, ranges_, target());
   };
   Target running = target();
   // The driver compiles this PTX for any GPU from Turing on.
@@ -236,7 +236,7 @@ Module KernelBuilder::compile(const std::string& symbol, GpuLanguage language) c
 
   return link_modules(symbol,
                       {on_host("_sizes", {{{sizes, address_of(Operand::out)}}}), on_host("_pack", pack_),
-                       lower_to_kernel_function(symbol + "_run", run_, arguments_, running)});
+                       lower_to_kernel_function(symbol + "_run", run_, arguments_, ranges_, running)});
 }
 
 }  // namespace tilesmith

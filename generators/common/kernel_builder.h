@@ -108,7 +108,7 @@ class KernelBuilder {
   Pattern pattern_;
   Isa isa_;
   std::vector<CallArgument> arguments_;
-  Halide::Internal::Scope<Halide::Internal::ConstantInterval> ranges_;  // Of the integers among them.
+  Ranges ranges_;  // Of the integers among them.
   std::vector<Expr> fields_;
   Expr threads_;
   Steps run_;

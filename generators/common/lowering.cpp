@@ -35,13 +35,15 @@ Expr describe_buffer(const CallArgument& argument) {
   return builder.build();
 }
 
-Stmt bind(const CallArgument& argument, const Stmt& body, bool is_generic) {
+Stmt bind(const CallArgument& argument, const Stmt& body, const Ranges& ranges, bool is_generic) {
   const Parameter& parameter = argument.parameter;
   if (parameter.is_buffer()) {
     const std::string name = parameter.name() + ".buffer";
-    return stmt_uses_var(body, name) ? LetStmt::make(name, describe_buffer(argument), body) : body;
+    return stmt_uses_var(body, name) ? LetStmt::make(name, widened(describe_buffer(argument), ranges), body) : body;
   }
-  return LetStmt::make(parameter.name(), dividing_naturally(argument.value, is_generic), body);
+  const Type as_used = widened(Variable::make(parameter.type(), parameter.name()), ranges).type();
+  const Expr value = cast(as_used, widened(argument.value, ranges));
+  return LetStmt::make(parameter.name(), dividing_naturally(value, is_generic), body);
 }
 
 // Halide's GPU runtime owns buffers, a context and a stream. Ours are the caller's, so only the launches
@@ -94,8 +96,7 @@ Expr key_field(int field) { return load_member(Int(32), "key", field * sizeof(in
 
 Expr opaque_zero() { return call_member(Int(32), offsetof(KernelCall, threads)) >> 30; }
 
-Module lower_to_kernel_function(const std::string& name, Steps steps, std::vector<CallArgument> arguments,
-                                const Target& target) {
+Module lower_to_kernel_function(const std::string& name, Steps steps, std::vector<CallArgument> arguments, const Ranges& known, const Target& target) {
   std::vector<Argument> declared;
   declared.reserve(arguments.size());
   for (const auto& [parameter, value] : arguments) {
@@ -114,26 +115,30 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
     outputs.push_back(func);
     arguments.push_back({func.output_buffer().parameter(), address});
   }
+  Ranges ranges;
+  ranges.set_containing_scope(&known);
+  ranges.push(run_time_zero, ConstantInterval::single_point(0));
+  const auto in_32_bits = [&](const Expr& value) { return cast<int32_t>(widened(value, ranges)); };
   Pipeline pipeline(outputs);
-  add_passes(pipeline, target, steps.views);
+  add_passes(pipeline, target, steps.views, ranges);
   Module module = pipeline.compile_to_module(declared, name, target, LinkageType::External);
 
   LoweredFunc& function = module.functions().back();
   if (target.has_gpu_feature()) function.body = KeepOnlyLaunches().mutate(function.body);
   if (steps.call.defined())
-    function.body = has_outputs ? CallBefore(outputs.back().name(), steps.call).mutate(function.body)
-                                : Evaluate::make(steps.call);
+    function.body = has_outputs ? CallBefore(outputs.back().name(), in_32_bits(steps.call)).mutate(function.body)
+                                : Evaluate::make(in_32_bits(steps.call));
   if (steps.threads.defined()) {
     const Stmt set =
-        Store::make("__user_context", steps.threads, static_cast<int>(offsetof(Scratch, threads) / sizeof(int)),
+        Store::make("__user_context", in_32_bits(steps.threads), static_cast<int>(offsetof(Scratch, threads) / sizeof(int)),
                     Parameter(), const_true(), ModulusRemainder());
     function.body = Block::make(set, function.body);
   }
   for (const CallArgument& argument : arguments | std::views::reverse) {
     function.body = argument.parameter.name() == steps.round_counter
-                        ? For::make(steps.round_counter, 0, argument.value, ForType::Serial, Partition::Never,
+                        ? For::make(steps.round_counter, 0, in_32_bits(argument.value), ForType::Serial, Partition::Never,
                                     DeviceAPI::None, function.body)
-                        : bind(argument, function.body, steps.is_generic);
+                        : bind(argument, function.body, ranges, steps.is_generic);
   }
   function.body = LetStmt::make(run_time_zero, opaque_zero(), function.body);
   function.body = LetStmt::make("key", call_member(Handle(), offsetof(KernelCall, key)), function.body);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Halide.h>
+#include "generators/common/widening.h"
 
 namespace tilesmith {
 
@@ -36,6 +37,6 @@ struct Steps {
 };
 
 Halide::Module lower_to_kernel_function(const std::string& name, Steps steps,
-                                        std::vector<CallArgument> arguments, const Halide::Target& target);
+                                        std::vector<CallArgument> arguments, const Ranges& known, const Halide::Target& target);
 
 }  // namespace tilesmith

@@ -82,12 +82,12 @@ class DivideNaturally : public IRMutator {
   using IRMutator::visit;
   template <typename Node>
   Expr lower(const Node* node, Expr (*natural)(Expr, Expr)) {
-    const bool is_by_size = node->type == Int(32) && !is_const(node->b);
+    const bool is_by_size = node->type.is_int() && node->type.is_scalar() && !is_const(node->b);
     if (!is_by_size) return IRMutator::visit(node);
     const Expr a = mutate(node->a);
     const Expr b = mutate(node->b);
     if (!skips_ones_) return natural(a, b);
-    return Call::make(Int(32), Call::if_then_else, {b > 1, natural(a, b), natural(a, 1)}, Call::PureIntrinsic);
+    return Call::make(node->type, Call::if_then_else, {b > 1, natural(a, b), natural(a, make_one(node->type))}, Call::PureIntrinsic);
   }
   Expr visit(const Div* node) override { return lower(node, div_round_to_zero); }
   Expr visit(const Mod* node) override { return lower(node, mod_round_to_zero); }
@@ -204,7 +204,7 @@ Expr dividing_naturally(const Expr& value, bool skips_ones) {
   return DivideNaturally(skips_ones).mutate(value);
 }
 
-void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::string>& views) {
+void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::string>& views, const Ranges& ranges) {
   lower_markers_in(pipeline);
   for (const Func& output : pipeline.outputs()) {
     const bool is_last = output.name() == pipeline.outputs().back().name();
@@ -212,12 +212,13 @@ void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::st
         new ReadOutput(output.output_buffer().parameter(), is_last ? views : std::set<std::string>()));
   }
   pipeline.add_custom_lowering_pass(new KeepInRegisters);
-  pipeline.add_custom_lowering_pass(new DivideNaturally);
   if (target.has_feature(Target::AVX512)) {
     pipeline.add_custom_lowering_pass(new HideConstantMasks);
   } else {
     pipeline.add_custom_lowering_pass(new PreferWholeVectors(target.has_feature(Target::AVX)));
   }
+  widen_integers_in(pipeline, ranges);
+  pipeline.add_custom_lowering_pass(new DivideNaturally);
 }
 
 }  // namespace tilesmith

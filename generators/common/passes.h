@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Halide.h>
+#include "generators/common/widening.h"
 
 namespace tilesmith {
 
@@ -13,6 +14,6 @@ inline constexpr const char* run_time_zero = "run_time_zero";
 Halide::Expr dividing_naturally(const Halide::Expr& value, bool skips_ones);
 
 // `views` names the inputs that are the memory of the last output.
-void add_passes(Halide::Pipeline& pipeline, const Halide::Target& target, const std::set<std::string>& views);
+void add_passes(Halide::Pipeline& pipeline, const Halide::Target& target, const std::set<std::string>& views, const Ranges& ranges);
 
 }  // namespace tilesmith

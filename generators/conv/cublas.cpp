@@ -57,13 +57,13 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm cublas{.name = "cublas",
                               .summary = "Gathers the image's patches, and calls cuBLAS.",
-                              .version = 2,
+                              .version = 3,
                               .knobs = cublas_knobs,
                               .estimate = estimate,
                               .generate = generate};
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
                                    .summary = "Gathers the image's patches, and calls cuBLAS with TF32.",
-                                   .version = 2,
+                                   .version = 3,
                                    .accuracy = Accuracy::tf32,
                                    .knobs = cublas_knobs,
                                    .estimate = estimate,

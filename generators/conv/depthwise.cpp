@@ -209,7 +209,7 @@ WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
 
 extern const Algorithm depthwise{.name = "depthwise",
                                  .summary = "Multiplies lane by lane, since each filter sees one channel.",
-                                 .version = 3,
+                                 .version = 4,
                                  .knobs = knobs,
                                  .estimate = estimate,
                                  .generate = generate,

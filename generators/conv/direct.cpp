@@ -147,7 +147,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 extern const Algorithm direct{
     .name = "direct",
     .summary = "Copies a window of the image, and multiplies its pixels with vectors of filters.",
-    .version = 4,
+    .version = 5,
     .knobs = knobs,
     .estimate = estimate,
     .generate = generate,

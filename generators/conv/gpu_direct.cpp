@@ -124,7 +124,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm gpu_direct{.name = "direct",
                                   .summary = "Stages a window of the image once for all the taps.",
-                                  .version = 2,
+                                  .version = 3,
                                   .knobs = knobs,
                                   .estimate = estimate,
                                   .generate = generate};

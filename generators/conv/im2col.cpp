@@ -230,7 +230,7 @@ void generate_fast(KernelBuilder& kernel, const Schedule& schedule) {
 extern const Algorithm im2col{
     .name = "im2col",
     .summary = "Multiplies the filters with the image's patches, a block at a time.",
-    .version = 4,
+    .version = 5,
     .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, key[layout] == nhwc); },
     .estimate = estimate,
     .generate = generate,
@@ -240,7 +240,7 @@ extern const Algorithm im2col{
 extern const Algorithm im2row{
     .name = "im2row",
     .summary = "Multiplies the image's patches with vectors of filters, and transposes the sums.",
-    .version = 3,
+    .version = 4,
     .knobs =
         [](const Key& key, const Machine& machine) {
           return key[layout] == nchw ? knobs(key, machine, true) : std::vector<Knob>();
@@ -253,7 +253,7 @@ extern const Algorithm im2row{
 extern const Algorithm im2col_fast{
     .name = "im2col_fast",
     .summary = "Multiplies the image's patches with the filters, by paired sums, Strassen or both.",
-    .version = 2,
+    .version = 3,
     .accuracy = Accuracy::fast,
     .knobs = fast_knobs,
     .estimate = fast_estimate,

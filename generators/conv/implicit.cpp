@@ -18,7 +18,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 extern const Algorithm implicit{
     .name = "implicit",
     .summary = "Gives each thread block a tile of the output, and gathers patches as it stages them.",
-    .version = 2,
+    .version = 3,
     .knobs = [](const Key& key, const Machine&) { return gpu::tiling_knobs(size_of(key)); },
     .estimate =
         [](const Key& key, const Machine&, const Schedule& schedule) {

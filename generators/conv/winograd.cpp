@@ -233,7 +233,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 extern const Algorithm winograd{
     .name = "winograd",
     .summary = "Transforms tiles of the image, so that each output takes fewer products.",
-    .version = 4,
+    .version = 5,
     .accuracy = Accuracy::standard,
     .knobs = winograd_knobs,
     .estimate = winograd_cycles,
@@ -245,7 +245,7 @@ extern const Algorithm winograd{
 extern const Algorithm winograd_paired{
     .name = "winograd_paired",
     .summary = "Transforms tiles of the image, and multiplies them with paired sums.",
-    .version = 2,
+    .version = 3,
     .accuracy = Accuracy::fast,
     .knobs = paired_winograd_knobs,
     .estimate = winograd_cycles,

@@ -182,7 +182,7 @@ WeightLayout weight_layout(const Key& key, const Schedule& /*schedule*/) { retur
 
 extern const Algorithm dot{.name = "dot",
                            .summary = "Takes dot products, whose vectors run along the sum.",
-                           .version = 2,
+                           .version = 3,
                            .knobs = knobs,
                            .estimate = estimate,
                            .generate = generate,

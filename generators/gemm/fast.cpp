@@ -35,7 +35,7 @@ WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
 extern const Algorithm paired{
     .name = "paired",
     .summary = "Multiplies blocks with paired sums, which trade a multiplication for two additions.",
-    .version = 2,
+    .version = 3,
     .accuracy = Accuracy::fast,
     .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {0}); },
     .estimate = estimate,
@@ -45,7 +45,7 @@ extern const Algorithm paired{
 extern const Algorithm strassen{
     .name = "strassen",
     .summary = "Takes Strassen's seven products of half the size in place of eight.",
-    .version = 2,
+    .version = 3,
     .accuracy = Accuracy::fast,
     .knobs = [](const Key& key, const Machine& machine) { return knobs(key, machine, {1, 2, 3}); },
     .estimate = estimate,

@@ -20,7 +20,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 extern const Algorithm packed{
     .name = "packed",
     .summary = "Multiplies blocks that fit the caches, packing an operand or reading it in place.",
-    .version = 4,
+    .version = 5,
     .knobs = knobs,
     .estimate = blocked_cycles,
     .generate = generate,

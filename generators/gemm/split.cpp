@@ -32,7 +32,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm split{.name = "split",
                              .summary = "Cuts a long sum into parts, which the threads share.",
-                             .version = 2,
+                             .version = 3,
                              .knobs = knobs,
                              .estimate = estimate,
                              .generate = generate,

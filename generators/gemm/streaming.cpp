@@ -61,7 +61,7 @@ void generate(KernelBuilder& kernel, const Schedule& own) {
 extern const Algorithm streaming{
     .name = "streaming",
     .summary = "Reads the large matrix once, a few long rows at a time, while the sums stay in cache.",
-    .version = 2,
+    .version = 3,
     .knobs = knobs,
     .estimate = estimate,
     .generate = generate,

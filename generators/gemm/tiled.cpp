@@ -7,7 +7,7 @@ namespace tilesmith::gemm {
 extern const Algorithm tiled{
     .name = "tiled",
     .summary = "Gives each thread block a tile of the result.",
-    .version = 2,
+    .version = 3,
     .knobs =
         [](const Key& key, const Machine&) {
           return key[type_field] == f32 ? gpu::tiling_knobs(size_of(key)) : std::vector<Knob>();

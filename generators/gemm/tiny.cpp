@@ -54,7 +54,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm tiny{.name = "tiny",
                             .summary = "Gives each thread block whole results.",
-                            .version = 2,
+                            .version = 3,
                             .knobs = knobs,
                             .estimate = estimate,
                             .generate = generate};

@@ -51,7 +51,7 @@ void generate(KernelBuilder& kernel, const Schedule& own) {
 
 extern const Algorithm unrolled{.name = "unrolled",
                                 .summary = "Multiplies the whole product as one block, with its sum unrolled.",
-                                .version = 2,
+                                .version = 3,
                                 .knobs = knobs,
                                 .estimate = estimate,
                                 .generate = generate,

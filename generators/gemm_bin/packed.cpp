@@ -42,7 +42,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm packed{.name = "packed",
                               .summary = "Turns the signs into floats as it packs them, and multiplies blocks.",
-                              .version = 2,
+                              .version = 3,
                               .knobs = knobs,
                               .estimate = estimate,
                               .generate = generate,

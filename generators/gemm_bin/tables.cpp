@@ -148,7 +148,7 @@ class TablesGenerator {
 extern const Algorithm tables{
     .name = "tables",
     .summary = "Tabulates the signed sums of a few rows of B, and adds the entries that A's bits name.",
-    .version = 2,
+    .version = 3,
     .knobs = knobs,
     .estimate = estimate,
     .generate = [](KernelBuilder& kernel,

@@ -313,7 +313,7 @@ extern const Algorithm blocked{
     .name = "blocked",
     .summary =
         "Multiplies the part of the inverse that is known, and solves with each diagonal block in registers.",
-    .version = 2,
+    .version = 3,
     .knobs = knobs,
     .estimate = estimate,
     .generate = [](KernelBuilder& kernel, const Schedule& schedule) {

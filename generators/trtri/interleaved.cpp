@@ -155,7 +155,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
 extern const Algorithm interleaved{.name = "interleaved",
                                    .summary = "Inverts a matrix in each lane of the vectors.",
-                                   .version = 2,
+                                   .version = 3,
                                    .knobs = knobs,
                                    .estimate = estimate,
                                    .generate = generate};

@@ -21,16 +21,12 @@ BuiltLibrary on_threads(int threads) {
 
 // The draws put operands against guard pages and off every alignment, and NaN in an output that must not be
 // read.
-void expect_right(const BuiltLibrary& library, const Problem& problem, Draw draw,
-                  const std::string& kind = "") try {
-  const PlannedCase planned(library, problem, problem, draw);
-  EXPECT_THAT(planned.plan.kernel, testing::StartsWith(kind)) << to_text(problem);
-  std::ignore = planned.checked_error();
+void expect_right(const BuiltLibrary& library, const Problem& problem, const std::vector<Draw>& draws) try {
+  library.verify(problem, problem, draws);
 } catch (const std::exception& error) {
   ADD_FAILURE() << to_text(problem) << ": " << error.what();
 }
 
-constexpr std::array draws{Draw::signed_values, Draw::non_negative, Draw::integers};
 
 // A problem and the kind of kernel that serves it. Each generic one differs from a tuned one in a single key.
 using Served = std::pair<std::string, std::string>;
@@ -65,7 +61,8 @@ class Contract : public testing::TestWithParam<Served> {
 };
 
 TEST_P(Contract, IsRightAtGuardPagesAndOffAlignment) {
-  for (const Draw draw : draws) expect_right(on_threads(2), problem, draw, GetParam().second);
+  EXPECT_THAT(ts_plan_kernel(plan.get()), testing::StartsWith(GetParam().second));
+  expect_right(on_threads(2), problem, draws_for(problem.key));
 }
 
 TEST_P(Contract, EightThreadsShareOnePlanAndOwnPools) {
@@ -140,9 +137,9 @@ TEST(Contracts, WinogradIsRightOnFewTilesAndChannelsThatFillNoVector) {
   for (int side = 1; side <= 18; ++side) {
     const Problem problem =
         parse_problem(fmt::format("conv c=33 h={} w={} filters=35 size=3 pad=1", side, side + 1));
-    const PlannedCase planned(library, problem, problem, Draw::signed_values);
-    EXPECT_LT(planned.checked_error(), 5e-5);
-    by_winograd += planned.plan.kernel.find("winograd") == std::string::npos ? 0 : 1;
+    EXPECT_LT(library.verify(problem, problem), 5e-5);
+    const auto [operands, placed] = TimedCase(problem);
+    by_winograd += library.plan(problem, problem, operands, placed).kernel.find("winograd") == std::string::npos ? 0 : 1;
   }
   EXPECT_GT(by_winograd, 5);
 }
@@ -162,8 +159,8 @@ TEST(Contracts, RandomCallsAreRightOnEveryInstructionSet) {
     library.set_threads(static_cast<int>(1 + random() % 3));
     Problem problem = random_problem(*operations()[random() % operations().size()], random);
     if (problem.key[0] != conv::id || random() % 2 == 0) problem.accuracy = Accuracy::strict;
-    const bool is_non_finite = problem.accuracy == Accuracy::strict && random() % 4 == 0;
-    expect_right(library, problem, is_non_finite ? Draw::non_finite : draws[random() % draws.size()]);
+    const std::vector<Draw> draws = draws_for(problem.key);
+    expect_right(library, problem, {draws[random() % draws.size()]});
   }
 }
 

@@ -34,6 +34,7 @@ class KitRun {
 
   std::string time(KitProblem entry) {
     Contest contest(worker_, entry.problem, {target_.threads, default_memory_limit(), cache_}, entry.generic);
+    contest.verify_generic();
     contest.time_generic();
     std::vector<Entrant>& candidates = entry.candidates;
     for (Entrant& entrant : candidates) {

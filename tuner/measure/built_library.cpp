@@ -2,6 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/verify/verifier.h"
 
 #define API(name) function<decltype(name)>(#name)
 
@@ -28,27 +29,28 @@ BuiltLibrary::Plan BuiltLibrary::plan(const Problem& problem, const TestCase& op
           API(ts_plan_kernel)(created)};
 }
 
-PlannedCase::PlannedCase(const BuiltLibrary& library, const Problem& whole, const Problem& one, Draw draw)
-    : problem(whole),
-      key(one.key),
-      operands(make_test_case(one, draw)),
-      placed(key, operands,
-             draw == Draw::signed_values ? GuardedBuffer::clear_of_guards(operands_of(key).out)
-                                         : Drawer(key, draw).buffer(operands_of(key).out)),
-      plan(plan_in(library)) {
-  placed.out.reset(operands.initial_out.bytes());
+BuiltLibrary::Plan BuiltLibrary::plan(const Problem& whole, const Problem& one, const TestCase& operands,
+                                      const PlacedCase& placed) const {
+  return plan(operands.with_scalars(whole), operands,
+              {placed.x.data(), placed.y.data(), placed.out.data(), placed.residual.data(), one.key[whole.range.field]});
 }
 
-BuiltLibrary::Plan PlannedCase::plan_in(const BuiltLibrary& library) const {
-  return library.plan(
-      operands.with_scalars(problem), operands,
-      {placed.x.data(), placed.y.data(), placed.out.data(), placed.residual.data(), key[problem.range.field]});
-}
-
-double PlannedCase::checked_error() const {
-  placed.out.reset(operands.initial_out.bytes());
-  plan.run();
-  return operands.make_check()(placed.out.fetch(), problem.accuracy == Accuracy::strict);
+double BuiltLibrary::verify(const Problem& whole, const Problem& one, const std::vector<Draw>& draws) const {
+  const auto run = [&](const TestCase& operands, const PlacedCase& placed) {
+    try {
+      plan(whole, one, operands, placed).run();
+      return no_zero;
+    } catch (const Error& error) {
+      if (error.status() != TS_SINGULAR) throw;
+      int64_t matrix = 0;
+      int64_t index = 0;
+      check(API(ts_context_singular)(context(), &matrix, &index));
+      return diagonal_place(matrix, index);
+    }
+  };
+  double error = 0;
+  for (const Draw draw : draws) error = std::max(error, Verifier(one, {draw}).verify(run, false));
+  return error;
 }
 
 }  // namespace tilesmith

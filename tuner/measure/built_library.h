@@ -33,28 +33,21 @@ class BuiltLibrary {
   };
   // With the weights and the bias of `operands`.
   [[nodiscard]] Plan plan(const Problem& problem, const TestCase& operands, const ts_args& args) const;
+  // The same for `whole` on the operands of `one`, which is that problem itself or a size of its range.
+  [[nodiscard]] Plan plan(const Problem& whole, const Problem& one, const TestCase& operands,
+                          const PlacedCase& placed) const;
+
+  // Checks that plan on each draw, or on all. Returns its largest error, or throws WrongResult.
+  // NOLINTBEGIN(modernize-use-nodiscard)
+  double verify(const Problem& whole, const Problem& one, const std::vector<Draw>& draws) const;
+  double verify(const Problem& whole, const Problem& one) const { return verify(whole, one, draws_for(one.key)); }
+  // NOLINTEND(modernize-use-nodiscard)
 
  private:
   [[noreturn]] void fail(ts_status status) const;
 
   std::string file_;
   std::shared_ptr<ts_context> context_;
-};
-
-// A plan for `problem`, with operands for `one`, which is the problem itself or a size of its range.
-struct PlannedCase {
-  PlannedCase(const BuiltLibrary& library, const Problem& whole, const Problem& one, Draw draw);
-
-  // On the same operands.
-  [[nodiscard]] BuiltLibrary::Plan plan_in(const BuiltLibrary& library) const;
-  // Runs the plan. Throws WrongResult.
-  [[nodiscard]] double checked_error() const;
-
-  Problem problem;
-  Key key;
-  TestCase operands;
-  PlacedCase placed;
-  BuiltLibrary::Plan plan;
 };
 
 }  // namespace tilesmith

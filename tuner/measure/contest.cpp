@@ -16,6 +16,15 @@ constexpr double clear_win = 0.99;  // A finalist must beat the generic kernel b
 constexpr int fewest_final_rounds = 3;
 constexpr int most_final_rounds = 101;
 
+// Every library would dispatch to it, so tuning must not go on as if all were well.
+void require_passed(const Entrant& generic) {
+  const Trial& trial = generic.result.trial;
+  if (trial.status == "ok") return;
+  const bool is_faulty = trial.status == "wrong" || trial.status == "crashed";
+  throw KernelFailure(trial.status, fmt::format("the generic kernel '{}' failed verification: {}{}", to_text(trial.schedule), trial.message,
+                                  is_faulty ? ". This is a fault in Tilesmith; please report it" : ""));
+}
+
 }  // namespace
 
 void attempt(MeasuredTrial& result, const std::function<void()>& step) try {
@@ -35,7 +44,7 @@ std::string Final::verdict() const {
   for (const auto& [trial, measurement] : results) {
     if (!measurement)
       text +=
-          fmt::format("\n  {} '{}' failed ({}): {}", trial.is_generic ? "The generic kernel" : "The finalist",
+          fmt::format("\n  The finalist '{}' failed ({}): {}",
                       to_text(trial.schedule), trial.status, trial.message);
   }
   return text;
@@ -93,6 +102,11 @@ void Contest::verify(Entrant& entrant) {
   });
 }
 
+void Contest::verify_generic() {
+  verify(generic_);
+  require_passed(generic_);
+}
+
 // A race between threads may show only now and then.
 void Contest::confirm(Entrant& winner) {
   attempt(winner.result, [&] {
@@ -142,13 +156,14 @@ double Contest::final_seconds(size_t entrants) const {
 
 Final Contest::hold_final(std::vector<Entrant> entrants, double seconds, bool generic_may_win) {
   const Deadline deadline = deadline_in(seconds);
+  verify_generic();
   entrants.insert(entrants.begin(), generic_);
   std::vector<Entrant*> racing;
   std::vector<Loadable> loadables;
   for (Entrant& entrant : entrants) {
     entrant.result.measurement.reset();
     verify(entrant);
-    if (entrant.result.trial.status != "ok" && !racing.empty()) continue;
+    if (entrant.result.trial.status != "ok") continue;
     racing.push_back(&entrant);
     loadables.push_back(entrant.loadable);
   }
@@ -163,15 +178,14 @@ Final Contest::hold_final(std::vector<Entrant> entrants, double seconds, bool ge
     if (entrant != entrants.data()) return entrant->result.measurement->ratio;
     return generic_may_win ? clear_win : std::numeric_limits<double>::infinity();
   });
-  for (Entrant* leader : racing) {
+  const auto winner = std::ranges::find_if(racing, [&](Entrant* leader) {
     confirm(*leader);
-    if (leader->result.trial.status != "ok") continue;
-    Final final{.winner = static_cast<size_t>(leader - entrants.data())};
-    for (const Entrant& entrant : entrants) final.results.push_back(entrant.result);
-    return final;
-  }
-  const Trial& generic = entrants[0].result.trial;
-  throw KernelFailure(generic.status, "no kernel passed; the generic one: " + generic.message);
+    require_passed(entrants[0]);
+    return leader->result.trial.status == "ok";
+  });
+  Final final{.winner = static_cast<size_t>(*winner - entrants.data())};
+  for (const Entrant& entrant : entrants) final.results.push_back(entrant.result);
+  return final;
 }
 
 }  // namespace tilesmith

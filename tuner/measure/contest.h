@@ -41,8 +41,8 @@ class Contest {
   double time_generic();
   // For a CPU.
   Limits time_limits(Isa isa);
-  // Computes the references too, so it suits a time when the machine need not be quiet.
-  void verify_generic() { verify(generic_); }
+  // Computes the references too, so it suits a time when the machine need not be quiet. Throws KernelFailure.
+  void verify_generic();
   // Gives its score, unless it fails: its time over the generic kernel's, as its race with the leader implies.
   // Other load on a machine slows similar kernels alike, so scores compare better than the recorded ratios do.
   std::optional<double> measure(Entrant& entrant);
@@ -53,7 +53,7 @@ class Contest {
   // The least time that a final of this many entrants takes.
   [[nodiscard]] double final_seconds(size_t entrants) const;
   // Races for about `seconds`. Unless `generic_may_win`, it wins only where no entrant passes. Throws
-  // KernelFailure if nothing passes.
+  // KernelFailure if the generic kernel fails.
   Final hold_final(std::vector<Entrant> entrants, double seconds, bool generic_may_win = true);
 
  private:

@@ -28,7 +28,7 @@ const Testbed::Contestant& Testbed::enter(const Loadable& loadable) {
   const Kernel kernel = load_kernel(loadable);
   const KernelSizes sizes = sizes_of(kernel, problem_.key, threads_);
   Contestant contestant{kernel, sizes, Memory(sizes.packed_bytes)};
-  pack_weights(kernel, problem_.key, timed_->weights.data(), contestant.packed.data());
+  pack_weights(kernel, problem_.key, timed_->operands.weights.data(), contestant.packed.data());
   if (is_on_gpu(problem_.key)) {
     contestant.packed_on_gpu = cuda::allocate(sizes.packed_bytes);
     cuda::upload(contestant.packed_on_gpu.get(), contestant.packed.data(), sizes.packed_bytes);
@@ -39,18 +39,14 @@ const Testbed::Contestant& Testbed::enter(const Loadable& loadable) {
 }
 
 std::vector<std::function<void()>> Testbed::calls_of(const std::vector<Loadable>& kernels) {
-  if (!timed_) timed_ = make_test_case(problem_, Draw::signed_values);
-  if (!placed_) {
-    placed_.emplace(problem_.key, *timed_, GuardedBuffer::clear_of_guards(operands_of(problem_.key).out));
-    placed_->out.reset(timed_->initial_out.bytes());
-  }
+  if (!timed_) timed_.emplace(problem_);
   std::erase_if(contestants_,
                 [&](const auto& old) { return std::ranges::count(kernels, old.first, &Loadable::path) == 0; });
 
   std::vector<std::function<void()>> calls;
   for (const Loadable& loadable : kernels) {
     const Contestant& contestant = enter(loadable);
-    KernelCall call = placed_->call(problem_.key, threads_);
+    KernelCall call = timed_->placed.call(problem_.key, threads_);
     if (is_on_gpu(problem_.key)) {
       call.weights = contestant.packed_on_gpu.get();
       calls.emplace_back(

@@ -42,8 +42,7 @@ class Testbed {
   int threads_;
   Cache cache_;
   std::optional<Verifier> verifier_;
-  std::optional<TestCase> timed_;
-  std::optional<PlacedCase> placed_;
+  std::optional<TimedCase> timed_;
   std::map<std::string, Contestant> contestants_;  // Those of the last race, since the generic kernel returns.
   Memory workspace_;
   cuda::Gpu gpu_;

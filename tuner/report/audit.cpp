@@ -26,6 +26,7 @@ constexpr std::array untuned_samples{"gemm m=37 n=53 k=71",
                                      "gemm m=19 n=33 k=21 trans=cn type=c32 batch=3",
                                      "conv c=19 h=14 w=15 filters=33 size=3 pad=1 act=relu",
                                      "conv c=24 h=9 w=9 filters=24 size=3 stride=2 groups=24 layout=nhwc",
+                                     "gemm_bin m=35 n=41 k=67",
                                      "trtri n=45 batch=5"};
 
 struct Finding {
@@ -46,10 +47,7 @@ double largest_error(const BuiltLibrary& library, const Problem& problem) {
   double error = 0;
   std::vector<Problem> sizes = timed_sizes(problem);
   if (has_range(problem)) sizes.push_back(at_size(problem, problem.range.least));
-  for (const Problem& one : sizes) {
-    for (const Draw draw : {Draw::signed_values, Draw::non_negative, Draw::integers})
-      error = std::max(error, PlannedCase(library, problem, one, draw).checked_error());
-  }
+  for (const Problem& one : sizes) error = std::max(error, library.verify(problem, one));
   return error;
 }
 
@@ -59,11 +57,12 @@ Gain gain_over(const BuiltLibrary& generic, const BuiltLibrary& library, const P
   const RaceRules rules{stopwatch_for(problem.key)};
   Gain gain;
   for (const Problem& one : sizes) {
-    const PlannedCase own(library, problem, one, Draw::signed_values);
-    const std::function<void()> rival = own.plan_in(generic).run;
-    const double round = 2 * race_seconds(rules.stopwatch(own.plan.run));
+    const auto [operands, placed] = TimedCase(one);
+    const std::function<void()> own = library.plan(problem, one, operands, placed).run;
+    const std::function<void()> rival = generic.plan(problem, one, operands, placed).run;
+    const double round = 2 * race_seconds(rules.stopwatch(own));
     const std::vector<Samples> samples =
-        race({rival, own.plan.run}, std::clamp(static_cast<int>(seconds / round), 3, 301), rules);
+        race({rival, own}, std::clamp(static_cast<int>(seconds / round), 3, 301), rules);
     const double ratio = median_ratio(samples[0], samples[1]);
     const double kernels_share = std::max(0.25, 1 - api_seconds / median(samples[1]));
     const double weight = 1 / static_cast<double>(sizes.size());

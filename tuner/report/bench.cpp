@@ -23,11 +23,11 @@ struct Timing {
 };
 
 Timing time_problem(const BuiltLibrary& library, const Problem& problem, const Problem& one) {
-  const PlannedCase planned(library, problem, one, Draw::signed_values);
-  const auto& [run, kernel] = planned.plan;
+  const auto [operands, placed] = TimedCase(one);
+  const auto [run, kernel] = library.plan(problem, one, operands, placed);
   double error = 0;
   try {
-    error = planned.checked_error();
+    error = library.verify(problem, one);
   } catch (const WrongResult& wrong) {
     throw WrongResult(fmt::format("'{}' is wrong by '{}': {}", to_text(one), kernel, wrong.what()));
   }

@@ -136,7 +136,7 @@ TestCase typed_test_case(const Problem& problem, Drawer& drawer) {
           },
       .ending = PlainEnding(problem),
       .residual = residual.buffer,
-      .promised_error = problem.accuracy < Accuracy::fast ? 0 : promised_error(problem),
+      .promised_error = promised_error(problem),
       .may_give_nan_for_infinity = is_complex(key) && is_on_gpu(key)};
   TestCase test{.x = a.buffer,
                 .y = b.buffer,

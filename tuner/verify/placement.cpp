@@ -80,4 +80,10 @@ KernelCall PlacedCase::call(const Key& key, int threads) const {
           .is_listed = is_listed ? 1 : 0};
 }
 
+TimedCase::TimedCase(const Problem& problem)
+    : operands(make_test_case(problem, Draw::signed_values)),
+      placed(problem.key, operands, GuardedBuffer::clear_of_guards(operands_of(problem.key).out)) {
+  placed.out.reset(operands.initial_out.bytes());
+}
+
 }  // namespace tilesmith

@@ -37,4 +37,12 @@ struct PlacedCase {
   ActValues act_values;
 };
 
+// The operands on which a problem is timed.
+struct TimedCase {
+  explicit TimedCase(const Problem& problem);
+
+  TestCase operands;
+  PlacedCase placed;
+};
+
 }  // namespace tilesmith

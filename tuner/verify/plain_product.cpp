@@ -19,7 +19,7 @@ template <typename Real, typename Wide>
 class ProductCheck {
  public:
   ProductCheck(PlainProduct product, Draw draw)
-      : product_(std::move(product)), is_exact_(is_exact(draw)), terms_(product_.depth * product_.groups) {
+      : product_(std::move(product)), is_exact_(is_exact(draw)), is_signed_(draw == Draw::signed_values), terms_(product_.depth * product_.groups) {
     choose_rows();
     sum_pieces();
     measure_scales();
@@ -61,6 +61,18 @@ class ProductCheck {
     return std::isnan(expected) || (std::isinf(expected) && product_.may_give_nan_for_infinity);
   }
   [[nodiscard]] bool must_be_exact(bool is_ordinary) const { return is_exact_ && is_ordinary; }
+
+  // Over a sum's typical size, if its roundings add like noise.
+  [[nodiscard]] double likely_rounding() const { return 16 * unit * std::sqrt(static_cast<double>(product_.depth)); }
+
+  // BLAS's bound is for the worst signs, and lets a long sum of random ones be anything, even zero.
+  [[nodiscard]] double ordinary_bound(size_t sum, int64_t column, double added) const {
+    const auto depth = static_cast<double>(product_.depth);
+    const double worst = (depth + 4) * unit * (magnitudes_[sum] + added);
+    const double typical = std::max({scales_[column], std::abs(static_cast<double>(sums_[sum])),
+                                     magnitudes_[sum] / std::sqrt(depth)});
+    return is_signed_ ? std::min(worst, likely_rounding() * (typical + added)) : worst;
+  }
 
   void add_piece(int64_t row, int64_t first, int64_t end) {
     const size_t start = pieces_.empty() ? 0 : pieces_.back().start + pieces_.back().end - pieces_.back().first;
@@ -110,7 +122,7 @@ class ProductCheck {
     sums_.resize(pieces_.back().start + pieces_.back().end - pieces_.back().first);
     magnitudes_.resize(sums_.size());
     // Columns whose right operand stays in cache for all the rows. A row of several groups is long to gather.
-    const int64_t band = product_.groups == 1 ? 256 : product_.columns;
+    const int64_t band = product_.groups == 1 ? std::min<int64_t>(256, product_.columns) : product_.columns;
     std::vector<Real> right(product_.depth * band);
     for (int64_t first = 0; first < product_.columns; first += band) {
       const int64_t width = std::min(band, product_.columns - first);
@@ -205,7 +217,6 @@ class ProductCheck {
   [[nodiscard]] double check_piece(std::span<const Real> out, const Piece& piece, bool is_ordinary) const {
     const int64_t row = piece.row;
     const int64_t offset = product_.row_offset(row);
-    const double rounding = static_cast<double>(product_.depth + 4) * unit;
     const double steepness = product_.ending.steepness();
     double error = 0;
     for (int64_t c = piece.first; c < piece.end; ++c) {
@@ -218,7 +229,7 @@ class ProductCheck {
       const double difference = (std::abs(actual - expected) - slack) / steepness;
       if (difference <= 0) continue;
       const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);
-      const double bound = rounding * (magnitudes_[i] + added + std::abs(residual));
+      const double bound = ordinary_bound(i, c, added + std::abs(residual));
       if (must_be_exact(is_ordinary) || !std::isfinite(difference) || (is_ordinary && difference > bound)) {
         throw WrongResult(fmt::format("row {}, column {} is {}, not {}", row, c, actual, expected));
       }
@@ -233,7 +244,7 @@ class ProductCheck {
     if (!std::isfinite(actual) && !std::isfinite(projections_[row])) return;
     // Random signs make the elements' errors add like noise.
     const double each =
-        std::max(product_.promised_error, std::sqrt(static_cast<double>(product_.depth)) * 16 * unit);
+        std::max(product_.promised_error, likely_rounding());
     const double tolerance = must_be_exact(is_ordinary) ? 0 : 2 * each * std::sqrt(projected_variance_);
     if (std::isnan(actual) || std::abs(actual - projections_[row]) > tolerance ||
         std::isnan(projections_[row])) {
@@ -244,6 +255,7 @@ class ProductCheck {
 
   PlainProduct product_;
   bool is_exact_;
+  bool is_signed_;
   std::vector<double> terms_;
   std::vector<Piece> pieces_;
   std::vector<Wide> sums_;        // Piece by piece.

@@ -8,14 +8,22 @@ namespace {
 
 struct Tester {
   TestCase (*make)(const Problem&, Drawer&);
+  std::optional<Accuracy> relaxed_from;  // The strictest level that admits other than ordinary sums.
   bool may_be_undefined = false;
 };
 
 // In the order of operations().
 constexpr std::array<Tester, 4> testers{
-    {{gemm_test_case}, {conv_test_case}, {gemm_bin_test_case}, {trtri_test_case, true}}};
+    {{gemm_test_case, Accuracy::fast}, {conv_test_case, Accuracy::standard}, {gemm_bin_test_case}, {trtri_test_case, std::nullopt, true}}};
 
 }  // namespace
+
+double promised_error(const Problem& problem) {
+  const std::optional<Accuracy> relaxed_from = testers.at(problem.key[0]).relaxed_from;
+  if (!relaxed_from || problem.accuracy < *relaxed_from) return 0;
+  if (problem.accuracy == Accuracy::fast) return is_double(problem.key) ? 1e-12 : 5e-4;
+  return problem.accuracy == Accuracy::standard ? 5e-5 : 1e-2;
+}
 
 std::vector<Draw> draws_for(const Key& key) {
   std::vector draws{Draw::signed_values, Draw::non_negative, Draw::integers, Draw::non_finite};
@@ -47,6 +55,11 @@ TestCase make_test_case(Problem problem, Draw draw) {
   Drawer drawer(problem.key, draw);
   TestCase test = testers.at(problem.key[0]).make(problem, drawer);
   test.act_values = problem.act_values;
+  test.make_check = [make = test.make_check, must_be_ordinary = promised_error(problem) == 0]() -> Check {
+    return [=, check = make()](std::span<const std::byte> out, bool is_ordinary) {
+      return check(out, is_ordinary || must_be_ordinary);
+    };
+  };
   if (problem.key[residual_field] != no_residual && drawer.is_in_place()) {
     test.is_in_place = true;
     std::ranges::copy(test.residual.bytes(), test.initial_out.bytes().data());

@@ -26,13 +26,11 @@ enum class Draw : uint8_t {
 std::vector<Draw> draws_for(const Key& key);
 constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
 
-// The largest error that a kernel of this level may have, where it does not compute ordinary sums.
-constexpr double promised_error(const Problem& problem) {
-  return std::array{0.0, 5e-5, is_double(problem.key) ? 1e-12 : 5e-4,
-                    1e-2}[static_cast<size_t>(problem.accuracy)];
-}
+// The largest error that the problem allows a kernel without ordinary sums. Zero: it allows no such kernel.
+double promised_error(const Problem& problem);
 
-// Takes a result, and whether ordinary sums made it. Returns its error, or throws WrongResult.
+// The one rule by which a result is accepted. It returns the error, or throws WrongResult. The result must be
+// as right as ordinary sums if its kernel claims to compute them, or if the problem allows no others.
 using Check = std::function<double(std::span<const std::byte> out, bool is_ordinary)>;
 
 struct TestCase {

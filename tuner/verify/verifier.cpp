@@ -16,18 +16,26 @@ Verifier::Verifier(const Problem& problem, const std::vector<Draw>& draws) : pro
   }
 }
 
+double Verifier::verify(const Subject& subject, bool is_ordinary) const {
+  double error = 0;
+  for (const auto& [draw, test, check, placed] : cases_) {
+    if (draw == Draw::non_finite && !is_ordinary && promised_error(problem_) > 0) continue;
+    placed.out.reset(test.initial_out.bytes());
+    if (subject(test, placed) != test.first_zero) throw WrongResult("it misreported the zeros on a diagonal");
+    error = std::max(error, check(placed.out.fetch(), is_ordinary));
+  }
+  return error;
+}
+
 double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
   const Key& key = problem_.key;
   const KernelSizes sizes = sizes_of(kernel, key, threads);
   const Placed packed(key, GuardedBuffer::before_guard(sizes.packed_bytes));
   const GuardedBuffer workspace =
       GuardedBuffer::before_guard(is_on_gpu(key) ? 0 : workspace_bytes(sizes, threads));
-  double error = 0;
-  for (const auto& [draw, test, check, placed] : cases_) {
-    if (draw == Draw::non_finite && !is_ordinary) continue;
+  const auto run = [&](const TestCase& test, const PlacedCase& placed) {
     pack_weights(kernel, key, test.weights.data(), packed.host().data());
     packed.send();
-    placed.out.reset(test.initial_out.bytes());
     KernelCall call = placed.call(key, threads);
     call.weights = packed.data();
     if (is_on_gpu(key)) {
@@ -35,10 +43,9 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
     } else {
       run_kernel(kernel, call, sizes, workspace.bytes().data());
     }
-    if (call.first_zero != test.first_zero) throw WrongResult("it misreported the zeros on a diagonal");
-    error = std::max(error, check(placed.out.fetch(), is_ordinary));
-  }
-  return error;
+    return call.first_zero;
+  };
+  return verify(run, is_ordinary);
 }
 
 }  // namespace tilesmith

@@ -11,7 +11,11 @@ class Verifier {
   explicit Verifier(const Problem& problem) : Verifier(problem, draws_for(problem.key)) {}
   Verifier(const Problem& problem, const std::vector<Draw>& draws);
 
-  // Returns the kernel's largest error, or throws WrongResult.
+  // Computes one case's result, and gives the first zero on a diagonal as a KernelCall does.
+  using Subject = std::function<int64_t(const TestCase&, const PlacedCase&)>;
+
+  // These return the largest error, or throw WrongResult. `is_ordinary` is the subject's claim, as for a Check.
+  [[nodiscard]] double verify(const Subject& subject, bool is_ordinary) const;
   double verify(const Kernel& kernel, bool is_ordinary, int threads);
 
  private:
