@@ -14,7 +14,7 @@ if(onednn)
   target_compile_definitions(tilesmith-race PRIVATE TILESMITH_PEERS="${peers}"
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
   target_compile_options(tilesmith-race PRIVATE -idirafter "${peers}/include")
-  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 pybind11::headers Python3::Python "${onednn}"
+  target_link_libraries(tilesmith-race PRIVATE tilesmith_bench tilesmith_tuner CLI11::CLI11 OpenMP::OpenMP_CXX pybind11::headers Python3::Python "${onednn}"
     "-Wl,${peers}/lib/libxsmm.so")
   # It finds its own, newer C++ runtime beside it.
   target_link_options(tilesmith-race PRIVATE -Wl,--allow-shlib-undefined)

@@ -7,6 +7,7 @@
 
 #include "bench/race.h"
 #include "runtime/cpu.h"
+#include "runtime/team.h"
 #include "tuner/measure/limits.h"
 #include "tuner/measure/sizes.h"
 #include "tuner/workload/workload.h"
@@ -78,8 +79,9 @@ int main(int argc, char** argv) try {
   if (is_network && (!race.also.empty() || std::ranges::count(names, "peak") > 0))
     throw std::runtime_error("--network takes one library and one interface, and has no peak");
   if (std::erase(names, "peak") > 0)
-    race.at_peak = [](const Job& job) {
-      return at_peak(flops_of(job.problem.key), real_bytes(job.problem.key), host_isa(), job.threads);
+    race.at_peak = [team = std::make_shared<Team>()](const Job& job) {
+      return at_peak(flops_of(job.problem.key), real_bytes(job.problem.key), host_isa(), job.threads,
+                     team->pool());
     };
   for (const std::string& name : names) {
     if (!known.contains(name) && !std::filesystem::exists(name + file))

@@ -18,6 +18,6 @@ add_library(Tilesmith::tilesmith_static STATIC IMPORTED)
 set_target_properties(Tilesmith::tilesmith_static PROPERTIES
   IMPORTED_LOCATION "${_tilesmith_root}/lib/libtilesmith.a"
   INTERFACE_INCLUDE_DIRECTORIES "${_tilesmith_root}/include"
-  INTERFACE_LINK_LIBRARIES "gomp;stdc++;m;pthread")
+  INTERFACE_LINK_LIBRARIES "stdc++;m;pthread")
 
 unset(_tilesmith_root)

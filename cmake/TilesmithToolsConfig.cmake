@@ -36,7 +36,7 @@ function(tilesmith_add_library name)
   if(given_SHARED)
     set(libraries "${folder}/lib/libtilesmith.so")
   else()
-    set(libraries "${folder}/lib/libtilesmith.a" gomp stdc++ m pthread)
+    set(libraries "${folder}/lib/libtilesmith.a" stdc++ m pthread)
   endif()
   list(GET libraries 0 library)
 

@@ -10,7 +10,7 @@ foreach(folder bin share)
   install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/tilesmith/aarch64/${folder}" DESTINATION lib/tilesmith/aarch64 USE_SOURCE_PERMISSIONS OPTIONAL)
 endforeach()
 
-set(provided "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc..|gomp)[.])")
+set(provided "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc..)[.])")
 set(search_path "$ORIGIN/../lib/tilesmith")
 if(SKBUILD)
   string(APPEND provided "|^libHalide")
@@ -24,6 +24,7 @@ endforeach()
 
 # By their sonames alone, since a wheel would turn each link into another copy.
 install(CODE "set(provided [[${provided}]])")
+install(SCRIPT cmake/licences.cmake)
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES EXECUTABLES "$<TARGET_FILE:tilesmith>" "$<TARGET_FILE:tilesmith-compile>"
     PRE_EXCLUDE_REGEXES "${provided}" RESOLVED_DEPENDENCIES_VAR libraries)
@@ -31,5 +32,22 @@ install(CODE [[
     get_filename_component(soname "${library}" NAME)
     file(REAL_PATH "${library}" file)
     file(INSTALL DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/tilesmith" TYPE FILE RENAME "${soname}" FILES "${file}")
+    if(NOT soname MATCHES Halide)
+      install_licence_of("${file}")
+    endif()
+  endforeach()
+  foreach(compiled_in CLI11Config.cmake fmt-config.cmake nlohmann_jsonConfig.cmake)
+    install_licence_of(${compiled_in})
   endforeach()
 ]])
+
+# These come from PyPI, each with its licence. A wheel has no copy of Halide.
+cmake_path(GET halide PARENT_PATH site_packages)
+set(wheels pybind11)
+if(NOT SKBUILD)
+  list(APPEND wheels halide)
+endif()
+foreach(wheel ${wheels})
+  file(GLOB_RECURSE licences "${site_packages}/${wheel}-*.dist-info/LICENSE*")
+  install(FILES ${licences} DESTINATION share/tilesmith/licences/${wheel})
+endforeach()

@@ -42,7 +42,9 @@ struct Machine {
   bool has_cold_weights = false;  // Each call finds them in no cache.
   bool has_add_pipes = false;     // Additions run beside multiply-adds.
   bool halves_vectors = false;    // The widest vectors take two turns each.
-  int real_bytes = 4;             // Of the problem.
+  // These two are the problem's.
+  int real_bytes = 4;
+  Accuracy accuracy = Accuracy::standard;
 
   [[nodiscard]] int lanes() const {
     return (isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16) / real_bytes;

@@ -37,6 +37,8 @@ const std::map<std::string, std::string_view> phrases{
     {"prefetch=next", "The next matrix of the batch is prefetched."},
     {"prefetch=weights", "The weights are prefetched."},
     {"prefetch", "The {0} operand is prefetched."},
+    {"guard=on", "A tile whose pixels are too uneven for the transform takes ordinary sums."},
+    {"guard=off", "Every tile is transformed."},
     {"fetch=none", "No pixels are prefetched."},
     {"fetch=near", "Outputs are prefetched just before they are written."},
     {"fetch=out", "Outputs are prefetched during the products."},

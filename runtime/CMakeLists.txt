@@ -3,7 +3,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS *.cpp cuda/*.cpp log/*.cpp problem/*.cp
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
 add_library(tilesmith_core STATIC ${core_sources})
 add_library(tilesmith_api STATIC ${api_sources})
-target_link_libraries(tilesmith_core PUBLIC OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_libraries(tilesmith_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(tilesmith_core tilesmith_api PROPERTIES ${AS_ONE_FILE})
 target_link_libraries(tilesmith_api PUBLIC tilesmith_core)
 foreach(dropin blas darknet)

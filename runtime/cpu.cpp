@@ -1,32 +1,34 @@
 #include "runtime/cpu.h"
 
-#include <omp.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
+#include <cstdlib>
 
+#include "runtime/cgroup.h"
 #include "runtime/error.h"
+#include "runtime/host_openmp.h"
 #include "runtime/problem/line.h"
 
 namespace tilesmith {
 namespace {
 
-// The tightest cgroup v2 quota on this process or a parent group, in whole CPUs.
-int cpu_quota() {
-  std::ifstream memberships("/proc/self/cgroup");
-  std::string line;
-  while (std::getline(memberships, line) && !line.starts_with("0::/")) {
-  }
-  int64_t cpus = max_threads;
-  for (std::filesystem::path group = line.empty() ? "" : line.substr(4);; group = group.parent_path()) {
-    int64_t quota = 0;
-    int64_t period = 0;
-    if (std::ifstream("/sys/fs/cgroup" / group / "cpu.max") >> quota >> period) {
-      cpus = std::min(cpus, (quota + period - 1) / period);
-    }
-    if (!group.has_relative_path()) return static_cast<int>(cpus);
-  }
+int affinity_cpus() {
+  std::array<cpu_set_t, 8> allowed{};  // Linux allows no more CPUs than these hold.
+  sched_getaffinity(getpid(), sizeof allowed, allowed.data());
+  return CPU_COUNT_S(sizeof allowed, allowed.data());
+}
+
+// What OpenMP would take, had it been loaded.
+int threads_without_openmp() {
+  return std::min(count_in_environment("OMP_NUM_THREADS").value_or(affinity_cpus()),
+                  count_in_environment("OMP_THREAD_LIMIT").value_or(max_threads));
+}
+
+int quota() {
+  static const auto cpus = static_cast<int>(std::min<int64_t>(cgroup_cpus(), max_threads));
+  return cpus;
 }
 
 }  // namespace
@@ -53,9 +55,20 @@ Isa host_isa() {
 #endif
 }
 
+std::optional<int> count_in_environment(const char* variable) {
+  const char* text = std::getenv(variable);
+  const int64_t count = text == nullptr ? 0 : std::strtoll(text, nullptr, 10);
+  return count > 0 ? std::optional(static_cast<int>(std::min<int64_t>(count, max_threads))) : std::nullopt;
+}
+
+int allowed_cpus() {
+  const std::optional<cpu_set_t> places = host_openmp::places();
+  return std::clamp(places ? CPU_COUNT(&*places) : affinity_cpus(), 1, quota());
+}
+
 int usable_cpus() {
-  static const int quota = cpu_quota();
-  return std::clamp(omp_get_max_threads(), 1, quota);
+  static const int otherwise = threads_without_openmp();
+  return std::clamp(host_openmp::threads().value_or(otherwise), 1, quota());
 }
 
 }  // namespace tilesmith

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "runtime/kernel.h"
@@ -15,7 +16,13 @@ Isa parse_isa(std::string_view name);
 // The best tier that both the CPU and the operating system support.
 Isa host_isa();
 
-// OpenMP's default, which follows the affinity mask and OMP_NUM_THREADS, held to the container's CPU quota.
+// The positive number that the variable begins with, up to max_threads.
+std::optional<int> count_in_environment(const char* variable);
+
+// Those of the affinity mask, held to the container's CPU quota.
+int allowed_cpus();
+
+// The default count of threads: as many as OpenMP would take, held to that quota.
 int usable_cpus();
 
 }  // namespace tilesmith

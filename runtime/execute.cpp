@@ -1,30 +1,9 @@
 #include "runtime/execute.h"
 
-#include <omp.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 
 namespace tilesmith {
-
-namespace {
-
-// GNU OpenMP's child of a fork waits forever for its parent's threads, unless they are dismissed first.
-const int fork_handler = pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-
-// The workers need not run at the same time.
-template <typename Work>
-void run_workers(ThreadPool pool, int workers, Work& work) {
-  if (pool.run != nullptr) {
-    pool.run(pool.state, workers, [](void* own, int worker) { (*static_cast<Work*>(own))(worker); }, &work);
-    return;
-  }
-#pragma omp parallel num_threads(workers)
-  work(omp_get_thread_num());
-}
-
-}  // namespace
 
 KernelSizes sizes_of(const Kernel& kernel, const Key& key, int threads) {
   KernelSizes sizes;
@@ -77,7 +56,7 @@ int halide_do_par_for(Scratch* scratch, int (*task)(Scratch*, int, uint8_t*), in
         run_task(thread, static_cast<int>(index));
     }
   };
-  run_workers(scratch->pool, scratch->threads, work);
+  scratch->pool.for_each(scratch->threads, work);
   return 0;
 }
 
@@ -93,7 +72,7 @@ int tilesmith_report_zero(const KernelCall* call, int item, int index) {
 
 void run_kernel_on_each(const Kernel& kernel, int count, const std::function<KernelCall(int)>& call,
                         const KernelSizes& sizes, int threads, std::byte* workspace, ThreadPool pool) {
-  auto run = [&](const Scratch& own, int index) { run_kernel(kernel, call(index), sizes, own.next); };
+  auto run = [&](const Scratch& own, int index) { run_kernel(kernel, call(index), sizes, own.next, {}); };
   const auto task = [](Scratch* own, int index, uint8_t* closure) {
     (*reinterpret_cast<decltype(run)*>(closure))(*own, index);
     return 0;

@@ -13,10 +13,16 @@ namespace cuda {
 class Gpu;
 }
 
-// The application's threads. Without them, OpenMP's run the tasks.
+// The application's threads, or a Team's.
 struct ThreadPool {
   ts_run_tasks run = nullptr;
   void* state = nullptr;
+
+  // Calls `work` with each number below `count`. The calls need not run at the same time.
+  template <typename Work>
+  void for_each(int count, Work work) const {
+    run(state, count, [](void* own, int index) { (*static_cast<Work*>(own))(index); }, &work);
+  }
 };
 
 // What Halide passes around as its user_context: one thread's view of the workspace, or the GPU.
@@ -42,7 +48,7 @@ void pack_weights(const Kernel& kernel, const Key& key, const void* weights, voi
 
 // `workspace` holds workspace_bytes(sizes, call.threads).
 inline void run_kernel(const Kernel& kernel, const KernelCall& call, const KernelSizes& sizes,
-                       std::byte* workspace, ThreadPool pool = {}) {
+                       std::byte* workspace, ThreadPool pool) {
   Scratch scratch{workspace, workspace + sizes.shared_bytes, sizes.bytes_per_thread, call.threads, nullptr,
                   pool};
   kernel.run(&scratch, &call);

@@ -38,7 +38,7 @@ add_built_library(tuned --schedules tuned.txt)
 file(GLOB sources CONFIGURE_DEPENDS api/*_test.cpp)
 list(FILTER sources EXCLUDE REGEX allocation)
 add_library(api_cases OBJECT ${sources})
-target_link_libraries(api_cases PUBLIC tilesmith_testbed fmt::fmt GTest::gmock GTest::gtest_main)
+target_link_libraries(api_cases PUBLIC tilesmith_testbed OpenMP::OpenMP_CXX fmt::fmt GTest::gmock GTest::gtest_main)
 target_link_options(api_cases PUBLIC "LINKER:--export-dynamic-symbol=ts_*")
 target_compile_options(api_cases PUBLIC -O0)
 target_precompile_headers(api_cases PRIVATE api/context.h <complex> <filesystem> <random>)
@@ -66,8 +66,9 @@ exec qemu-aarch64 -L /usr/aarch64-linux-gnu '${PROJECT_BINARY_DIR}/lib/tilesmith
 add_subdirectory(cuda)
 
 # Tests compile these themselves. They are targets so that clang-tidy sees them.
-add_library(compiled_by_tests OBJECT ../examples/app/main.c ../examples/cmake/main.cpp dropin/caller.c faulty_kernel.cpp
+add_library(compiled_by_tests OBJECT ../examples/app/main.c ../examples/cmake/main.cpp dropin/caller.c dropin/openmp_host.c dropin/wary_host.c faulty_kernel.cpp
   fuzz/fuzzer.cpp spoiler.cpp install/neighbours.c)
+target_compile_options(compiled_by_tests PRIVATE -fopenmp)
 target_include_directories(compiled_by_tests PRIVATE ../runtime/include)
 
 add_custom_target(tests DEPENDS tuner_tests api_tests sanitized_tests cuda_tests)
@@ -79,6 +80,8 @@ set_target_properties(tuner_tests cuda_tests PROPERTIES
   TEST_LAUNCHER "${launcher};LD_LIBRARY_PATH=${doubles};POCL_CACHE_DIR=${doubles}/pocl")
 set_target_properties(api_tests sanitized_tests PROPERTIES TEST_LAUNCHER "${launcher};CUDA_VISIBLE_DEVICES=")
 foreach(program tuner_tests api_tests cuda_tests)
-  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Busy*)
 endforeach()
+# These decide for themselves how busy the machine is.
+gtest_discover_tests(tuner_tests DISCOVERY_MODE PRE_TEST TEST_FILTER Busy* PROPERTIES RUN_SERIAL ON)
 add_test(NAME Sanitized COMMAND sanitized_tests --gtest_brief=1)

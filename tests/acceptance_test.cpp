@@ -6,6 +6,7 @@
 namespace tilesmith {
 namespace {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): as GoogleTest has it.
 class Acceptance : public InFolder, public testing::WithParamInterface<std::string> {
  protected:
   [[nodiscard]] static std::vector<std::string> at_each_accuracy() {
@@ -23,12 +24,14 @@ class Acceptance : public InFolder, public testing::WithParamInterface<std::stri
 while (($#)); do case $1 in --symbol) s=$2;; --object) o=$2;; esac; shift; done
 objcopy --redefine-sym ${{s}}_run=right_run "$o" "$o.right" &&
   c++ -std=c++20 -fPIC -I'{0}' -DSPOILED_RUN=${{s}}_run -r '{0}/tests/spoiler.cpp' -x none -Wl,"$o.right" -o "$o"
-)", SOURCE_DIR, BINARY_DIR, option));
+)",
+                                            SOURCE_DIR, BINARY_DIR, option));
     succeeds(fmt::format(R"(
       mkdir -p spoiled/bin spoiled/share/tilesmith
       cp '{0}'/bin/tilesmith{{,-measure}} spoiled/bin
       install compile spoiled/bin/tilesmith-compile
-      ln -s '{0}/share/tilesmith/schedules' spoiled/share/tilesmith)", BINARY_DIR));
+      ln -s '{0}/share/tilesmith/schedules' spoiled/share/tilesmith)",
+                         BINARY_DIR));
   }
 };
 
@@ -37,7 +40,8 @@ TEST_P(Acceptance, VerifyAndBenchRefuseASpoiledLibrary) {
     mkdir -p spoiled/lib && cp -r '{1}/tests/generic/share' spoiled
     cp '{1}/tests/generic/lib/libtilesmith.so' .
     c++ -std=c++20 -shared -fPIC -I'{0}' '{0}/tests/spoiler.cpp' -o spoiled/lib/libtilesmith.so \
-      -Wl,--no-as-needed libtilesmith.so -Wl,-rpath,$PWD)", SOURCE_DIR, BINARY_DIR));
+      -Wl,--no-as-needed libtilesmith.so -Wl,-rpath,$PWD)",
+                       SOURCE_DIR, BINARY_DIR));
   for (const std::string& problem : at_each_accuracy()) {
     succeeds(fmt::format("tilesmith verify '{}/tests/generic' '{}'", BINARY_DIR, problem));
     const Outcome verified = shell(fmt::format("tilesmith verify spoiled '{}'", problem));
@@ -45,14 +49,15 @@ TEST_P(Acceptance, VerifyAndBenchRefuseASpoiledLibrary) {
     EXPECT_THAT(verified.out, HasSubstr("WRONG"));
     const Outcome timed = shell(fmt::format("tilesmith bench --library spoiled '{}'", problem));
     EXPECT_EQ(timed.status, 1) << problem;
-    EXPECT_THAT(timed.err, HasSubstr("is wrong by"));
+    EXPECT_THAT(timed.err, HasSubstr("is computed wrongly by"));
   }
 }
 
 TEST_P(Acceptance, TuneFailsOnASpoiledGenericKernelAndBuildsNothing) {
   install_spoiling("--pattern");
   for (const std::string& problem : at_each_accuracy()) {
-    const Outcome outcome = shell(fmt::format("spoiled/bin/tilesmith tune '{}' --budget 1 --threads 1 -o out", problem));
+    const Outcome outcome =
+        shell(fmt::format("spoiled/bin/tilesmith tune '{}' --budget 1 --threads 1 -o out", problem));
     EXPECT_EQ(outcome.status, 1) << problem;
     EXPECT_THAT(outcome.err, testing::ContainsRegex("failed .wrong.: the generic kernel"));
     EXPECT_FALSE(fs::exists(path("out")));
@@ -75,9 +80,14 @@ INSTANTIATE_TEST_SUITE_P(All, Acceptance,
 // The benchmark checks only the operands that it times.
 TEST(AcceptanceRule, EachDrawAloneRefusesZerosForALongSum) {
   const std::vector<float> zeros(4);
-  for (const char* text : {"gemm m=2 n=2 k=600000", "gemm_bin m=2 n=2 k=600000", "gemm m=2 n=2 k=600000 accuracy=fast", "gemm m=2 n=2 k=600000 accuracy=tf32 device=cuda"}) {
+  for (const char* text :
+       {"gemm m=2 n=2 k=600000", "gemm_bin m=2 n=2 k=600000", "gemm m=2 n=2 k=600000 accuracy=fast",
+        "gemm m=2 n=2 k=600000 accuracy=tf32 device=cuda"}) {
     for (const Draw draw : {Draw::signed_values, Draw::integers})
-      EXPECT_THROW(make_test_case(parse_problem(text), draw).make_check()(std::as_bytes(std::span(zeros)), false), WrongResult) << text;
+      EXPECT_THROW(
+          make_test_case(parse_problem(text), draw).make_check()(std::as_bytes(std::span(zeros)), false),
+          WrongResult)
+          << text;
   }
 }
 

@@ -43,7 +43,7 @@ TEST_F(Cli, TunesALayerAndLinksItIntoAProgram) {
   EXPECT_EQ(succeeds("nm -g --defined-only moved/lib/libtilesmith.a | awk 'NF == 3 && $3 !~ /^ts_/'"), "");
   EXPECT_EQ(succeeds("nm -D --defined-only moved/lib/libtilesmith.so | awk '$3 !~ /^ts_/'"), "");
   EXPECT_EQ(succeeds("objdump -p moved/lib/libtilesmith.so | awk '/NEEDED/ && $2 !~ "
-                     "/^(ld-|lib(c|m|gcc_s|stdc..|gomp).so)/'"),
+                     "/^(ld-|lib(c|m|gcc_s|stdc..).so)/'"),
             "");
 
   const Outcome bare = shell("tilesmith build --generic none -o moved && LD_LIBRARY_PATH=moved/lib ./plain");

@@ -44,7 +44,7 @@ TEST_F(Cluster, AnotherSchedulersShardsMerge) {
     cp 1.db before.db; tilesmith tune w.txt --shard 1/2 --db 1.db --checkpoint 1.txt >&2; cmp 1.db before.db
     tilesmith merge 1.db 2.db; sqlite3 tilesmith.db 'SELECT count(*) FROM winners')sh"),
             "4\n");
-  refuses("tilesmith tune w.txt --checkpoint w.txt", "is some other file");
+  refuses("tilesmith tune w.txt --checkpoint w.txt", "is not a checkpoint");
 }
 
 TEST_F(Cluster, ACancelledShardKeepsItsTrialsAndARerunFinishesTheRest) {
@@ -67,6 +67,23 @@ TEST_F(Cluster, ACancelledShardKeepsItsTrialsAndARerunFinishesTheRest) {
                          HasSubstr("shard(s) 0 did not finish"), HasSubstr("kept|1\nSubmitted 1 of 2"),
                          HasSubstr("shard 0: Tuning 1 problem(s)"), HasSubstr("Wrote a library")));
   EXPECT_THAT(out, testing::EndsWith("winners|4\nt.db\n"));
+}
+
+// One node cannot show these, so scripts stand for Slurm's commands.
+TEST_F(Cluster, AJobIsFollowedOnItsOwnClusterThroughAnyState) {
+  const std::string calls = succeeds(R"sh(
+    mkdir bin; PATH=$PWD/bin:$PATH
+    stand_in() { printf '#!/bin/bash\necho %s "$@" >>calls\n%s\n' "$1" "$2" >bin/$1; chmod +x bin/$1; }
+    stand_in sbatch 'echo "7;far"'
+    stand_in scancel 'touch cancelled'
+    stand_in squeue '[[ $* == *--clusters=far* ]] || exit 0
+      echo CLUSTER: far; [[ -e cancelled ]] && echo task CANCELLED None || echo task REQUEUE_HOLD None'
+    tilesmith tune w.txt --slurm 2 --sbatch=--clusters=near,far 2>progress & tuner=$!
+    timeout 100 sh -c 'until grep -q "1 requeue_hold" progress; do sleep 0.05; done'; kill -INT $tuner; wait
+    tilesmith tune w.txt --slurm 2 --sbatch=--mem-per-cpu=1G || true
+    grep -v ^squeue calls)sh");
+  EXPECT_THAT(calls, testing::MatchesRegex("sbatch [^\n]* --mem=0 [^\n]*\nscancel [^\n]* "
+                                           "--clusters=far\nsbatch [^\n]*--time=[0-9]* --mem-per-cpu=1G .*"));
 }
 
 TEST_F(Cluster, AShardsWinnerDisplacesOneThatItsLimitsRuleOut) {

@@ -176,8 +176,7 @@ TEST(Compiler, KeepsTheCodeAroundAPrefetchPastItsArray) {
   const Problem problem = parse_problem("conv c=12 h=3 w=3 filters=79 size=3 pad=1 accuracy=fast");
   const Schedule schedule = parse_line(
       "winograd tile=3x3 lanes=16 unroll=4 outputs=5x5 block=7 kc=64 nc=16 weights=whole prefetch=weights "
-      "fetch=both "
-      "split=longer");
+      "fetch=both split=longer guard=off");
   expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 1), problem, 1);
 }
 

@@ -12,7 +12,7 @@ class DropIn : public InFolder {
   static std::string set_up(const std::string& script) {
     return "lib='" BINARY_DIR "/tests/generic/lib'; source='" SOURCE_DIR
            "'; netlib=/usr/lib/x86_64-linux-gnu\n"
-           "export LD_LIBRARY_PATH=$netlib/blas:$netlib/lapack:$lib\n" +
+           "export LD_LIBRARY_PATH=$netlib/blas:$netlib/lapack:$lib; unset OMP_NUM_THREADS\n" +
            script;
   }
   // NOLINTNEXTLINE(modernize-use-nodiscard)
@@ -53,7 +53,7 @@ TEST_F(DropIn, ExportsOnlyItsRoutines) {
                  "| xargs; done"),
             "cblas_cgemm cblas_dgemm cblas_sgemm cblas_zgemm cgemm_ ctrtri_ dgemm_ dtrtri_ sgemm_ strtri_ "
             "tilesmith_dropin zgemm_ ztrtri_\n"
-            "gemm gemm_bin gemm_cpu gemm_gpu im2col_cpu tilesmith_dropin\n");
+            "gemm gemm_bin gemm_cpu gemm_gpu gemm_ongpu im2col_cpu im2col_cpu_ext tilesmith_dropin\n");
 }
 
 TEST_F(DropIn, ServesALinkedProgramFromAnyThreadOnOmpNumThreads) {
@@ -64,6 +64,50 @@ TEST_F(DropIn, ServesALinkedProgramFromAnyThreadOnOmpNumThreads) {
   EXPECT_THAT(runs("TILESMITH_LOG=trace ./linked once 2>&1"),
               HasSubstr(fmt::format(" on {} thread", usable_cpus())));
   EXPECT_EQ(runs("./linked bad 2>&1"), "tilesmith: argument 9 of cblas_sgemm is invalid\n");
+}
+
+TEST_F(DropIn, TakesItsThreadsFromABlassOwnVariablesFirst) {
+  build_callers();
+  for (const std::string variable : {"OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_THREAD_LIMIT"})
+    EXPECT_THAT(runs(variable + "=1 OMP_NUM_THREADS=2 TILESMITH_LOG=trace ./linked once 2>&1"),
+                HasSubstr(" on 1 thread "));
+}
+
+TEST_F(DropIn, LoadsNoOpenMpAndSoPinsNothing) {
+  const std::string cpus = runs("grep Cpus_allowed: /proc/self/status");
+  for (const char* way :
+       {"LD_PRELOAD=libtilesmith_blas.so:libtilesmith_darknet.so", "tilesmith record -o calls.txt --"}) {
+    EXPECT_EQ(runs(fmt::format("OMP_PROC_BIND=true {} sh -c 'grep Cpus_allowed: /proc/self/status; grep "
+                               "omp[.-] /proc/$$/maps; true'",
+                               way)),
+              cpus);
+  }
+}
+
+TEST_F(DropIn, FollowsAProgramsOwnOpenMpAndLeavesItAlone) {
+  if (allowed_cpus() < 2) GTEST_SKIP();
+  EXPECT_EQ(runs(R"sh(
+    cc -fopenmp "$source/tests/dropin/openmp_host.c" -L$netlib/blas -l:libblas.so.3 -o host
+    OMP_PROC_BIND=true OMP_NUM_THREADS=2 LD_PRELOAD=libtilesmith_blas.so ./host | sed "s/to $(nproc) CPUs/to all CPUs/")sh"),
+            "2 threads after a parallel region\n3 threads after a call of its own, on up to all CPUs\n42 in "
+            "its threads' data\n");
+}
+
+TEST_F(DropIn, LeavesAHostItsThreadsItsChildrenAndItsFaults) {
+  runs(R"sh(cc -fopenmp "$source/tests/dropin/wary_host.c" -L$netlib/blas -l:libblas.so.3 -o host)sh");
+  EXPECT_EQ(runs("OMP_NUM_THREADS=4 OPENBLAS_NUM_THREADS=2 LD_PRELOAD=libtilesmith_blas.so ./host"),
+            "the child's region ended\n4 threads kept their data\nthe handler saw every fault\n");
+}
+
+TEST_F(DropIn, AlexeyAbsGemmGpuTakesTheHostsMemory) {
+  write_file(path("fork.c"), "void* get_cuda_stream(void) { return 0; }");
+  EXPECT_EQ(runs(R"sh(cc -shared -fPIC fork.c -o fork.so; /usr/bin/python3 -c '
+import ctypes as c
+c.CDLL("./fork.so")
+three, out, one = c.c_float(3), c.c_float(1), c.c_float(1)
+c.CDLL("libtilesmith_darknet.so").gemm_gpu(0, 0, 1, 1, 1, one, c.byref(three), 1, c.byref(three), 1, one, c.byref(out), 1)
+print(out.value)')sh"),
+            "10.0\n");
 }
 
 TEST_F(DropIn, LeavesWhatItCannotDoToTheProgramsOwnBlasOrStops) {
@@ -113,6 +157,7 @@ for kind in "fdFD":
     a, b = (each.astype(kind) if kind.isupper() else each.real.astype(kind) for each in (a, b))
     for left, right in (a, b.T), (a.T, b), (a[:9, :70], b[:, 3:50]):
         assert np.array_equal(left @ right, np.einsum("ik,kj", left, right))
+    assert np.all(np.ones((600_000, 2), kind).T @ np.ones((600_000, 3), kind) == 600_000)
     square = a[:, :70] + 300 * np.eye(70)
     assert np.allclose(np.linalg.inv(square) @ square, np.eye(70))'
     grep -c 'k=90 trans=nt' calls.txt)sh"),
@@ -172,12 +217,13 @@ TEST_F(DropIn, RecordLeavesTheCommandsArgumentsStreamsAndStatusAlone) {
 }
 
 TEST_F(DropIn, RecordSaysWhyItMayHaveSeenNothingAndKeepsTheOldFile) {
-  EXPECT_THAT(succeeds("echo old >calls.txt; echo 'int main(){}' | cc -static -xc - -o alone; tilesmith record "
+  EXPECT_THAT(succeeds("echo gemm m=1 n=1 k=1 count=1 >calls.txt; echo 'int main(){}' | cc -static -xc - -o "
+                       "alone; tilesmith record "
                        "-o calls.txt -- ./alone 2>&1"),
               HasSubstr("The program is statically linked"));
   EXPECT_THAT(succeeds("tilesmith record -o calls.txt -- true 2>&1"),
               testing::AllOf(HasSubstr("bundled BLAS"), HasSubstr("--darknet")));
-  EXPECT_EQ(read_file(path("calls.txt")), "old\n");
+  EXPECT_EQ(read_file(path("calls.txt")), "gemm m=1 n=1 k=1 count=1\n");
 }
 
 TEST_F(DropIn, ARecordedLapackRunIsTunedWhereItsTimeIs) {

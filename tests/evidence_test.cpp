@@ -140,8 +140,8 @@ TEST_F(Evidence, TheReportIsOnePageInWhichNamesStayText) {
                           HasSubstr("<li>trtri n=3"), HasSubstr("&lt;img src=x&gt; $^$")));
   EXPECT_EQ(succeeds(R"(grep -c '<svg' page.html; grep -cE '<(img|script|link)|href="[^#]' page.html || true)"),
             "6\n0\n");
-  refuses("tilesmith report w.txt -o ./w.txt", "it is the workload");
-  refuses("tilesmith report -o tilesmith.db", "it is a database");
+  refuses("tilesmith report w.txt -o ./w.txt", "is not a report");
+  refuses("tilesmith report -o tilesmith.db", "is not a report");
   refuses("tilesmith report 'trtri n=3' -o page.html", "no winner");
 }
 

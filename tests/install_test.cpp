@@ -13,6 +13,7 @@ TEST_F(Install, WorksWhereverItIsMovedAndGivesAnApplicationATargetThatFollowsIts
   const std::string out = succeeds(tools + R"sh(
     "$cmake" --install "$build" --prefix first >&2; mv first 'moved here'; PATH=$PWD/'moved here'/bin:$PATH
     ldd 'moved here'/bin/tilesmith{,-compile} | grep -cE '(Halide|icudata|mimalloc).*moved here'
+    ls 'moved here'/share/tilesmith/licences/{halide/LICENSE*,libglib*/{copyright,LGPL*},libicu*/copyright,libfmt*/copyright} >&2
     if grep -rl "$source" 'moved here'/{bin/tilesmith-onnx,lib/cmake}; then exit 1; fi
 
     cp -r "$source/examples/cmake" 'my app'
@@ -37,7 +38,7 @@ TEST_F(Install, TheSameInputsBuildTheSameBytes) {
 TEST_F(Install, TheStaticLibraryRunsBesideHalidesRuntimeAndAnotherLibrary) {
   EXPECT_EQ(succeeds(tools + R"sh(
     halide=$("$python" -B "$source/tests/install/pipeline.py")
-    link() { cc "$source/tests/install/neighbours.c" -I"$1/include" "${@:2}" "$1/lib/libtilesmith.a" -fopenmp -lstdc++ -lm; }
+    link() { cc "$source/tests/install/neighbours.c" -I"$1/include" "${@:2}" "$1/lib/libtilesmith.a" -lstdc++ -lm; }
     link "$build/tests/tuned" -DPLUGIN -shared -fPIC -Wl,--exclude-libs,ALL -o plugin.so
     link "$build/tests/generic" caller.cpp pipeline.o -I"$halide/include" -Wl,--export-dynamic-symbol='halide_*,--export-dynamic-symbol=ts_*' -o app
     ./app)sh"),
@@ -54,6 +55,12 @@ TEST_F(Install, ALibraryTakesOnlyTheCpusThatItIsAllowed) {
       OMP_NUM_THREADS=7 threads unshare --map-root-user --mount sh -c "mount -t tmpfs none /sys/fs/cgroup && echo $quota 100000 >/sys/fs/cgroup/cpu.max && ./app"
     done)sh");
   EXPECT_EQ(out, "on 1 thread\non 2 thread\non 7 thread\n");
+}
+
+TEST_F(Install, TuneTakesOnlyTheMemoryThatItsGroupAllows) {
+  refuses(R"sh(unshare --map-root-user --mount sh -c "mount -t tmpfs none /sys/fs/cgroup &&
+    echo $((400 << 20)) >/sys/fs/cgroup/memory.max && tilesmith tune 'gemm m=3000 n=3000 k=3000'")sh",
+          "the limit is 300 MiB");
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace {
 const std::string layer = "'conv c=64 h=56 w=56 filters=64 size=3 pad=1'";
 const std::string emulator = "qemu-aarch64 -L /usr/aarch64-linux-gnu ";
 const std::string link_app =
-    " '" SOURCE_DIR "/examples/app/main.c' -Ilib/include lib/lib/libtilesmith.a -fopenmp -lstdc++ -lm -o app\n";
+    " '" SOURCE_DIR "/examples/app/main.c' -Ilib/include lib/lib/libtilesmith.a -lstdc++ -lm -o app\n";
 
 class Kit : public InFolder {
  protected:
@@ -21,7 +21,7 @@ class Kit : public InFolder {
 };
 
 TEST_F(Kit, MakesTheWholeRoundTrip) {
-  succeeds("tilesmith kit " + layer + R"sh( --isa baseline --algorithm direct --candidates 2 -o here
+  succeeds("tilesmith kit " + layer + R"sh( --isa baseline --threads 1 --algorithm direct --candidates 2 -o here
     mv here 'far away'; env -i 'far away/run' -o far.jsonl
     tilesmith merge far.jsonl; tilesmith build -o lib; cc)sh" +
            link_app);

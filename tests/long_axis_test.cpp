@@ -16,11 +16,22 @@ struct Axis {
   std::vector<std::string> keys;
 };
 
-const std::vector<Axis> axes{
-    {"gemm", {"m"}},     {"gemm", {"n"}},       {"gemm", {"k"}},     {"gemm", {"batch"}},
-    {"gemm_bin", {"m"}}, {"gemm_bin", {"n"}},   {"gemm_bin", {"k"}}, {"conv", {"groups", "c", "filters"}},
-    {"conv", {"c"}},     {"conv", {"filters"}}, {"conv", {"h"}},     {"conv", {"w"}},
-    {"conv", {"size", "h", "w"}}, {"conv", {"batch"}}, {"trtri", {"n"}},    {"trtri", {"batch"}}};
+const std::vector<Axis> axes{{"gemm", {"m"}},
+                             {"gemm", {"n"}},
+                             {"gemm", {"k"}},
+                             {"gemm", {"batch"}},
+                             {"gemm_bin", {"m"}},
+                             {"gemm_bin", {"n"}},
+                             {"gemm_bin", {"k"}},
+                             {"conv", {"groups", "c", "filters"}},
+                             {"conv", {"c"}},
+                             {"conv", {"filters"}},
+                             {"conv", {"h"}},
+                             {"conv", {"w"}},
+                             {"conv", {"size", "h", "w"}},
+                             {"conv", {"batch"}},
+                             {"trtri", {"n"}},
+                             {"trtri", {"batch"}}};
 
 // LONG_AXIS_BYTES=1000000000 goes further.
 bool is_affordable(const Key& key) {
@@ -48,20 +59,21 @@ Line scaled(Line line, const Axis& axis, double factor, const Admits& admits) {
 // The problem with its other sizes cut down, and this one drawn out. Nothing if it cannot be long.
 std::optional<Problem> stretched(const Problem& problem, const Axis& axis, const Admits& admits) {
   Line line = parse_line(to_text(problem));
-  for (const char* spacing : {"lda", "ldb", "ldc", "ldinv", "stride_a", "stride_b", "stride_c", "stride_inv", "out_channels"})
+  for (const char* spacing :
+       {"lda", "ldb", "ldc", "ldinv", "stride_a", "stride_b", "stride_c", "stride_inv", "out_channels"})
     line.take(spacing);
   if (!admits(parse_problem(line))) return std::nullopt;
   for (const Axis& other : axes) {
     if (other.operation == axis.operation) line = scaled(line, other, 0.5, admits);
   }
   const double least = flops_of(parse_problem(line).key);
-  const Problem longest = parse_problem(
-      scaled(line, axis, 3, [&](const Problem& longer) { return admits(longer) && is_affordable(longer.key); }));
+  const Problem longest = parse_problem(scaled(
+      line, axis, 3, [&](const Problem& longer) { return admits(longer) && is_affordable(longer.key); }));
   return flops_of(longest.key) >= 100 * least ? std::optional(longest) : std::nullopt;
 }
 
-void expect_right(Verifier& verifier, const Compiler& compiler, const KernelSpec& kernel, const Problem& problem,
-                  int threads) {
+void expect_right(Verifier& verifier, const Compiler& compiler, const KernelSpec& kernel,
+                  const Problem& problem, int threads) {
   std::cout << to_text(problem) << " by " << to_text(kernel.schedule) << std::endl;  // NOLINT: it may crash.
   const Loadable loadable = compiler.loadable(kernel);
   EXPECT_NO_THROW(verifier.verify(load_kernel(loadable), loadable.is_ordinary, threads));
@@ -110,10 +122,12 @@ TEST_P(LongAxis, IsRightInASampledScheduleOfEachAlgorithm) {
     for (int draws = 0, left = samples(1); left > 0 && draws < samples(100); ++draws) {
       Problem drawn = random_problem(operation, random);
       if (algorithm->accuracy != Accuracy::strict) drawn.accuracy = Accuracy::fast;
-      const auto problem = stretched(drawn, GetParam(), [&](const Problem& one) { return !spaces(one).empty(); });
+      const auto problem =
+          stretched(drawn, GetParam(), [&](const Problem& one) { return !spaces(one).empty(); });
       if (!problem || spaces(*problem)[0].seeds().empty()) continue;
       Verifier verifier(*problem, {Draw::integers});
-      expect_right(verifier, compiler, tuned_kernel(*problem, random_schedule(spaces(*problem)[0], random), host_isa(), 2),
+      expect_right(verifier, compiler,
+                   tuned_kernel(*problem, random_schedule(spaces(*problem)[0], random), host_isa(), 2),
                    *problem, 1 + checked++ % 3);
       --left;
     }

@@ -130,11 +130,8 @@ void expect_every_size_right(const fs::path& folder, const std::string& text) {
   library.set_threads(1);
   const Problem whole = parse_problem(text);
   for (int size = whole.range.least; size <= most_of(whole); ++size)
-    EXPECT_EQ(library.verify(whole, at_size(whole, size), {Draw::integers}), 0)
-        << text << " at " << size;
-  EXPECT_THAT(error_of([&] {
-library.verify(whole, at_size(whole, most_of(whole) + 1), {Draw::integers});
-              }),
+    EXPECT_EQ(library.verify(whole, at_size(whole, size), {Draw::integers}), 0) << text << " at " << size;
+  EXPECT_THAT(error_of([&] { library.verify(whole, at_size(whole, most_of(whole) + 1), {Draw::integers}); }),
               HasSubstr("outside the range"));
 }
 

@@ -73,7 +73,7 @@ TEST_F(Schedules, BuildTheSameLibraryWithNoDatabaseAndMergeIntoOne) {
               AllOf(HasSubstr("1 tuned"), Not(HasSubstr("again"))));
   EXPECT_THAT(succeeds("tilesmith merge s.txt; tilesmith query --trials '" + layer + "'"),
               testing::ContainsRegex("\nok .* direct "));
-  refuses("tilesmith export -o tilesmith.db", "it is a database");
+  refuses("tilesmith export -o tilesmith.db", "is not a schedule file");
 }
 
 TEST_F(Schedules, AnOldWinnerIsVerifiedAndTimedAgainEvenIfItsKnobsHaveChanged) {

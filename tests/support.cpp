@@ -20,8 +20,10 @@ Schedule random_schedule(const Space& space, std::mt19937& random) {
 
 Outcome InFolder::shell(const std::string& script) const {
   const TemporaryFolder streams;
+  // Tests run side by side, so a race on several threads might never find its CPUs free.
   write_file(streams.path() / "script",
-             fmt::format("cd '{}'\nPATH='{}/bin':$PATH\n{}\n", path("").string(), BINARY_DIR, script));
+             fmt::format("cd '{}'\nPATH='{}/bin':$PATH\nexport OMP_NUM_THREADS=1\n{}\n", path("").string(),
+                         BINARY_DIR, script));
   const std::string command = fmt::format("cd '{}' && bash script >out 2>err", streams.path().string());
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   return {WEXITSTATUS(status), read_file(streams.path() / "out"), read_file(streams.path() / "err")};

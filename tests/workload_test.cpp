@@ -23,6 +23,11 @@ TEST_F(WorkloadFile, ReadsAsPeopleSaveIt) {
   const std::string text =
       "# two\n\ngemm m=1 n=2 k=3 count=2 name=\"Head 1\"\ngemm m=4 n=4 k=4\ngemm k=3 n=2 m=1 alpha=2 count=3";
   EXPECT_EQ(read(text), clean);
+  EXPECT_EQ(read("gemm m=1 n=2 k=3#a comment\ngemm m=1 n=2 k=3 name=fc#2 type=f64 #3"),
+            "gemm m=1 n=2 k=3 x1 [];gemm m=1 n=2 k=3 type=f64 x1 [fc#2];");
+  EXPECT_THAT(error_of([&] { std::ignore = read("gemm m=1 n=2 k=3 name='fc'#2 type=f64"); }),
+              HasSubstr("inside the name's quotes"));
+  EXPECT_EQ(read("gemm m=1 n=2 k=3", {"m=4#a comment", "type=f64"}), "gemm m=4 n=2 k=3 type=f64 x1 [];");
   EXPECT_EQ(read("\uFEFFGEMM\tM = 1 n=2\u00A0k=3 Count=5 name='Head 1' # caf\xE9\r\n \r\ngemm m=4, n=4, k=4\r"),
             clean);
   std::string utf16 = "\xFF\xFE";

@@ -18,8 +18,7 @@ set_source_files_properties(kit/format.cpp measure/measurer.cpp PROPERTIES COMPI
 # Makes a program that needs only the C library where it runs, and in which kernels find the runtime.
 function(link_self_contained program)
   target_link_libraries(${program} PRIVATE fmt::fmt-header-only)
-  target_link_options(${program} PRIVATE -s -static-libstdc++ -static-libgcc
-    -Wl,--whole-archive,-l:libgomp.a,--no-whole-archive,--as-needed
+  target_link_options(${program} PRIVATE -s -static-libstdc++ -static-libgcc -Wl,--as-needed
     "LINKER:--export-dynamic-symbol=halide_*,--export-dynamic-symbol=tilesmith_*")
 endfunction()
 

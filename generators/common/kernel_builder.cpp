@@ -121,7 +121,7 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
   for (const Expr& factor : multiply_adds) share *= cast<float>(factor);
   Expr useful =
       may_share(multiply_adds) ? once(min(threads_, cast<int32_t>(clamp(share, 1.0F, 1e6F)))) : Expr(1);
-  // All or one, since GNU OpenMP ends the threads that a smaller team leaves out.
+  // All or one, which is the count that a caller's own pool expects.
   if (isa_ != Isa::cuda) run_.threads = select(useful > 1, threads_, run_.threads.defined() ? run_.threads : 1);
   return useful;
 }
@@ -148,7 +148,9 @@ Array KernelBuilder::view_of_output(const Shape& shape) {
 
 KernelBuilder::PackedWeights KernelBuilder::packed_weights(const Shape& shape, OtherType type) {
   const Array written = output_array("packed", shape, type.value_or(real()));
-  const Expr start = std::exchange(packed_bytes_, packed_bytes_ + bytes_of(written));
+  const Expr alignment{scratch_alignment};
+  const Expr start = Internal::simplify((packed_bytes_ + alignment - 1) / alignment * alignment);
+  packed_bytes_ = start + bytes_of(written);
   pack_.outputs.push_back({written.func, plus_bytes(address_of(Operand::out), start)});
   return {written, input(plus_bytes(address_of(Operand::weights), start), shape, type)};
 }

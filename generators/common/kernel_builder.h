@@ -41,6 +41,7 @@ class KernelBuilder {
   // The reals of an element. The pattern must fix the type.
   [[nodiscard]] int parts() const { return fixed(type_field) >= c32 ? 2 : 1; }
   [[nodiscard]] int lanes() const { return Machine{.isa = isa_, .real_bytes = real().bytes()}.lanes(); }
+  [[nodiscard]] int registers() const { return Machine{.isa = isa_}.registers(); }
   // A field of the key: a constant if the pattern fixes it, else read from each call.
   [[nodiscard]] Expr operator[](int field) const { return fields_[field]; }
   // The value of a field that the generator's structure depends on.

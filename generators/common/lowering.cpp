@@ -39,7 +39,8 @@ Stmt bind(const CallArgument& argument, const Stmt& body, const Ranges& ranges, 
   const Parameter& parameter = argument.parameter;
   if (parameter.is_buffer()) {
     const std::string name = parameter.name() + ".buffer";
-    return stmt_uses_var(body, name) ? LetStmt::make(name, widened(describe_buffer(argument), ranges), body) : body;
+    return stmt_uses_var(body, name) ? LetStmt::make(name, widened(describe_buffer(argument), ranges), body)
+                                     : body;
   }
   const Type as_used = widened(Variable::make(parameter.type(), parameter.name()), ranges).type();
   const Expr value = cast(as_used, widened(argument.value, ranges));
@@ -96,7 +97,8 @@ Expr key_field(int field) { return load_member(Int(32), "key", field * sizeof(in
 
 Expr opaque_zero() { return call_member(Int(32), offsetof(KernelCall, threads)) >> 30; }
 
-Module lower_to_kernel_function(const std::string& name, Steps steps, std::vector<CallArgument> arguments, const Ranges& known, const Target& target) {
+Module lower_to_kernel_function(const std::string& name, Steps steps, std::vector<CallArgument> arguments,
+                                const Ranges& known, const Target& target) {
   std::vector<Argument> declared;
   declared.reserve(arguments.size());
   for (const auto& [parameter, value] : arguments) {
@@ -126,18 +128,19 @@ Module lower_to_kernel_function(const std::string& name, Steps steps, std::vecto
   LoweredFunc& function = module.functions().back();
   if (target.has_gpu_feature()) function.body = KeepOnlyLaunches().mutate(function.body);
   if (steps.call.defined())
-    function.body = has_outputs ? CallBefore(outputs.back().name(), in_32_bits(steps.call)).mutate(function.body)
-                                : Evaluate::make(in_32_bits(steps.call));
+    function.body = has_outputs
+                        ? CallBefore(outputs.back().name(), in_32_bits(steps.call)).mutate(function.body)
+                        : Evaluate::make(in_32_bits(steps.call));
   if (steps.threads.defined()) {
-    const Stmt set =
-        Store::make("__user_context", in_32_bits(steps.threads), static_cast<int>(offsetof(Scratch, threads) / sizeof(int)),
-                    Parameter(), const_true(), ModulusRemainder());
+    const Stmt set = Store::make("__user_context", in_32_bits(steps.threads),
+                                 static_cast<int>(offsetof(Scratch, threads) / sizeof(int)), Parameter(),
+                                 const_true(), ModulusRemainder());
     function.body = Block::make(set, function.body);
   }
   for (const CallArgument& argument : arguments | std::views::reverse) {
     function.body = argument.parameter.name() == steps.round_counter
-                        ? For::make(steps.round_counter, 0, in_32_bits(argument.value), ForType::Serial, Partition::Never,
-                                    DeviceAPI::None, function.body)
+                        ? For::make(steps.round_counter, 0, in_32_bits(argument.value), ForType::Serial,
+                                    Partition::Never, DeviceAPI::None, function.body)
                         : bind(argument, function.body, ranges, steps.is_generic);
   }
   function.body = LetStmt::make(run_time_zero, opaque_zero(), function.body);

@@ -37,6 +37,7 @@ struct Steps {
 };
 
 Halide::Module lower_to_kernel_function(const std::string& name, Steps steps,
-                                        std::vector<CallArgument> arguments, const Ranges& known, const Halide::Target& target);
+                                        std::vector<CallArgument> arguments, const Ranges& known,
+                                        const Halide::Target& target);
 
 }  // namespace tilesmith

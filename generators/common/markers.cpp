@@ -66,6 +66,14 @@ class LowerMarkers : public IRMutator {
     return save_.defined() ? Block::make(std::exchange(save_, Stmt()), result) : result;
   }
 
+  Stmt visit(const For* loop) override {
+    const std::string variable = loop->name.substr(loop->name.rfind('.') + 1);
+    if (!variable.starts_with(gate_name)) return IRMutator::visit(loop);
+    const Expr flag = Load::make(Int(32), variable.substr(0, variable.rfind('_')), 0, Buffer<>(), Parameter(),
+                                 const_true(), ModulusRemainder());
+    return IfThenElse::make(flag != 0, mutate(substitute(loop->name, 0, loop->body)));
+  }
+
   // A zero that went into a parallel task through its closure would stay unknown to LLVM too.
   Stmt visit(const LetStmt* let) override {
     const Expr value = mutate(let->value);

@@ -37,6 +37,10 @@ Halide::Expr wide_index(const Halide::Expr& offset);
 // A zero of which Halide knows only that it keeps an index aligned.
 Halide::Expr unknown_zero();
 
+// A loop that is named after an array whose name begins so runs once if that array's one integer is set, and
+// else not at all.
+inline constexpr const char* gate_name = "gate";
+
 void lower_markers_in(Halide::Pipeline& pipeline);
 
 }  // namespace tilesmith

@@ -128,6 +128,17 @@ Array Nest::local(const std::string& name, const std::vector<Loop>& shape, const
   return array;
 }
 
+Nest Nest::gated(const Expr& condition, const Loops& inner) const {
+  const Var& innermost = outer_.loops.empty() ? target_.place.front() : outer_.loops.front().var;
+  const Array flag = scratch(gate_name, {1}, innermost, MemoryType::Register, Int(32));
+  Nest(flag, {}).store({}, {0}, cast<int32_t>(condition));
+  Nest nest = *this;
+  // Halide would remove a loop of one iteration.
+  nest.outer_ = inner + Loops{{{Var(flag.func.name()), 2}}} + outer_;
+  nest.gate_ = flag({0}) != 0;
+  return nest;
+}
+
 void Nest::store(const Loops& inner, const std::vector<Expr>& at, const Expr& value) const {
   const std::vector<Loop> loops = joined(inner.loops, outer_.loops);
   std::vector<Internal::ReductionVariable> variables;
@@ -139,6 +150,8 @@ void Nest::store(const Loops& inner, const std::vector<Expr>& at, const Expr& va
   for (size_t i = 0; i < loops.size(); ++i) bindings[loops[i].var.name()] = domain[static_cast<int>(i)];
   const auto bound = [&](const Expr& expr) { return Internal::substitute(bindings, expr); };
   for (const Expr& condition : joined(outer_.conditions, inner.conditions)) domain.where(bound(condition));
+  if (gate_.defined()) domain.where(bound(gate_));
+
   std::vector<Expr> site = target_.coordinates(at);
   std::ranges::transform(site, site.begin(), bound);
 

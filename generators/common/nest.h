@@ -96,12 +96,17 @@ class Nest {
   [[nodiscard]] Array scratch(const std::string& name, const std::vector<Expr>& extents, const Var& var,
                               Halide::MemoryType memory, Halide::Type type = Halide::Float(32)) const;
 
+  // The nest with `inner` loops, which it enters only where `condition` holds. Halide would test a condition
+  // that reads an array anew at each store, and compute the stores' operands regardless.
+  [[nodiscard]] Nest gated(const Expr& condition, const Loops& inner) const;
+
   // Defines target(at) = value, over `inner` within the nest's own loops.
   void store(const Loops& inner, const std::vector<Expr>& at, const Expr& value) const;
 
  private:
   Array target_;
   Loops outer_;
+  Expr gate_;  // Only to make Halide keep the flag.
 };
 
 inline Expr zero_like(const Expr& value) { return Halide::Internal::make_zero(value.type()); }

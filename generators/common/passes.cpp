@@ -87,7 +87,8 @@ class DivideNaturally : public IRMutator {
     const Expr a = mutate(node->a);
     const Expr b = mutate(node->b);
     if (!skips_ones_) return natural(a, b);
-    return Call::make(node->type, Call::if_then_else, {b > 1, natural(a, b), natural(a, make_one(node->type))}, Call::PureIntrinsic);
+    return Call::make(node->type, Call::if_then_else, {b > 1, natural(a, b), natural(a, make_one(node->type))},
+                      Call::PureIntrinsic);
   }
   Expr visit(const Div* node) override { return lower(node, div_round_to_zero); }
   Expr visit(const Mod* node) override { return lower(node, mod_round_to_zero); }
@@ -204,7 +205,8 @@ Expr dividing_naturally(const Expr& value, bool skips_ones) {
   return DivideNaturally(skips_ones).mutate(value);
 }
 
-void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::string>& views, const Ranges& ranges) {
+void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::string>& views,
+                const Ranges& ranges) {
   lower_markers_in(pipeline);
   for (const Func& output : pipeline.outputs()) {
     const bool is_last = output.name() == pipeline.outputs().back().name();

@@ -14,6 +14,7 @@ inline constexpr const char* run_time_zero = "run_time_zero";
 Halide::Expr dividing_naturally(const Halide::Expr& value, bool skips_ones);
 
 // `views` names the inputs that are the memory of the last output.
-void add_passes(Halide::Pipeline& pipeline, const Halide::Target& target, const std::set<std::string>& views, const Ranges& ranges);
+void add_passes(Halide::Pipeline& pipeline, const Halide::Target& target, const std::set<std::string>& views,
+                const Ranges& ranges);
 
 }  // namespace tilesmith

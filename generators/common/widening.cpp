@@ -10,6 +10,7 @@ namespace {
 bool is_integer(const Expr& value) { return value.type().element_of() == Int(32); }
 bool fits(const ConstantInterval& range) { return Int(32).can_represent(range); }
 
+// NOLINTBEGIN(misc-no-recursion): formulas are trees.
 Expr in_bits(int bits, const Expr& value) {
   if (value.type().bits() == bits) return value;
   // Codegen finds a dense access by its ramp.
@@ -30,17 +31,18 @@ Integer combined(const Integer& a, const Integer& b, const ConstantInterval& ran
   return {in_bits(fits(range) ? 32 : 64, make(in_bits(bits, a.value), in_bits(bits, b.value))), range};
 }
 
-// A mask compares a run of indices with a limit. Their distance, once it is clamped, needs no 64-bit lanes.
-std::optional<std::pair<Expr, Expr>> as_lanes_and_distance(const Expr& indices, const Expr& limits) {
+// A mask compares a run of indices with a limit. Their distance, once it is clamped, needs no 64-bit lanes. It
+// is compared with zero, since LLVM would move any other comparison into the loop that uses the mask.
+std::optional<std::pair<Expr, Expr>> as_distances_and_zero(const Expr& indices, const Expr& limits) {
   const auto* run = indices.as<Ramp>();
   const auto* limit = limits.as<Broadcast>();
   const auto stride = run == nullptr ? std::nullopt : as_const_int(run->stride);
   constexpr int64_t far = 1 << 30;
   if (!stride || limit == nullptr || run->base.type().is_vector() || std::abs(*stride) >= far / run->lanes)
     return std::nullopt;
-  const Expr distance = max(min(limit->value - run->base, Expr(far)), Expr(-far));
-  return std::pair(Ramp::make(0, static_cast<int>(*stride), run->lanes),
-                   Broadcast::make(in_bits(32, distance), run->lanes));
+  const Expr distance = max(min(run->base - limit->value, Expr(far)), Expr(-far));
+  return std::pair(Ramp::make(in_bits(32, distance), static_cast<int>(*stride), run->lanes),
+                   Broadcast::make(0, run->lanes));
 }
 
 class WidenIntegers : public IRMutator {
@@ -60,6 +62,9 @@ class WidenIntegers : public IRMutator {
     if (const auto* node = formula.as<Mod>()) return arithmetic(node, std::modulus());
     if (const auto* node = formula.as<Min>()) return arithmetic(node, [](auto a, auto b) { return min(a, b); });
     if (const auto* node = formula.as<Max>()) return arithmetic(node, [](auto a, auto b) { return max(a, b); });
+    if (const Call* call = Call::as_intrinsic(formula, {Call::shift_left, Call::shift_right});
+        call != nullptr && is_const(call->args[1]))
+      return shift(*call);
     if (const auto* node = formula.as<Select>()) return choice(*node);
     if (const auto* node = formula.as<Ramp>()) return run(*node);
     if (const auto* node = formula.as<Broadcast>()) {
@@ -100,13 +105,22 @@ class WidenIntegers : public IRMutator {
     return combined(a, b, of_ranges(a.range, b.range), Node::make);
   }
 
+  // Lowering has turned some products and quotients of vectors into these.
+  Integer shift(const Call& call) {
+    const Integer a = integer(call.args[0]);
+    const Integer b = integer(simplify(cast(call.type, call.args[1])));
+    const auto shifted = [&](const auto& value, const auto& bits) {
+      return call.is_intrinsic(Call::shift_left) ? value << bits : value >> bits;
+    };
+    return combined(a, b, shifted(a.range, b.range), shifted);
+  }
+
   Integer choice(const Select& node) {
     const Integer a = integer(node.true_value);
     const Integer b = integer(node.false_value);
-    return combined(a, b, ConstantInterval::make_union(a.range, b.range),
-                    [&](const Expr& one, const Expr& other) {
-                      return Select::make(mutate(node.condition), one, other);
-                    });
+    return combined(
+        a, b, ConstantInterval::make_union(a.range, b.range),
+        [&](const Expr& one, const Expr& other) { return Select::make(mutate(node.condition), one, other); });
   }
 
   Integer run(const Ramp& node) {
@@ -131,8 +145,8 @@ class WidenIntegers : public IRMutator {
     if (fits(a.range) && fits(b.range)) return Node::make(a.value, b.value);
     const Expr left = in_bits(64, a.value);
     const Expr right = in_bits(64, b.value);
-    if (const auto mask = as_lanes_and_distance(left, right)) return Node::make(mask->first, mask->second);
-    if (const auto mask = as_lanes_and_distance(right, left)) return Node::make(mask->second, mask->first);
+    if (const auto mask = as_distances_and_zero(left, right)) return Node::make(mask->first, mask->second);
+    if (const auto mask = as_distances_and_zero(right, left)) return Node::make(mask->second, mask->first);
     // Codegen would put a test for a constant on the right into a 32-bit switch.
     return std::is_same_v<Node, EQ> ? Node::make(right, left) : Node::make(left, right);
   }
@@ -176,6 +190,8 @@ class WidenIntegers : public IRMutator {
 
   Ranges ranges_;
 };
+
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

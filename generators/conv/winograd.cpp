@@ -4,9 +4,11 @@
 //   task    a block of tiles: transform their inputs
 //   span    nc filters: multiply at each point, then transform back while the products are in cache
 //
-// Each transform goes down a tile's columns into the first-level cache, and then across its rows.
+// Each transform goes down a tile's columns into the first-level cache, and then across its rows. A guard
+// watches the input transform for tiles that it would spoil, and those take ordinary sums.
 #include "generators/common/destination.h"
 #include "generators/conv/magnitudes.h"
+#include "generators/conv/winograd_fallback.h"
 #include "generators/conv/winograd_inputs.h"
 #include "generators/conv/winograd_weights.h"
 
@@ -55,8 +57,8 @@ class WinogradGenerator {
             Loops{{{span, kernel_.once(ceil_div(tiles_.grid.columns.most, span_panels_))}, tiles_.grid.loop},
                   {panels_.count > 0}});
     const Nest& nest = destination.nest();
-    const Array half = transform_products_down(
-        nest, multiply(nest, transform_inputs(kernel_, layer_, tiles_, nest, divisors_)));
+    const Array products = products_of(nest);
+    const Array half = transform_products_down(nest, products);
 
     const Var tile_column("tile_column");
     const Expr x = tiles_.across.output_of(tiles_.place.x, tile_column);
@@ -68,6 +70,9 @@ class WinogradGenerator {
                              below(filters_.first + column_in(tile_), kernel_[group_filters], tile_.lanes)});
     }
     Expr sum = across_.to_outputs(tile_column, [&](int i) { return half({column_in(tile_), i, tile_row}); });
+    if (uneven_)
+      sum = select(branch("is_even", !uneven_->has(tiles_.index), row), sum,
+                   products({column_in(tile_), tile_row * across_.outputs() + tile_column, tiles_.index}));
     if (knob_text(schedule_, "fetch") == "near")
       sum = prefetching(sum, {{first_lane(nest.target()(destination.at(
                                  {x - first_x + 2 * across_.outputs(), column_in(tile_), tile_row})))}});
@@ -95,12 +100,23 @@ class WinogradGenerator {
            is_live(tiles_.across, point_x, phase % tiles_.across.phases);
   }
 
-  // (filter in its span, point, tile). Short blocks of channels keep the rounding error from growing.
-  Array multiply(const Nest& outer, const Array& inputs) {
-    const bool is_half = expands_weights(schedule_);
+  // (filter in its span, point, tile). An uneven tile has its outputs there instead.
+  Array products_of(const Nest& outer) {
     const WinogradWeights weights(kernel_, layer_, schedule_, tiles_);
+    std::optional<WinogradGuard> guard;
+    if (is_guarded(schedule_)) guard.emplace(kernel_, layer_, tiles_, outer);
+    const Array inputs = transform_inputs(kernel_, layer_, tiles_, outer, divisors_, guard);
+    if (guard) uneven_ = guard->find_uneven(outer, inputs);
     Array products =
         kernel_.task_scratch("products", {filters_.most, tiles_.points | 1, tiles_.block.most}, outer, span);
+    multiply(outer, inputs, weights, products);
+    if (uneven_) sum_uneven_tiles(kernel_, layer_, tiles_, tile_, filters_, *uneven_, products);
+    return products;
+  }
+
+  // Short blocks of channels keep the rounding error from growing.
+  void multiply(const Nest& outer, const Array& inputs, const WinogradWeights& weights, const Array& products) {
+    const bool is_half = expands_weights(schedule_);
     const Expr strips = sealed(ceil_div(tiles_.block.count, tile_.rows));
     const Loop blocks{DepthBlocks::block, depth_.count};
     const Loop tiles{strip, tiles_.block.most / tile_.rows};
@@ -108,9 +124,11 @@ class WinogradGenerator {
     const Loop columns{point_x, across_.points()};
     const Loop rows{point_y, down_.points()};
     // A block of half weights is expanded once for a whole row of points.
-    const Nest nest(products, {is_half ? std::vector{tiles, columns, blocks, panels, rows}
-                                       : std::vector{blocks, tiles, panels, columns, rows},
-                               {panel < panels_.count, has_weights(), strip < strips}});
+    const Loops loops{is_half ? std::vector{tiles, columns, blocks, panels, rows}
+                              : std::vector{blocks, tiles, panels, columns, rows},
+                      {panel < panels_.count, has_weights(), strip < strips}};
+    const Nest nest =
+        uneven_ ? Nest(products, {}).gated(uneven_->count < tiles_.block.count, loops) : Nest(products, loops);
 
     std::vector<Prefetch> prefetches;
     if (prefetches_weights(schedule_)) {
@@ -148,7 +166,6 @@ class WinogradGenerator {
               filters);
     }
     store_tile(nest, sum);
-    return products;
   }
 
   // The multiplications leave memory idle, so they fetch this panel's outputs and the next task's pixels. Each
@@ -196,7 +213,8 @@ class WinogradGenerator {
     return elements;
   }
 
-  // (filter in its span, point_x, row) of one tile.
+  // (filter in its span, point_x, row) of one tile. An uneven tile's are never read, but a test would cost
+  // more.
   Array transform_products_down(const Nest& outer, const Array& products) {
     const Var output_y("output_y");
     Array half = kernel_.task_scratch("half_outputs", {filters_.most, across_.points() | 1, down_.outputs()},
@@ -222,6 +240,7 @@ class WinogradGenerator {
   Share panels_;  // Both are the current span's.
   Share filters_;
   std::optional<Array> divisors_;  // Of the images, for paired sums.
+  std::optional<UnevenTiles> uneven_;
 };
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {

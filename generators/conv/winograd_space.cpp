@@ -78,6 +78,28 @@ double weights_per_point_row(const Tiling& tiling, const Schedule& schedule) {
   return expands_weights(schedule) ? tiling.across.taps : tiling.across.points;
 }
 
+// Even in a tile that the guard only just passes. That rules out large tiles on very few channels.
+bool keeps_elementwise_bound(const Key& key, const Schedule& schedule) {
+  // One pixel may hold all of a window's energy, which shrinks the bound but not the error.
+  constexpr double concentration = 2;
+  const double ordinary = (1.0 * key[group_c] * key[size_h] * key[size_w] + 4) * 0x1p-24;
+  return !is_guarded(schedule) ||
+         concentration * most_contrast * winograd_error(key, schedule) <= guarded_error_multiple * ordinary;
+}
+
+// For a task's patch, margins and energies.
+double guard_floats(const Key& key, const Tiling& tiling, const Schedule& schedule, double block_tiles) {
+  if (!is_guarded(schedule)) return 0;
+  return tiling.points * key[stride_h] * key[stride_w] * fallback_channels +
+         (tiling.across.points * (block_tiles + 1) + tiling.points) * (tiling.depth + 32);
+}
+
+// The fallback's copy of the filters, and the guard's numbers for each filter and channel.
+double guard_growth(const Key& key, const Tiling& tiling, int width) {
+  const double numbers = 2 * (key[group_filters] + tiling.depth + 2 * cache_line);
+  return panel_growth(key, width) + numbers / key[group_filters] / key[group_c] / key[size_h] / key[size_w];
+}
+
 }  // namespace
 
 std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine) {
@@ -106,6 +128,7 @@ std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine) {
   knobs.push_back({"fetch", {"none", "out", "both"}});
   if (key[layout] == nhwc) knobs.back().values.emplace_back("near");
   knobs.push_back(split_knob(machine));
+  knobs.push_back({"guard", {machine.accuracy < Accuracy::fast ? "on" : "off"}});
   return knobs;
 }
 
@@ -121,7 +144,7 @@ std::vector<Knob> paired_winograd_knobs(const Key& key, const Machine& machine) 
 
 std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule) {
   const bool is_paired = paired_rows(schedule) > 0;
-  if (!can_pair(machine, schedule)) return std::nullopt;
+  if (!can_pair(machine, schedule) || !keeps_elementwise_bound(key, schedule)) return std::nullopt;
   const TileShape tile = tile_shape(schedule);
   const Tiling tiling(key, schedule);
   const auto& [down, across, points, tiles, depth] = tiling;
@@ -139,7 +162,8 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
   const double held = points * (block_tiles + 2) * (depth + 32 + span) + window;
   const int unroll = knob_number(schedule, "unroll");
   const bool has_streams = knob_text(schedule, "weights") == "streams";
-  if (held + (block_tiles + 16) * points * span + points * depth > most_task_floats ||
+  const double guard = guard_floats(key, tiling, schedule, block_tiles);
+  if (held + guard + (block_tiles + 16) * points * span + points * depth > most_task_floats ||
       (expands_weights(schedule) && across.outputs == 1) || (has_streams && unroll == 1) ||
       (panels_in_span(schedule) == 1 && knob_number(schedule, "nc") > 16))
     return std::nullopt;
@@ -172,8 +196,8 @@ std::optional<double> winograd_cycles(const Key& key, const Machine& machine, co
   if (expands_weights(schedule)) multiplying += 2 * blocks * points * depth * bank / tile.lanes;
 
   if (fetch == "near") multiplying += 0.2 * out_vectors * outputs;
-  if (fetch == "out" || fetch == "both")
-    multiplying += (fetch == "both" ? 14 : 7) * points * strips * panels * depth_blocks;
+  if (fetch == "out") multiplying += 7 * points * strips * panels * depth_blocks;
+  if (fetch == "both") multiplying += 14 * points * strips * panels * depth_blocks;
 
   // Prefetched weights stream while the core multiplies.
   const double weights = down.points * weights_per_point_row(tiling, schedule) * depth * bank;
@@ -198,10 +222,12 @@ WeightLayout winograd_weight_layout(const Key& key, const Schedule& schedule) {
       (tiling.depth + (is_paired ? 2 : 0)) * tiling.down.points * weights_per_point_row(tiling, schedule);
   const int width = tile_shape(schedule).columns();
   const std::string& form = knob_text(schedule, "weights");
-  return {panel_growth(key, width) * per_filter / key[group_c] / (key[size_h] * key[size_w]) +
-              (is_paired ? filter_magnitudes_growth(key) : 0),
-          fmt::format("{} {}, {}{}, in panels of {}", schedule.word, knob_text(schedule, "outputs"), form,
-                      form == "streams" ? knob_text(schedule, "unroll") : "", width)};
+  return {
+      panel_growth(key, width) * per_filter / key[group_c] / (key[size_h] * key[size_w]) +
+          (is_paired ? filter_magnitudes_growth(key) : 0) +
+          (is_guarded(schedule) ? guard_growth(key, tiling, width) : 0),
+      fmt::format("{} {}, {}{}, in panels of {}, guard {}", schedule.word, knob_text(schedule, "outputs"), form,
+                  form == "streams" ? knob_text(schedule, "unroll") : "", width, knob_text(schedule, "guard"))};
 }
 
 // Where the first channel outweighs the rest, each addition rounds at the whole sum's size. The transforms

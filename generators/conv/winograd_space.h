@@ -22,6 +22,13 @@ inline bool prefetches_weights(const Schedule& schedule) {
   return is_prefetched(knob_text(schedule, "prefetch"), "weights");
 }
 
+inline bool is_guarded(const Schedule& schedule) { return knob_text(schedule, "guard") == "on"; }
+
+// The guard passes a tile whose RMS is at most this many times that under each of its outputs.
+inline constexpr float most_contrast = 8;
+// Other tiles take ordinary sums, over this many channels at a time.
+inline constexpr int fallback_channels = 32;
+
 std::vector<Knob> winograd_knobs(const Key& key, const Machine& machine);
 std::vector<Knob> paired_winograd_knobs(const Key& key, const Machine& machine);
 std::optional<double> winograd_cycles(const Key& key, const Machine& machine, const Schedule& schedule);

@@ -34,6 +34,9 @@ inline const Var point_y("point_y");
 inline const Var tile_line("tile_line");  // A row of tiles, counted within a task.
 inline const Var line_tile("line_tile");  // A tile, counted within the task's part of its line.
 
+// A tile's pixels, once they are transformed down its columns.
+using HalfTile = std::function<Expr(const Expr& channel, const Expr& x, const Expr& y)>;
+
 // A task takes a block of consecutive tiles of one group, which may run on into later lines and images.
 struct WinogradTiles {
   WinogradTiles(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule);

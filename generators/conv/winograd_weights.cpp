@@ -121,8 +121,13 @@ std::vector<Prefetch> WinogradWeights::prefetches(const Chunk& next, const Depth
                                                   const Expr& turns, int fewest_turns) const {
   const int dealt = is_half_ ? 1 : streams_;
   // Half weights have their turns within each block of channels, and whole ones their blocks within each turn.
-  const Expr start = is_half_ ? depth.first() * tile_.columns() + turn * depth.size * tile_.columns() / turns
-                              : (turn * depth.depth + depth.first()) * tile_.columns() / (turns * dealt);
+  // In floats, since an integer division would stall each tile.
+  const auto per_turn = [&](const Expr& terms) {
+    return Halide::cast<int>(Halide::cast<float>(terms) *
+                             (static_cast<float>(tile_.columns()) / Halide::cast<float>(turns * dealt)));
+  };
+  const Expr start = is_half_ ? depth.first() * tile_.columns() + per_turn(turn * depth.size)
+                              : per_turn(turn * depth.depth + depth.first());
   const int floats = (unroll_ * tile_.columns() + fewest_turns * dealt - 1) / (fewest_turns * dealt);
   std::vector<Prefetch> all;
   for (int stream = 0; stream < streams_; ++stream) {

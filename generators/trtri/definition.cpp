@@ -30,6 +30,8 @@ Matrices::Matrices(KernelBuilder& kernel)
       is_unit(kernel[diag] == int{unit}),
       is_listed(kernel.member(Int(32), offsetof(KernelCall, is_listed)) != 0),
       out(with_places(kernel.output(shape_of(kernel, ldinv)))),
+      tip_(kernel.once(select(is_turned, size - 1, 0))),
+      step_(kernel.once(select(is_turned, -1, 1))),
       a_(with_places(kernel.view_of_output(shape_of(kernel, lda)))),
       inverse_(with_places(kernel.view_of_output(shape_of(kernel, ldinv)))),
       a_source_(source(kernel, offsetof(KernelCall, x), stride_a)),

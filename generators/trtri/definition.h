@@ -38,7 +38,7 @@ class Matrices {
   [[nodiscard]] Expr address_of_a(const Expr& which) const;
 
   // A count from the tip as an index in memory, and the reverse.
-  [[nodiscard]] Expr turned(const Expr& index) const { return select(is_turned, size - 1 - index, index); }
+  [[nodiscard]] Expr turned(const Expr& index) const { return tip_ + step_ * index; }
   // The reals of the vector that is `first` reals from the tip: their indices in a line, and their own
   // distances.
   [[nodiscard]] Expr reals_at(const Expr& first, int lanes) const;
@@ -83,6 +83,7 @@ class Matrices {
   static Source source(KernelBuilder& kernel, size_t member, Field stride);
   [[nodiscard]] Expr bytes_from_out(const Source& source, const Expr& which, const Expr& reads_list) const;
 
+  Expr tip_, step_;  // Of turned(). A select would stay inside every loop.
   Array a_, inverse_;
   Source a_source_, out_source_;
   Expr call_;

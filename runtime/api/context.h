@@ -8,6 +8,7 @@
 #include "runtime/cuda/gpu.h"
 #include "runtime/execute.h"
 #include "runtime/log/log.h"
+#include "runtime/team.h"
 
 namespace tilesmith {
 
@@ -45,7 +46,8 @@ struct ts_context {
   tilesmith::Device device = tilesmith::on_cpu;  // Of the BLAS-shaped calls.
   bool is_watched = false;                       // By a log or a query. Calls then take the slow way.
   const char* function = "";                     // The call in progress.
-  tilesmith::ThreadPool pool;
+  tilesmith::Team team;
+  tilesmith::ThreadPool pool = team.pool();
   tilesmith::Workspace workspace;
   std::optional<int64_t> queried_bytes;  // During a workspace query.
   std::optional<tilesmith::Log> log;

@@ -3,6 +3,7 @@
 
 #include "runtime/api/context.h"
 #include "runtime/cpu.h"
+#include "runtime/host_openmp.h"
 
 using namespace tilesmith;
 
@@ -22,6 +23,7 @@ ts_status ts_context_create(ts_context** context) {
   std::unique_ptr<ts_context> created(new (std::nothrow) ts_context);
   if (!created) return TS_OUT_OF_MEMORY;
   ts_status status = guarded(created.get(), __func__, [&] {
+    host_openmp::find();
     created->threads = usable_cpus();
     created->isa = host_isa();
     const char* cap = std::getenv("TILESMITH_MAX_ISA");
@@ -59,7 +61,8 @@ ts_status ts_context_set_stream(ts_context* context, void* stream) {
 }
 
 ts_status ts_context_set_thread_pool(ts_context* context, ts_run_tasks run, void* pool) {
-  return guarded(context, __func__, [&] { context->pool = {run, pool}; });
+  return guarded(context, __func__,
+                 [&] { context->pool = run == nullptr ? context->team.pool() : ThreadPool{run, pool}; });
 }
 
 ts_status ts_context_set_workspace(ts_context* context, ts_device device, void* memory, size_t bytes) {

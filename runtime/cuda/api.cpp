@@ -44,8 +44,12 @@ Driver load_driver() {
 }
 
 Blas load_blas() {
+  // cuBLAS 13 loads under an older driver too, and then fails in its first call.
+  int version = 0;
+  driver().cuDriverGetVersion(&version);
+  void* library = version >= 13000 ? open_library({"libcublas.so.13", "libcublas.so.12"})
+                                   : open_library({"libcublas.so.12"});
   // dlsym also searches a library's dependencies, which gives the cuBLASLt of the same version.
-  void* library = open_library({"libcublas.so.13", "libcublas.so.12"});
   Blas functions;
   TILESMITH_BLAS_FUNCTIONS(RESOLVE)
   return functions;

@@ -11,9 +11,15 @@ namespace tilesmith::cuda {
 
 using Handle = void*;  // A context, stream, event, module, function or descriptor.
 
-enum : uint8_t { driver_out_of_memory = 2, event_without_timing = 2 };
-enum : uint8_t { blas_alloc_failed = 3, blas_not_supported = 15 };
-enum : uint8_t { default_math = 0, tf32_math = 3, compute_f32 = 68, compute_f64 = 70, compute_tf32 = 77 };
+enum : uint8_t {
+  driver_out_of_memory = 2,
+  event_without_timing = 2,
+  relaxed_capture = 2,
+  non_blocking_stream = 1
+};
+enum : uint8_t { blas_alloc_failed = 3, blas_invalid_value = 7, blas_not_supported = 15 };
+enum : uint8_t { default_math = 0, pedantic_math = 2, tf32_math = 3 };
+enum : uint8_t { compute_f32 = 68, pedantic_f32 = 69, compute_f64 = 70, pedantic_f64 = 71, compute_tf32 = 77 };
 enum : uint8_t { side_right = 1 };  // Its fill modes and diagonal kinds are trtri's Uplo and Diag.
 inline constexpr std::array data_types{0, 1, 4, 5};  // For each ElementType.
 enum : uint8_t { descriptor_trans_a = 3, descriptor_trans_b = 4, layout_batch = 5, layout_stride = 6 };
@@ -30,6 +36,8 @@ struct Heuristic {
 // clang-format off
 #define TILESMITH_DRIVER_FUNCTIONS(X) \
   X(cuInit, unsigned) \
+  X(cuDriverGetVersion, int*) \
+  X(cuThreadExchangeStreamCaptureMode, int*) \
   X(cuGetErrorString, int, const char**) \
   X(cuDeviceGet, int*, int) \
   X(cuDeviceGetName, char*, int, int) \
@@ -43,8 +51,10 @@ struct Heuristic {
   X(cuCtxSynchronize, void) \
   X(cuMemAlloc_v2, void**, size_t) \
   X(cuMemFree_v2, void*) \
-  X(cuMemcpyHtoD_v2, void*, const void*, size_t) \
+  X(cuMemcpyHtoDAsync_v2, void*, const void*, size_t, Handle) \
   X(cuMemcpyDtoH_v2, void*, const void*, size_t) \
+  X(cuStreamCreate, Handle*, unsigned) \
+  X(cuStreamDestroy_v2, Handle) \
   X(cuStreamSynchronize, Handle) \
   X(cuStreamIsCapturing, Handle, int*) \
   X(cuStreamWaitEvent, Handle, Handle, unsigned) \

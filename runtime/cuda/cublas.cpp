@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "runtime/problem/element.h"
 
@@ -31,6 +32,26 @@ int32_t alignment(int type, const void* matrix, int32_t stride) {
   return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * bytes_of(type) | 256U);
 }
 
+// These variables change what cuBLAS's default arithmetic is. Its pedantic arithmetic is always the standard
+// one, but may be slower.
+bool must_be_pedantic() {
+  return std::ranges::any_of(
+      std::array{"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"},
+      [](const char* variable) {
+        const char* value = std::getenv(variable);
+        return value != nullptr && std::string_view(value) != "0";
+      });
+}
+
+// cuBLASLt has narrower limits than cuBLAS, as on a batch's length. A call that it refuses has done nothing.
+template <typename... Arguments>
+bool accepts(const auto& function, Arguments... arguments) {
+  const int status = function.unchecked(arguments...);
+  if (status != 0 && status != blas_not_supported && status != blas_invalid_value)
+    throw_blas_error(function.name, status);
+  return status == 0;
+}
+
 void set(const auto& setter, const Owned& descriptor, int attribute, auto value) {
   setter(descriptor.get(), attribute, &value, sizeof value);
 }
@@ -46,9 +67,17 @@ Owned layout(int type, int rows, int columns, bool is_transposed, int pitch, int
 
 }  // namespace
 
-Cublas::Cublas() : handle_(make_owned(blas().cublasCreate_v2, blas().cublasDestroy_v2)) {}
+Cublas::Cublas()
+    : handle_(make_owned(blas().cublasCreate_v2, blas().cublasDestroy_v2)), is_pedantic_(must_be_pedantic()) {}
 
-void Cublas::configure(Handle stream, int math_mode) {
+int Cublas::compute_type(const BlasProduct& product) const {
+  if (product.allows_tf32 != 0) return compute_tf32;
+  if ((product.type & f64) != 0) return is_pedantic_ ? pedantic_f64 : compute_f64;
+  return is_pedantic_ ? pedantic_f32 : compute_f32;
+}
+
+void Cublas::configure(Handle stream, bool allows_tf32) {
+  const int math_mode = allows_tf32 ? tf32_math : is_pedantic_ ? pedantic_math : default_math;
   if (stream != stream_) blas().cublasSetStream_v2(handle_.get(), stream);
   stream_ = stream;
   if (math_mode != math_mode_) blas().cublasSetMathMode(handle_.get(), math_mode);
@@ -64,10 +93,7 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
   if (const auto known = lt_plans_.find(key); known != lt_plans_.end()) return known->second;
 
   const Blas& lt = blas();
-  LtPlan plan{make_owned(lt.cublasLtMatmulDescCreate, lt.cublasLtMatmulDescDestroy,
-                         p.allows_tf32 != 0    ? compute_tf32
-                         : (p.type & f64) != 0 ? compute_f64
-                                               : compute_f32,
+  LtPlan plan{make_owned(lt.cublasLtMatmulDescCreate, lt.cublasLtMatmulDescDestroy, compute_type(p),
                          data_types[p.type]),
               layout(p.type, p.m, p.k, p.trans_a != 0, p.lda, p.batch, p.stride_a),
               layout(p.type, p.k, p.n, p.trans_b != 0, p.ldb, p.batch, p.stride_b),
@@ -85,12 +111,10 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
   std::array<Heuristic, blas_choices> ranking{};
   int count = 0;
   // A cuBLAS handle is a cuBLASLt handle too.
-  const int status = lt.cublasLtMatmulAlgoGetHeuristic.unchecked(
-      handle_.get(), plan.operation.get(), plan.a.get(), plan.b.get(), plan.c.get(), plan.c.get(),
-      preference.get(), blas_choices, ranking.data(), &count);
-  if (status != 0 && status != blas_not_supported)
-    throw_blas_error(lt.cublasLtMatmulAlgoGetHeuristic.name, status);
-  for (int place = 0; status == 0 && place < std::min(p.choice, count); ++place) {
+  const bool is_ranked =
+      accepts(lt.cublasLtMatmulAlgoGetHeuristic, handle_.get(), plan.operation.get(), plan.a.get(),
+              plan.b.get(), plan.c.get(), plan.c.get(), preference.get(), blas_choices, ranking.data(), &count);
+  for (int place = 0; is_ranked && place < std::min(p.choice, count); ++place) {
     if (ranking[place].state == 0) plan.heuristic = ranking[place];
   }
   return lt_plans_.emplace(key, std::move(plan)).first->second;
@@ -100,13 +124,13 @@ void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream
   const BlasProduct p = by_columns(product);
   const TypedScalar alpha(p.type, p.alpha);
   const TypedScalar beta(p.type, p.beta);
-  if (const LtPlan* plan = p.choice == 0 ? nullptr : &lt_plan(p); plan != nullptr && plan->heuristic) {
-    blas().cublasLtMatmul(handle_.get(), plan->operation.get(), alpha.address(), p.a, plan->a.get(), p.b,
-                          plan->b.get(), beta.address(), p.c, plan->c.get(), p.c, plan->c.get(),
-                          &plan->heuristic->algorithm, workspace, blas_workspace_bytes, stream);
+  if (const LtPlan* plan = p.choice == 0 ? nullptr : &lt_plan(p);
+      plan != nullptr && plan->heuristic &&
+      accepts(blas().cublasLtMatmul, handle_.get(), plan->operation.get(), alpha.address(), p.a, plan->a.get(),
+              p.b, plan->b.get(), beta.address(), p.c, plan->c.get(), p.c, plan->c.get(),
+              &plan->heuristic->algorithm, workspace, blas_workspace_bytes, stream))
     return;
-  }
-  configure(stream, p.allows_tf32 != 0 ? tf32_math : default_math);
+  configure(stream, p.allows_tf32 != 0);
   if (p.batch == 1) {
     TYPED(gemm_v2, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a, p.lda, p.b,
                            p.ldb, beta.address(), p.c, p.ldc);
@@ -119,7 +143,7 @@ void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream
 
 void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
   const BlasProduct p = by_columns(product);
-  configure(stream, default_math);
+  configure(stream, false);
   TYPED(gemmBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k,
                              TypedScalar(p.type, p.alpha).address(), p.a, p.lda, p.b, p.ldb,
                              TypedScalar(p.type, p.beta).address(), p.c, p.ldc, p.batch);
@@ -129,7 +153,7 @@ void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
 void Cublas::solve(const BlasSolve& solve, Handle stream) {
   const auto [a_list, x_list, a, x, n, batch, uplo, diag, lda, stride_a, type] = solve;
   const TypedScalar one(type, 1);
-  configure(stream, default_math);
+  configure(stream, false);
   if (a == nullptr || (batch > 1 && n < 512)) {
     TYPED(trsmBatched, type)(handle_.get(), side_right, uplo, 0, diag, n, n, one.address(), a_list, lda, x_list,
                              n, batch);
@@ -144,7 +168,7 @@ void Cublas::solve(const BlasSolve& solve, Handle stream) {
 
 void Cublas::scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
                    Handle stream) {
-  configure(stream, math_mode_);
+  configure(stream, false);
   TYPED(geam, type)(handle_.get(), 0, 0, columns, rows, TypedScalar(type, factor).address(), matrix, pitch,
                     TypedScalar(type, 0).address(), matrix, pitch, matrix, pitch);
 }

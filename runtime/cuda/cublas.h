@@ -55,10 +55,12 @@ class Cublas {
     std::optional<Heuristic> heuristic;
   };
 
-  void configure(Handle stream, int math_mode);
+  [[nodiscard]] int compute_type(const BlasProduct& product) const;
+  void configure(Handle stream, bool allows_tf32);
   const LtPlan& lt_plan(const BlasProduct& product);
 
   Owned handle_;
+  bool is_pedantic_;
   Handle stream_ = nullptr;
   int math_mode_ = default_math;
   std::map<std::array<int32_t, 18>, LtPlan> lt_plans_;  // Only tuned kernels add to them.

@@ -16,6 +16,14 @@ bool is_capturing(Handle stream) {
   return capture != 0;
 }
 
+// Nothing promises that the driver waits for a module's kernels. Only a context's end unloads one.
+struct Unload {
+  static int unchecked(Handle module) {
+    driver().cuCtxSynchronize.unchecked();
+    return driver().cuModuleUnload.unchecked(module);
+  }
+};
+
 }  // namespace
 
 void Gpu::run(const Kernel& kernel, const KernelCall& given, const KernelSizes& sizes, Handle stream) {
@@ -56,7 +64,7 @@ Handle Gpu::function(const char* source, const char* name) {
   Handle& function = functions_[{source, name}];
   if (function != nullptr) return function;
   Owned& module = modules_[source];
-  if (!module) module = make_owned(driver().cuModuleLoadData, driver().cuModuleUnload, source);
+  if (!module) module = make_owned(driver().cuModuleLoadData, Unload{}, source);
   driver().cuModuleGetFunction(&function, module.get(), name);
   return function;
 }

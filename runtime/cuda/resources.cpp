@@ -36,7 +36,7 @@ void Release::operator()(Handle resource) const {
   unsigned long long id = 0;
   if (driver().cuCtxGetId.unchecked(context.handle, &id) != 0 || id != context.id) return;
   if (driver().cuCtxPushCurrent_v2.unchecked(context.handle) != 0) return;
-  driver().cuCtxSynchronize.unchecked();  // Work in flight may still use it.
+  const BesideCaptures beside;
   function(resource);
   Handle popped = nullptr;
   driver().cuCtxPopCurrent_v2.unchecked(&popped);
@@ -46,15 +46,21 @@ Owned make_event(unsigned flags) {
   return make_owned(driver().cuEventCreate, driver().cuEventDestroy_v2, flags);
 }
 
+Owned make_stream(unsigned flags) {
+  return make_owned(driver().cuStreamCreate, driver().cuStreamDestroy_v2, flags);
+}
+
 Owned allocate(int64_t bytes) {
   return bytes == 0 ? Owned() : make_owned(driver().cuMemAlloc_v2, driver().cuMemFree_v2, bytes);
 }
 
 void upload(void* device, const void* host, int64_t bytes) {
   if (bytes == 0) return;
-  // From pageable memory, the copy returns once it is staged, and goes on in the default stream.
-  driver().cuMemcpyHtoD_v2(device, host, bytes);
-  driver().cuStreamSynchronize(nullptr);
+  const BesideCaptures beside;
+  // The default stream would wait for the application's streams, and end a capture of one.
+  const Owned stream = make_stream();
+  driver().cuMemcpyHtoDAsync_v2(device, host, bytes, stream.get());
+  driver().cuStreamSynchronize(stream.get());
 }
 
 }  // namespace tilesmith::cuda

@@ -1,13 +1,16 @@
 #include "runtime/dropin/routine.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
+
+#include "runtime/cpu.h"
+#include "runtime/loaded_files.h"
 
 namespace tilesmith::dropin {
 namespace {
@@ -19,21 +22,21 @@ Tally* join_tally() {
   return joined;
 }
 
-std::vector<std::string> loaded_files() {
-  std::vector<std::string> files;
-  const auto add = [](dl_phdr_info* object, size_t /*size*/, void* list) {
-    if (*object->dlpi_name != '\0')
-      static_cast<std::vector<std::string>*>(list)->emplace_back(object->dlpi_name);
-    return 0;
-  };
-  dl_iterate_phdr(add, &files);
-  return files;
+// As in those libraries, these come before OpenMP's count, and cannot pass the CPUs'. Zero: neither is set.
+int blas_threads() {
+  const std::optional<int> openblas = count_in_environment("OPENBLAS_NUM_THREADS");
+  const std::optional<int> mkl = count_in_environment("MKL_NUM_THREADS");
+  return openblas || mkl ? std::min({openblas.value_or(max_threads), mkl.value_or(max_threads), allowed_cpus()})
+                         : 0;
 }
 
-// Not RTLD_NEXT, which misses what a plugin has loaded for itself, as a Python module does. The library stays
-// open.
+}  // namespace
+
+Tally* const tally = join_tally();
+
+// Not RTLD_NEXT, which misses what a plugin has loaded for itself. The library stays open.
 void* definition_elsewhere(const char* name) {
-  for (const std::string& file : loaded_files()) {
+  for (const std::string& file : loaded_files([](std::string_view) { return true; })) {
     void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;
     void* found = dlsym(library, name);
@@ -43,10 +46,6 @@ void* definition_elsewhere(const char* name) {
   dlerror();  // The program must not find these searches' errors.
   return nullptr;
 }
-
-}  // namespace
-
-Tally* const tally = join_tally();
 
 // Not a thread_local object, which would be gone before the program's exit handlers run.
 ts_context* thread_context() {
@@ -62,7 +61,8 @@ ts_context* thread_context() {
       std::fputs("tilesmith: not in use, since TILESMITH_LOG or TILESMITH_MAX_ISA is invalid\n", stderr);
     pthread_setspecific(key, context);
   }
-  ts_context_set_threads(context, 0);
+  static const int threads = blas_threads();
+  ts_context_set_threads(context, threads);
   return context;
 }
 

@@ -13,8 +13,11 @@ namespace tilesmith::dropin {
 // Null unless `tilesmith record` runs the program.
 extern Tally* const tally;
 
-// The calling thread's, with as many threads as OpenMP would now take. Null if it cannot be created.
+// The calling thread's, with as many threads as the program's settings now allow. Null if it cannot be created.
 ts_context* thread_context();
+
+// A function of one of the program's other libraries, or null.
+void* definition_elsewhere(const char* name);
 
 // A routine that a drop-in defines.
 class Routine {

@@ -2,7 +2,7 @@
  *
  * No call compiles, tunes, throws or aborts, and none prints unless logging is on. A call that fails leaves its
  * reason in ts_context_error(), and its output untouched unless its status says otherwise. Pointers need only
- * their element's alignment. */
+ * their element's alignment: that of a real for a complex one on the CPU, and its whole size on the GPU. */
 #ifndef TILESMITH_H
 #define TILESMITH_H
 
@@ -59,7 +59,8 @@ TS_API ts_status ts_context_set_stream(ts_context* context, void* stream);
 /* Calls task(closure, i) once for each i from 0 to count - 1, on any threads and in any order, and returns when
  * all have. The tasks never wait for each other. `count` is at most the context's thread count. */
 typedef void (*ts_run_tasks)(void* pool, int count, void (*task)(void* closure, int i), void* closure);
-/* Runs the context's parallel work through `run`, which is given `pool`. NULL goes back to OpenMP. */
+/* Runs the context's parallel work through `run`, which is given `pool`. NULL goes back to the context's own
+ * threads. */
 TS_API ts_status ts_context_set_thread_pool(ts_context* context, ts_run_tasks run, void* pool);
 /* Gives the context's calls on `device` this memory for their workspace, so that they allocate none. The GPU's
  * must be aligned to 256 bytes. NULL goes back to the context's own. */

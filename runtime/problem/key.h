@@ -50,4 +50,7 @@ struct Pattern {
 // From the most accurate to the least, so that a kernel serves every level from its own on.
 enum class Accuracy : uint8_t { strict, standard, fast, tf32 };
 
+// At `standard`, each output's error is within this many times BLAS's bound for its own terms.
+inline constexpr double guarded_error_multiple = 64;
+
 }  // namespace tilesmith

@@ -30,7 +30,9 @@ std::string_view take_word(std::string_view& text) { return take_until(text, " \
 
 std::string_view take_value(std::string_view& text, std::string_view name) {
   if (!text.starts_with('"') && !text.starts_with('\'')) {
-    const std::string_view value = take_word(text);
+    // A name is free text, so a # within it starts no comment.
+    const std::string_view value =
+        name == "name" && !text.starts_with('#') ? take_until(text, " \t\r\n,;=") : take_word(text);
     skip(text, spaces);
     if (value.empty() || text.starts_with('=')) reject("{} has no value", name);
     return value;
@@ -40,6 +42,8 @@ std::string_view take_value(std::string_view& text, std::string_view name) {
   const std::string_view value = take_until(text, quote);
   if (text.empty()) reject("the value of {} has no closing quote", name);
   text.remove_prefix(1);
+  if (name == "name" && text.starts_with('#'))
+    reject("put the # inside the name's quotes, or a space before it");
   return value;
 }
 

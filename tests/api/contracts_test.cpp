@@ -27,7 +27,6 @@ void expect_right(const BuiltLibrary& library, const Problem& problem, const std
   ADD_FAILURE() << to_text(problem) << ": " << error.what();
 }
 
-
 // A problem and the kind of kernel that serves it. Each generic one differs from a tuned one in a single key.
 using Served = std::pair<std::string, std::string>;
 const std::vector<Served> served{
@@ -80,7 +79,7 @@ TEST_P(Contract, EightThreadsShareOnePlanAndOwnPools) {
   }
 }
 
-TEST_P(Contract, EightThreadsShareOnePlanAndOpenMp) {
+TEST_P(Contract, EightThreadsShareOnePlanAndTheirContextsThreads) {
   std::vector<std::jthread> threads;
   for (int i = 1; i <= 8; ++i) threads.emplace_back([&, i] { EXPECT_TRUE(run(ts::Context(i)) == serial); });
 }
@@ -139,7 +138,8 @@ TEST(Contracts, WinogradIsRightOnFewTilesAndChannelsThatFillNoVector) {
         parse_problem(fmt::format("conv c=33 h={} w={} filters=35 size=3 pad=1", side, side + 1));
     EXPECT_LT(library.verify(problem, problem), 5e-5);
     const auto [operands, placed] = TimedCase(problem);
-    by_winograd += library.plan(problem, problem, operands, placed).kernel.find("winograd") == std::string::npos ? 0 : 1;
+    by_winograd +=
+        library.plan(problem, problem, operands, placed).kernel.find("winograd") == std::string::npos ? 0 : 1;
   }
   EXPECT_GT(by_winograd, 5);
 }

@@ -16,7 +16,8 @@ namespace {
 template <typename Element>
 std::shared_ptr<Element[]> zeros(int64_t count) {  // NOLINT(modernize-avoid-c-arrays)
   const size_t bytes = count * sizeof(Element);
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   madvise(memory, bytes, MADV_HUGEPAGE);
   return {static_cast<Element*>(memory), [bytes](Element* start) { munmap(start, bytes); }};
 }

@@ -16,15 +16,6 @@ int call_driver(const char* name, Arguments... arguments) {
   return reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name))(arguments...);
 }
 
-// One that the default stream does not wait for.
-inline cuda::Owned make_stream() {
-  const cuda::Release release{cuda::current_context(),
-                              [](cuda::Handle stream) { return call_driver("cuStreamDestroy_v2", stream); }};
-  cuda::Handle stream = nullptr;
-  EXPECT_EQ(call_driver("cuStreamCreate", &stream, 1U), 0);
-  return {stream, release};
-}
-
 // A plan with its operands on the device.
 struct DeviceJob {
   DeviceJob(const Context& context, const std::string& text, Draw draw = Draw::integers)

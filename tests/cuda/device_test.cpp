@@ -1,6 +1,7 @@
 // The C API on a GPU. These run against the stand-ins, and on a real GPU through scripts/test-gpu.
 #include "tests/cuda/device.h"
 
+#include "runtime/cuda/cublas.h"
 #include "runtime/problem/conv.h"
 #include "tests/api/gemm_forms.h"
 #include "tests/api/trtri_forms.h"
@@ -109,6 +110,108 @@ TEST(Device, ACallersWorkspaceMustBeLargeEnoughAndAligned) {
   EXPECT_THAT(memory.values(), testing::Contains(testing::Ne(99)));
 }
 
+// C = A B by cuBLAS's own choice or by one of cuBLASLt's, where each A is a column.
+struct ColumnMultiplier {
+  void operator()(cuda::BlasProduct product, cuda::Handle stream = nullptr) {
+    product.n = product.k = product.ldb = product.ldc = 1;
+    product.alpha = 1;
+    cublas.multiply(product, workspace.get(), stream);
+  }
+
+  cuda::Cublas cublas;
+  cuda::Owned workspace = cuda::allocate(cuda::blas_workspace_bytes);
+};
+
+TEST(Device, ABatchMayBeLongerThanAGridsThirdDimension) {
+  constexpr int batch = 70'000;
+  ColumnMultiplier multiply_columns;
+  const DeviceFloats threes(std::vector<float>(batch, 3));
+  for (const int choice : {0, 1}) {
+    const DeviceFloats c(std::vector<float>(batch, NAN));
+    multiply_columns({.a = threes.data(),
+                      .b = threes.data(),
+                      .c = c.data(),
+                      .m = 1,
+                      .batch = batch,
+                      .lda = 1,
+                      .stride_a = 1,
+                      .stride_b = 1,
+                      .stride_c = 1,
+                      .choice = choice});
+    EXPECT_THAT(c.values(), testing::Each(9));
+  }
+}
+
+TEST(Device, AMatrixMaySpanMoreThan2To31Elements) {
+  constexpr int pitch = 750'000'000;
+  ColumnMultiplier multiply_columns;
+  const cuda::Owned a = cuda::allocate((int64_t{3} * pitch + 1) * int{sizeof(float)});
+  for (int64_t row = 0; row < 4; ++row) {
+    const auto value = static_cast<float>(row + 1);
+    cuda::upload(static_cast<float*>(a.get()) + row * pitch, &value, sizeof value);
+  }
+  const DeviceFloats two({2});
+  for (const int choice : {0, 1}) {
+    const DeviceFloats c(std::vector<float>(4, NAN));
+    multiply_columns(
+        {.a = a.get(), .b = two.data(), .c = c.data(), .m = 4, .batch = 1, .lda = pitch, .choice = choice});
+    EXPECT_THAT(c.values(), ElementsAre(2, 4, 6, 8));
+  }
+}
+
+TEST(Device, NoVariableMakesAnyOtherLevelTf32) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, since cuBLAS reads them once.
+  for (const char* variable : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION"})
+    setenv(variable, "1", 1);
+  const auto is_accurate = [] {
+    const Context context = make_context(1);
+    const DeviceJob job(context, "gemm m=128 n=128 k=128 accuracy=strict", Draw::signed_values);
+    return job.run(context) == TS_OK && job.error() < 1e-5;
+  };
+  EXPECT_EXIT(_exit(is_accurate() ? 0 : 1), testing::ExitedWithCode(0), "");
+  for (const char* variable : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION"}) unsetenv(variable);
+}
+
+TEST(Device, NewProductsAndPlansLeaveACaptureWhole) {
+  const Context context = make_context(1);
+  ColumnMultiplier multiply_columns;
+  const DeviceFloats values(std::vector<float>(64, 1));
+  const cuda::Owned stream =
+      cuda::make_stream(0);  // As cudaStreamCreate's, which the default stream waits for.
+  const auto multiply = [&](int rows) {
+    multiply_columns({.a = values.data(),
+                      .b = values.data(),
+                      .c = values.data() + 32,
+                      .m = rows,
+                      .batch = 1,
+                      .lda = 1,
+                      .choice = 1},
+                     stream.get());
+  };
+  multiply(1);
+  ASSERT_EQ(call_driver("cuStreamBeginCapture_v2", stream.get(), 0), 0);
+  multiply(2);
+  const std::vector<float> weights(9);
+  make_plan(context, "conv c=1 h=9 w=9 filters=1 size=3 device=cuda", weights.data());
+  cuda::Handle graph = nullptr;
+  EXPECT_EQ(call_driver("cuStreamEndCapture", stream.get(), &graph), 0);
+}
+
+TEST(Device, AComplexMatrixMustBeAlignedToAWholeNumber) {
+  const Context context = make_gpu_context();
+  const DeviceFloats values({1, 0, 0, 0, 0, 0});
+  const auto status = [&](std::complex<float> alpha, float* c) {
+    const std::complex<float> beta = 0;
+    return ts_cgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &alpha, values.data(), 1,
+                    values.data(), 1, &beta, c, 1);
+  };
+  EXPECT_EQ(status(1, values.data() + 3), TS_INVALID_POINTER);
+  EXPECT_EQ(status(0, values.data() + 3), TS_INVALID_POINTER);
+  EXPECT_THAT(ts_context_error(context.get()), HasSubstr("aligned to 8 bytes"));
+  EXPECT_EQ(status(1, values.data() + 2), TS_OK);
+  EXPECT_THAT(values.values(), ElementsAre(1, 0, 1, 0, 0, 0));
+}
+
 TEST(Device, SgemmFollowsTheRulesForZeroScalarsAndSizes) {
   const Context context = make_gpu_context();
   const auto result = [&](int m, int k, float alpha, float beta, const std::vector<float>& before) {
@@ -129,7 +232,7 @@ TEST(Device, OneContextServesStreamsInTurn) {
   const DeviceJob second(context, "conv c=30 h=33 w=40 filters=20 size=3 layout=nhwc");
   std::vector<cuda::Owned> streams;
   for (const DeviceJob* job : {&first, &second}) {
-    const cuda::Owned& stream = streams.emplace_back(make_stream());
+    const cuda::Owned& stream = streams.emplace_back(cuda::make_stream());
     ASSERT_EQ(ts_context_set_stream(context.get(), stream.get()), TS_OK);
     ASSERT_EQ(job->run(context), TS_OK) << ts_context_error(context.get());
   }

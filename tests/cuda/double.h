@@ -3,6 +3,7 @@
 // host's reach.
 //
 //   CUDA_DOUBLE_FAIL=function=status   makes that function fail
+//   CUDA_DOUBLE_VERSION=number         is the version of CUDA that the driver runs
 //   CUDA_DOUBLE_FASTEST=name           halves the time of `kernel`, `cublas` or `lt0`..`lt3` on the events'
 //   clock
 #pragma once
@@ -21,9 +22,8 @@ TILESMITH_BLAS_FUNCTIONS(X)
 // What tests call besides.
 extern "C" int cuCtxCreate_v2(Handle* context, unsigned flags, int device);
 extern "C" int cuCtxDestroy_v2(Handle context);
-extern "C" int cuStreamCreate(Handle* stream, unsigned flags);
-extern "C" int cuStreamDestroy_v2(Handle stream);
 extern "C" int cuStreamBeginCapture_v2(Handle stream, int mode);
+extern "C" int cuStreamEndCapture(Handle stream, Handle* graph);
 extern "C" int cuStreamQuery(Handle stream);
 extern "C" int double_calls(const char* function);
 extern "C" int double_live_objects();

@@ -13,14 +13,20 @@ namespace {
 using namespace doubles;
 
 constexpr int not_initialized = 1;
-constexpr int invalid_value = 7;
+constexpr int invalid_value = blas_invalid_value;
 constexpr int execution_failed = 13;
 constexpr int lt_algorithms = 4;
+constexpr int64_t longest_lt_batch = 65535;  // A grid's third dimension.
 constexpr size_t lt_workspace = 1 << 20;
+
+bool is_tf32_the_default() {
+  const char* value = std::getenv("NVIDIA_TF32_OVERRIDE");
+  return value != nullptr && value == std::string("1");
+}
 
 struct BlasHandle : Object {
   Handle stream = nullptr;
-  bool allows_tf32 = false;
+  bool allows_tf32 = is_tf32_the_default();
 };
 
 struct Descriptor : Object {
@@ -213,8 +219,8 @@ int cublasSetStream_v2(Handle handle, Handle stream) {
 int cublasSetMathMode(Handle handle, int mode) {
   DOUBLE_ENTER();
   if (find<BlasHandle>(handle) == nullptr) return not_initialized;
-  if (mode != default_math && mode != tf32_math) return invalid_value;
-  find<BlasHandle>(handle)->allows_tf32 = mode == tf32_math;
+  if (mode != default_math && mode != pedantic_math && mode != tf32_math) return invalid_value;
+  find<BlasHandle>(handle)->allows_tf32 = mode == tf32_math || (mode == default_math && is_tf32_the_default());
   return 0;
 }
 
@@ -272,11 +278,12 @@ int cublasLtMatmulDescCreate(Handle* handle, int compute, int scale) {
   DOUBLE_ENTER();
   const int type = element_type(scale);
   if (type > c64 ||
-      ((type & f64) != 0 ? compute != compute_f64 : compute != compute_f32 && compute != compute_tf32))
+      ((type & f64) != 0 ? compute != compute_f64 && compute != pedantic_f64
+                         : compute != compute_f32 && compute != pedantic_f32 && compute != compute_tf32))
     return invalid_value;
   auto* operation = new Operation;
   operation->data_type = scale;
-  operation->allows_tf32 = compute == compute_tf32;
+  operation->allows_tf32 = compute == compute_tf32 || (compute == compute_f32 && is_tf32_the_default());
   operation->attributes = {{descriptor_trans_a, {4, 0}}, {descriptor_trans_b, {4, 0}}};
   *handle = operation;
   return 0;
@@ -351,6 +358,7 @@ int cublasLtMatmul(Handle handle, Handle operation, const void* alpha, const voi
     return invalid_value;
 
   const int64_t batch = (*layouts[0])[layout_batch];
+  if (batch > longest_lt_batch) return blas_not_supported;
   const auto* chosen = static_cast<const uint64_t*>(algorithm);
   return with_element_type(element_type(how->data_type), [&]<typename Element>(Element) -> int {
     const std::array matrices{matrices_of<Element>(a, *layouts[0], (*how)[descriptor_trans_a]),

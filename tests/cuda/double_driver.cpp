@@ -1,12 +1,14 @@
 // The driver's contexts, memory, streams and events.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <deque>
 #include <map>
 #include <memory>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "tests/cuda/double.h"
@@ -20,13 +22,17 @@ constexpr int not_initialized = 3;
 constexpr int invalid_context = 201;
 constexpr int invalid_handle = 400;
 constexpr int not_ready = 600;
+constexpr int capture_unsupported = 900;
+constexpr int capture_invalidated = 901;
 constexpr int capture_isolation = 905;
 constexpr size_t guard = 1 << 16;
 
 struct Queue {
   std::deque<std::function<void()>> work;
   size_t queued = 0;
+  bool is_blocking = false;
   bool is_capturing = false;
+  bool is_invalidated = false;
 };
 
 struct Context {
@@ -63,6 +69,7 @@ struct Device {
   unsigned long long next_id = 1;
   double milliseconds = 0;
   int running = 0;
+  int capture_mode = 0;
 };
 Device& device = *new Device;  // Never destroyed, since a program's static objects may outlive it.
 
@@ -97,6 +104,19 @@ void push(Queue& queue, std::function<void()> work) {
   queue.work.push_back(std::move(work));
   ++queue.queued;
 }
+
+// For a call that no capture in this context survives. Gives its status.
+int invalidate_captures() {
+  int status = 0;
+  for (const auto& queue : current()->queues) {
+    queue->is_invalidated |= queue->is_capturing;
+    if (queue->is_capturing) status = capture_unsupported;
+  }
+  return status;
+}
+
+// The same for one that is allowed only in the relaxed mode.
+int unsafe_call() { return device.capture_mode == relaxed_capture ? 0 : invalidate_captures(); }
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
@@ -151,6 +171,17 @@ int cuInit(unsigned flags) {
   DOUBLE_ENTER();
   device.is_initialized = true;
   return flags == 0 ? 0 : invalid_value;
+}
+
+int cuDriverGetVersion(int* version) {
+  const std::string given = environment("CUDA_DOUBLE_VERSION");
+  *version = given.empty() ? 13000 : std::stoi(given);
+  return 0;
+}
+
+int cuThreadExchangeStreamCaptureMode(int* mode) {
+  std::swap(*mode, device.capture_mode);
+  return 0;
 }
 
 int cuGetErrorString(int /*status*/, const char** text) {
@@ -236,6 +267,7 @@ int cuCtxPopCurrent_v2(Handle* context) {
 int cuCtxSynchronize() {
   DOUBLE_ENTER();
   if (current() == nullptr) return invalid_context;
+  if (const int status = invalidate_captures()) return status;
   for (const auto& queue : current()->queues) finish(*queue, queue->queued);
   return 0;
 }
@@ -245,12 +277,15 @@ int cuMemAlloc_v2(void** memory, size_t bytes) {
   DOUBLE_ENTER();
   if (current() == nullptr) return invalid_context;
   if (bytes == 0) return invalid_value;
-  void* mapping = mmap(nullptr, whole_pages(bytes) + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (const int status = unsafe_call()) return status;
+  void* mapping = mmap(nullptr, whole_pages(bytes) + 2 * guard, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED) return driver_out_of_memory;
   std::byte* first = static_cast<std::byte*>(mapping) + guard + (whole_pages(bytes) - bytes) / 256 * 256;
   device.allocations[first] = {bytes, current()};
   *memory = first;
-  push(*current()->default_queue, [=] { std::memset(first, 0xFF, bytes); });  // NaN.
+  push(*current()->default_queue,
+       [=] { std::memset(first, 0xFF, std::min<size_t>(bytes, 256 << 20)); });  // NaN.
   finish(*current()->default_queue, current()->default_queue->queued);
   return 0;
 }
@@ -259,16 +294,18 @@ int cuMemFree_v2(void* memory) {
   DOUBLE_ENTER();
   auto* first = static_cast<std::byte*>(memory);
   if (!device.allocations.contains(first) || !is_device_memory(first, 1)) return invalid_value;
+  if (const int status = unsafe_call()) return status;
+  for (const auto& queue : current()->queues) finish(*queue, queue->queued);
   munmap(first - reinterpret_cast<uintptr_t>(first) % 4096 - guard,
          whole_pages(device.allocations[first].bytes) + 2 * guard);
   device.allocations.erase(first);
   return 0;
 }
 
-int cuMemcpyHtoD_v2(void* to, const void* from, size_t bytes) {
+int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Handle stream) {
   DOUBLE_ENTER();
   if (!is_device_memory(to, bytes)) return invalid_value;
-  push(*current()->default_queue, [=, staged = std::string(static_cast<const char*>(from), bytes)] {
+  push(*queue_of(stream), [=, staged = std::string(static_cast<const char*>(from), bytes)] {
     std::memcpy(to, staged.data(), bytes);
   });
   return 0;
@@ -281,27 +318,37 @@ int cuMemcpyDtoH_v2(void* to, const void* from, size_t bytes) {
   return cuStreamSynchronize(nullptr);
 }
 
-// Every stream is non-blocking, which is the harder case.
-int cuStreamCreate(Handle* stream, unsigned /*flags*/) {
+// No stream waits for the default one, which is the harder case.
+int cuStreamCreate(Handle* stream, unsigned flags) {
   DOUBLE_ENTER();
   if (current() == nullptr) return invalid_context;
   auto* created = new Stream;
+  created->queue->is_blocking = flags != non_blocking_stream;
   current()->queues.push_back(created->queue);
   *stream = created;
   return 0;
 }
 
-int cuStreamDestroy_v2(Handle stream) { return destroy<Stream>(stream, invalid_handle); }
+int cuStreamDestroy_v2(Handle stream) {
+  if (const auto queue = queue_of(stream)) queue->is_capturing = false;
+  return destroy<Stream>(stream, invalid_handle);
+}
 
 int cuStreamQuery(Handle stream) {
   const auto queue = queue_of(stream);
   return !queue ? invalid_handle : queue->work.empty() ? 0 : not_ready;
 }
 
-// Only the rule against waiting is modelled, and no graph.
+// Only the rules against waiting, synchronizing and allocating are modelled, and no graph.
 int cuStreamBeginCapture_v2(Handle stream, int /*mode*/) {
   queue_of(stream)->is_capturing = true;
   return 0;
+}
+
+int cuStreamEndCapture(Handle stream, Handle* graph) {
+  *graph = nullptr;
+  queue_of(stream)->is_capturing = false;
+  return std::exchange(queue_of(stream)->is_invalidated, false) ? capture_invalidated : 0;
 }
 
 int cuStreamIsCapturing(Handle stream, int* status) {
@@ -315,6 +362,8 @@ int cuStreamSynchronize(Handle stream) {
   DOUBLE_ENTER();
   const auto queue = queue_of(stream);
   if (!queue) return invalid_handle;
+  const auto is_joined = [](const auto& other) { return other->is_blocking && other->is_capturing; };
+  if (stream == nullptr && std::ranges::any_of(current()->queues, is_joined)) return invalidate_captures();
   finish(*queue, queue->queued);
   return 0;
 }

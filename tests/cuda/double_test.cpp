@@ -14,7 +14,7 @@ int waits() {
 TEST(Double, ARepeatedCallQueuesOnTheCallersStreamAndNeitherWaitsNorAllocates) {
   const Context context = make_context(1);
   const DeviceJob job(context, layer);
-  const cuda::Owned stream = make_stream();
+  const cuda::Owned stream = cuda::make_stream();
   ts_context_set_stream(context.get(), stream.get());
   ASSERT_EQ(job.run(context), TS_OK);
   cuda::driver().cuCtxSynchronize();
@@ -30,7 +30,7 @@ TEST(Double, ARepeatedCallQueuesOnTheCallersStreamAndNeitherWaitsNorAllocates) {
 TEST(Double, ASecondStreamWaitsForTheFirstToLeaveTheWorkspace) {
   const Context context = make_context(1);
   const DeviceJob job(context, layer);
-  const std::array streams{make_stream(), make_stream()};
+  const std::array streams{cuda::make_stream(), cuda::make_stream()};
   for (const cuda::Owned& stream : streams) {
     ts_context_set_stream(context.get(), stream.get());
     ASSERT_EQ(job.run(context), TS_OK);
@@ -42,7 +42,7 @@ TEST(Double, ASecondStreamWaitsForTheFirstToLeaveTheWorkspace) {
 TEST(Double, ACapturedCallWaitsForNothingOutsideTheGraph) {
   const Context context = make_context(1);
   const DeviceJob job(context, layer);
-  const cuda::Owned stream = make_stream();
+  const cuda::Owned stream = cuda::make_stream();
   ts_context_set_stream(context.get(), stream.get());
   ASSERT_EQ(job.run(context), TS_OK);
   call_driver("cuStreamBeginCapture_v2", stream.get(), 0);
@@ -53,7 +53,7 @@ TEST(Double, OnlyAnInversionThatMayFindAZeroWaitsAndCannotBeCaptured) {
   for (const std::string diagonal : {"unit", "nonunit"}) {
     const Context context = make_context(1);
     const DeviceJob job(context, "trtri n=5 batch=3 diag=" + diagonal);
-    const cuda::Owned stream = make_stream();
+    const cuda::Owned stream = cuda::make_stream();
     ts_context_set_stream(context.get(), stream.get());
     ASSERT_EQ(job.run(context), TS_OK);
     const int before = waits();
@@ -96,6 +96,30 @@ TEST(Double, Tf32RoundsItsInputsAndTheNextCallDoesNot) {
     ASSERT_EQ(job.run(context), TS_OK);
     EXPECT_EQ(job.error() > 5e-5, accuracy == "tf32");
   }
+}
+
+TEST(Double, SynchronizingTheContextOrAllocatingEndsACapture) {
+  const cuda::Owned stream = cuda::make_stream();
+  cuda::Handle graph = nullptr;
+  for (const bool allocates : {false, true}) {
+    call_driver("cuStreamBeginCapture_v2", stream.get(), 0);
+    void* memory = nullptr;
+    EXPECT_NE(allocates ? cuda::driver().cuMemAlloc_v2.unchecked(&memory, 4)
+                        : cuda::driver().cuCtxSynchronize.unchecked(),
+              0);
+    EXPECT_NE(call_driver("cuStreamEndCapture", stream.get(), &graph), 0);
+  }
+}
+
+TEST(Double, ADriverForCuda12NeverGetsCublas13) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, since cuBLAS is loaded once.
+  const auto takes_the_stand_in = [] {
+    setenv("CUDA_DOUBLE_VERSION", "12080", 1);
+    const Context context = make_context(1);
+    std::ignore = DeviceJob(context, "gemm m=2 n=2 k=2").run(context);
+    return call_driver("double_calls", "cublasCreate_v2");
+  };
+  EXPECT_EXIT(_exit(takes_the_stand_in()), testing::ExitedWithCode(0), "");
 }
 
 TEST(Double, RefusesWhatCublasDocumentsAsInvalid) {

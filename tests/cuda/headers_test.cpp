@@ -51,6 +51,12 @@ TEST(CudaHeaders, DefineTheSameConstants) {
   const std::vector<std::pair<int, int>> constants{
       {driver_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
       {event_without_timing, CU_EVENT_DISABLE_TIMING},
+      {non_blocking_stream, CU_STREAM_NON_BLOCKING},
+      {relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED},
+      {blas_invalid_value, CUBLAS_STATUS_INVALID_VALUE},
+      {pedantic_math, CUBLAS_PEDANTIC_MATH},
+      {pedantic_f32, CUBLAS_COMPUTE_32F_PEDANTIC},
+      {pedantic_f64, CUBLAS_COMPUTE_64F_PEDANTIC},
       {blas_alloc_failed, CUBLAS_STATUS_ALLOC_FAILED},
       {blas_not_supported, CUBLAS_STATUS_NOT_SUPPORTED},
       {0, CUBLAS_OP_N},

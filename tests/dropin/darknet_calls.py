@@ -43,3 +43,18 @@ for side, size, stride, pad in itertools.product((1, 2, 7, 60), (1, 2, 3, 7), (1
         compare(
             "im2col_cpu", (image, 3, side, side + 1, size, stride, pad), np.full(3 * (size * 80) ** 2, 9, "f4")
         )
+
+# AlexeyAB's, which Debian's lacks.
+for size, pad, stride, dilation in itertools.product(
+    ((1, 3), (3, 2)), ((0, 2), (1, 1)), ((1, 1), (2, 3)), ((1, 2), (3, 1))
+):
+    image = numbers(5 * 90 * 91).reshape(5, 90, 91) + 3
+    padded = np.pad(image, [(0, 0), *((each, each) for each in pad)])
+    reach = [(taps - 1) * step + 1 for taps, step in zip(size, dilation, strict=True)]
+    windows = np.lib.stride_tricks.sliding_window_view(padded, reach, (1, 2))
+    expected = (
+        windows[:, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]].transpose(0, 3, 4, 1, 2).ravel()
+    )
+    columns = np.full(expected.size + 1, 9, "f4")
+    ours.im2col_cpu_ext(passed(image), *image.shape, *size, *pad, *stride, *dilation, passed(columns))
+    assert np.array_equal(columns, np.append(expected, 9)), (size, pad, stride, dilation)

@@ -10,27 +10,29 @@
 #include "tuner/report/winners.h"
 #include "tuner/search/generic_rules.h"
 #include "tuner/search/renewal.h"
+#include "tuner/system/output_file.h"
 
 namespace tilesmith {
 namespace {
 
-void check_output(const Options& options) {
-  if (!options.output) return;
-  check_output_file(*options.output);
-  if (is_sqlite(*options.output)) reject("cannot write {}: it is a database", *options.output);
-  std::error_code unless_both_exist;
-  for (const std::string& workload : options.workloads) {
-    if (fs::equivalent(workload, *options.output, unless_both_exist))
-      reject("cannot write {}: it is the workload", workload);
-  }
-}
+const FileKind schedule_file{"a schedule file", [](const fs::path& file) {
+                               read_schedule_file(file);
+                               return is_schedule_file(file);
+                             }};
 
-void write_output(const Options& options, const std::string& text) {
-  if (options.output) {
-    replace_file(*options.output, text);
-  } else {
-    std::cout << text;
-  }
+// The file's own winners stay, but for the problems and targets that `winners` have.
+std::vector<Winner> joined_with(const OutputFile& file, std::vector<Winner> winners) {
+  if (!file.has_contents()) return winners;
+  std::set<std::pair<Target, Identity>> taken;
+  for (const Winner& winner : winners) taken.emplace(winner.target, identity_of(winner.problem));
+  std::vector<Winner> kept = read_schedule_file(file.path());
+  std::erase_if(kept,
+                [&](const Winner& old) { return taken.contains({old.target, identity_of(old.problem)}); });
+  if (!kept.empty())
+    std::cerr << fmt::format("Kept the {} winner(s) that {} has for other problems or machines.\n", kept.size(),
+                             file.path().string());
+  std::ranges::move(kept, std::back_inserter(winners));
+  return winners;
 }
 
 }  // namespace
@@ -76,27 +78,37 @@ int explain_command(const Options& options) {
 
 int report_command(const Options& options) {
   const Workload workload = workload_of(options);
-  check_output(options);
+  const OutputFile output(*options.output, {"a report", is_report_page});
   const Database database(database_file(options), Database::Access::read);
   const std::vector<Winner> winners = filter_of(options, workload).winners(database);
   if (winners.empty()) reject("the database has no winner to report on");
-  write_output(options, report_page(database, workload, winners, Installation()));
+  output.write(report_page(database, workload, winners, Installation()));
   std::cerr << fmt::format("Wrote {}\n", *options.output);
   return 0;
 }
 
 int export_command(const Options& options) {
   const Filter filter = filter_of(options, workload_of(options));
-  check_output(options);
+  std::optional<OutputFile> output;
+  if (options.output)
+    output.emplace(*options.output, options.wants_rules
+                                        ? kind_that_begins("a file of generic rules", "# Generic kernels")
+                                        : schedule_file);
   if (options.schedules.empty() && !fs::exists(database_file(options)))
     reject("there is no {}; `tilesmith tune` creates it", database_file(options).string());
   std::vector<Winner> winners = recorded_winners(options);
   std::erase_if(winners, [&](const Winner& winner) { return !filter.admits(winner.problem, winner.target); });
   if (winners.empty()) reject("there is no winner to export");
   const Compiler compiler{Installation()};
-  winners = renewed(winners, compiler, std::cerr);
-  write_output(options,
-               options.wants_rules ? improved_rules(winners, compiler, std::cerr) : to_schedule_file(winners));
+  winners = renewed(winners, compiler, WhenBusy::all_rivals, std::cerr);
+  if (!output) {
+    std::cout << (options.wants_rules ? improved_rules(winners, compiler, std::cerr)
+                                      : to_schedule_file(winners));
+  } else if (options.wants_rules) {
+    output->write(improved_rules(winners, compiler, std::cerr));
+  } else {
+    output->update([&] { return to_schedule_file(joined_with(*output, winners)); });
+  }
   return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/problem/text.h"
 #include "tuner/cli/commands.h"
 #include "tuner/database/schedule_file.h"
+#include "tuner/kit/format.h"
 #include "tuner/kit/kit.h"
 #include "tuner/library/library.h"
 #include "tuner/library/size_limit.h"
@@ -44,16 +45,25 @@ void build_library(const Options& options, const Workload& workload, const std::
                             options.gpu, options.generic,      options.max_weight_growth};
   const fs::path folder = options.output.value_or("");
   check_output_folder(folder);
-  std::vector<Winner> chosen = renewed(selected_winners(selection, winners, std::cerr), compiler, std::cerr);
+  std::vector<Winner> chosen = renewed(selected_winners(selection, winners, std::cerr), compiler,
+                                       WhenBusy::first_that_is_right, std::cerr);
   if (options.max_library_mib)
     chosen = winners_within(static_cast<int64_t>(*options.max_library_mib * (1 << 20)), selection, chosen,
                             compiler, std::cerr);
   const std::vector<LibraryEntry> entries =
       select_kernels(selection, chosen, generic_kernels(compiler.installation()), std::cerr);
+  const std::vector<TunedRow> dropped = rows_missing_from(entries, folder);
   write_library(entries, compiler, folder);
   const auto tuned =
       std::ranges::count_if(entries, [](const LibraryEntry& entry) { return !entry.kernel.is_generic(); });
   std::cerr << fmt::format("Wrote a library with {} tuned kernel(s) to {}\n", tuned, folder.string());
+  if (!dropped.empty())
+    std::cerr << fmt::format(
+        "Warning: the library that it replaces had {} more winner(s), such as that of '{}' on {}. To have all "
+        "the database's, run "
+        "`tilesmith build -o {}`.\n",
+        dropped.size(), to_text(dropped[0].problem), dropped[0].target.name(),
+        quoted_for_shell(folder.string()));
 }
 
 int build_command(const Options& options) {
@@ -70,7 +80,8 @@ int bench_command(const Options& options) {
     const Compiler compiler{Installation()};
     const Selection selection{.workload = workload, .generic = GenericChoice::workload};
     const std::vector<Winner> winners =
-        renewed(selected_winners(selection, recorded_winners(options), std::cerr), compiler, std::cerr);
+        renewed(selected_winners(selection, recorded_winners(options), std::cerr), compiler,
+                WhenBusy::first_that_is_right, std::cerr);
     write_library(select_kernels(selection, winners, generic_kernels(Installation()), std::cerr), compiler,
                   temporary.path());
   }
@@ -100,6 +111,9 @@ int kit_command(const Options& options) {
   }
   check_algorithm(order.workload, order.limits.algorithm);
   check_output_folder(*options.output);
+  if (const fs::path folder = *options.output;
+      fs::exists(folder / "run") && !fs::exists(folder / manifest_name))
+    reject("cannot write {}: it exists, and is not a kit's. Choose another folder", (folder / "run").string());
   std::optional<Database> history;
   if (fs::exists(database_file(options))) history.emplace(database_file(options), Database::Access::read);
   write_kit(order, history ? &*history : nullptr, Compiler(Installation()), *options.output, std::cerr);

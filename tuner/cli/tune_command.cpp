@@ -24,13 +24,13 @@ struct Outcome {
 
 Target cpu_target(const Options& options) {
   Target target{host_cpu(), options.isa && !is_for_gpu(options) ? parse_isa(*options.isa) : host_isa(),
-                options.threads.value_or(usable_cpus())};
+                options.threads.value_or(host_threads())};
   if (!can_run(host_isa(), target.isa))
     reject("this CPU cannot run {}; its best is {}. To tune for another machine, use `tilesmith kit`",
            to_text(target.isa), to_text(host_isa()));
-  if (target.threads > usable_cpus()) {
+  if (target.threads > allowed_cpus()) {
     std::cerr << fmt::format("Warning: {} threads will share {} CPU(s), which distorts their times.\n",
-                             target.threads, usable_cpus());
+                             target.threads, allowed_cpus());
   }
   return target;
 }

@@ -1,7 +1,5 @@
 #include "tuner/cluster/campaign.h"
 
-#include <sys/file.h>
-
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -28,12 +26,11 @@ class Shards {
         folder_(fs::canonical(campaign.database).string() + ".slurm/" +
                 content_name(fmt::format("{}|{}|{}", to_text(campaign.workload), campaign.shards,
                                          fmt::join(campaign.tune_arguments, " ")))),
-        jobs_("tilesmith-" + content_name(folder_.string())) {
+        jobs_("tilesmith-" + content_name(folder_.string()), folder_ / "cluster") {
     check_output_folder(folder_);
     fs::create_directories(folder_);
-    lock_.reset(std::fopen((folder_ / "lock").c_str(), "we"));
-    if (!lock_ || (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK))
-      reject("the same command is still running, in {}", folder_.string());
+    lock_ = open_file(folder_ / "lock", "we");
+    if (!try_lock(lock_)) reject("the same command is still running, in {}", folder_.string());
     for (size_t i = 0; i < campaign.shards; ++i) shown_[i] = read_file(file(i, "log")).size();
   }
 
@@ -172,7 +169,7 @@ i=$SLURM_ARRAY_TASK_ID
   Database database_;
   fs::path folder_;
   JobArray jobs_;
-  std::unique_ptr<FILE, int (*)(FILE*)> lock_{nullptr, std::fclose};
+  File lock_{nullptr, std::fclose};
   std::map<size_t, size_t> shown_;  // The bytes of each shard's log.
 };
 

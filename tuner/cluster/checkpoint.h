@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "tuner/system/files.h"
+#include "tuner/system/output_file.h"
 #include "tuner/workload/workload.h"
 
 namespace tilesmith {
@@ -11,13 +12,13 @@ namespace tilesmith {
 class Checkpoint {
  public:
   // Without a file, it remembers nothing.
-  explicit Checkpoint(std::optional<fs::path> file);
+  explicit Checkpoint(const std::optional<fs::path>& file);
 
   [[nodiscard]] Workload unfinished(Workload workload) const;
   void note(const WorkloadEntry& finished) const;
 
  private:
-  std::optional<fs::path> file_;
+  std::optional<OutputFile> file_;
 };
 
 }  // namespace tilesmith

@@ -7,10 +7,12 @@ namespace tilesmith {
 
 class JobArray {
  public:
-  explicit JobArray(std::string name) : name_(std::move(name)) {}
+  // `cluster_file` remembers which cluster took it, for a later command too.
+  JobArray(std::string name, fs::path cluster_file)
+      : name_(std::move(name)), cluster_file_(std::move(cluster_file)) {}
 
-  // Each task has a node to itself. `options` override all but the job's name and its array. Gives the job's
-  // id.
+  // Each task has a node and all its memory to itself. `options` override all but the job's name and its array.
+  // Gives the job's id.
   [[nodiscard]] std::string submit(const fs::path& script, const std::vector<size_t>& tasks, double seconds,
                                    const std::vector<std::string>& options) const;
   // Such as "1 pending (Resources), 2 running". Empty once no task is left.
@@ -18,7 +20,11 @@ class JobArray {
   void cancel() const;
 
  private:
+  // The start of a command about the job.
+  [[nodiscard]] std::vector<std::string> command(const std::string& program) const;
+
   std::string name_;
+  fs::path cluster_file_;
 };
 
 }  // namespace tilesmith

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <set>
@@ -55,9 +56,14 @@ class Database {
   [[nodiscard]] std::vector<Target> targets() const;
   [[nodiscard]] std::vector<Problem> problems() const;
   // Each trial's ratio is the mean of its final races' or, without any, its search's, with the weights in that
-  // cache. Without a `cache`, a trial comes once for each that it was timed in.
+  // cache. Without a `cache`, a trial comes once for each that it was timed in. It leaves out the races
+  // in which the generic kernel took more than `most_generic_seconds`, and all of a run that had many such.
   [[nodiscard]] std::vector<MeasuredTrial> trials(const Problem& problem, const Target& target,
-                                                  std::optional<Cache> cache) const;
+                                                  std::optional<Cache> cache,
+                                                  double most_generic_seconds = HUGE_VAL) const;
+  // The timed ones, by their least time in any race.
+  [[nodiscard]] std::vector<Trial> by_least_time(const Problem& problem, const Target& target,
+                                                 Cache cache) const;
   // In order.
   [[nodiscard]] std::vector<Step> steps(const Problem& problem, const Target& target) const;
   // The latest.

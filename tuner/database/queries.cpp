@@ -65,15 +65,19 @@ std::vector<Problem> Database::problems() const {
 }
 
 std::vector<MeasuredTrial> Database::trials(const Problem& problem, const Target& target,
-                                            std::optional<Cache> cache) const {
+                                            std::optional<Cache> cache, double most_generic_seconds) const {
   SQLite::Statement rows(*sqlite_, fmt::format(R"(
+    WITH disturbed AS (
+      SELECT m.run FROM trials t JOIN measurements m ON m.trial = t.id AND m.cache GLOB ?1
+      WHERE t.problem = ?2 AND t.target = ?3 GROUP BY m.run HAVING avg(m.seconds / m.ratio > ?4) >= 0.2)
     SELECT {}, avg(m.seconds) AS seconds, avg(m.spread) AS spread, m.cache,
            coalesce(avg(m.ratio) FILTER (WHERE m.stage = 'final'), avg(m.ratio)) AS ratio
-    FROM trials t LEFT JOIN measurements m ON m.trial = t.id AND m.cache GLOB ?
-    WHERE t.problem = ? AND t.target = ? GROUP BY t.id, m.cache)",
+    FROM trials t LEFT JOIN measurements m ON m.trial = t.id AND m.cache GLOB ?1
+      AND m.seconds / m.ratio <= ?4 AND m.run NOT IN disturbed
+    WHERE t.problem = ?2 AND t.target = ?3 GROUP BY t.id, m.cache)",
                                                trial_columns));
   SQLite::bind(rows, std::string(cache ? to_text(cache_for(problem.key, *cache)) : "*"), to_text(problem),
-               target.name());
+               target.name(), most_generic_seconds);
   std::vector<MeasuredTrial> trials;
   while (rows.executeStep()) {
     const Trial trial = read_trial(rows);
@@ -81,6 +85,17 @@ std::vector<MeasuredTrial> Database::trials(const Problem& problem, const Target
                                  ? std::nullopt
                                  : std::optional(read_measurement(rows))});
   }
+  return trials;
+}
+
+std::vector<Trial> Database::by_least_time(const Problem& problem, const Target& target, Cache cache) const {
+  SQLite::Statement rows(*sqlite_, fmt::format(R"(
+    SELECT {} FROM trials t JOIN measurements m ON m.trial = t.id
+    WHERE t.problem = ? AND t.target = ? AND m.cache = ? GROUP BY t.id ORDER BY min(m.seconds))",
+                                               trial_columns));
+  SQLite::bind(rows, to_text(problem), target.name(), std::string(to_text(cache_for(problem.key, cache))));
+  std::vector<Trial> trials;
+  while (rows.executeStep()) trials.push_back(read_trial(rows));
   return trials;
 }
 

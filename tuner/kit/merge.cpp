@@ -60,7 +60,8 @@ void merge_sources(const std::vector<std::string>& sources, const fs::path& data
   }
   if (claims.empty()) return;
   target.begin_run(new_run());
-  const std::vector<Winner> foreign = settle_claims(claims, Compiler(Installation()), target, log);
+  const std::vector<Winner> foreign =
+      settle_claims(claims, Compiler(Installation()), target, WhenBusy::all_rivals, log);
   if (!foreign.empty())
     log << fmt::format(
         "Left out {} schedule(s), which cannot be timed here. `build --schedules` takes "

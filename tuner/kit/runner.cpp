@@ -25,7 +25,7 @@ class KitRun {
       reject("this kit is for {}, and this CPU's best is {}", to_text(manifest.isa), to_text(host_isa()));
     target_ = manifest.isa == Isa::cuda
                   ? gpu_target()
-                  : Target{host_cpu(), manifest.isa, manifest.threads == 0 ? usable_cpus() : manifest.threads};
+                  : Target{host_cpu(), manifest.isa, manifest.threads == 0 ? host_threads() : manifest.threads};
     prepare_to_append(results_);
     stream_.open(results_, std::ios::app);
     if (!stream_) reject("cannot write {}: {}", results_.string(), std::strerror(errno));
@@ -87,6 +87,9 @@ int run(int argc, char** argv) {
       std::cerr << fmt::format("  {}\n", kit.time(entry));
     } catch (const KernelFailure& failure) {
       std::cerr << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
+      status = exit_failed;
+    } catch (const MachineBusy& busy) {
+      std::cerr << fmt::format("  could not be measured, since {}\n", busy.what());
       status = exit_failed;
     }
   }

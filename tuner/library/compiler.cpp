@@ -36,7 +36,7 @@ fs::path unfinished(const fs::path& object) { return object.string() + ".part"; 
 }  // namespace
 
 size_t Compiler::jobs() {
-  return std::clamp<int64_t>(default_memory_limit() / compile_bytes, 1, usable_cpus());
+  return std::clamp<int64_t>(default_memory_limit() / compile_bytes, 1, host_threads());
 }
 
 fs::path Compiler::object_file(const KernelSpec& kernel) const {

@@ -1,6 +1,7 @@
 #include "tuner/library/contents.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
@@ -47,6 +48,19 @@ std::vector<TunedRow> read_contents(const fs::path& folder) try {
   return rows;
 } catch (const json::exception& error) {
   reject("{} is damaged: {}", contents_file(folder).string(), error.what());
+}
+
+std::vector<TunedRow> rows_missing_from(const std::vector<LibraryEntry>& entries, const fs::path& folder) try {
+  std::set<std::pair<Target, Identity>> present;
+  for (const LibraryEntry& entry : entries) {
+    if (entry.winner) present.emplace(entry.winner->target, identity_of(entry.winner->problem));
+  }
+  std::vector<TunedRow> rows = read_contents(folder);
+  std::erase_if(rows,
+                [&](const TunedRow& row) { return present.contains({row.target, identity_of(row.problem)}); });
+  return rows;
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace tilesmith

@@ -14,4 +14,7 @@ struct TunedRow {
 void write_contents(const std::vector<LibraryEntry>& entries, const fs::path& folder);
 std::vector<TunedRow> read_contents(const fs::path& folder);
 
+// What the library in `folder` was tuned for, and `entries` are not. Nothing if no library can be read there.
+std::vector<TunedRow> rows_missing_from(const std::vector<LibraryEntry>& entries, const fs::path& folder);
+
 }  // namespace tilesmith

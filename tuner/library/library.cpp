@@ -69,11 +69,11 @@ void link_relocatable(Architecture architecture, const std::vector<std::string>&
   run_tool(link);
 }
 
-// OpenMP's threads outlive a dlclose(), so the library must too.
+// A context's threads may outlive a dlclose(), so the library must too.
 void link_shared(Architecture architecture, const std::vector<std::string>& inputs, const fs::path& library) {
   std::vector<std::string> link{tool(architecture, "c++"),
                                 "-shared",
-                                "-fopenmp",
+                                "-pthread",
                                 "-o",
                                 library,
                                 "-Wl,-z,defs,-z,nodelete,-soname," + library.filename().string()};

@@ -19,6 +19,10 @@ void BuiltLibrary::fail(ts_status status) const { throw Error(status, API(ts_con
 
 void BuiltLibrary::set_threads(int threads) const { check(API(ts_context_set_threads)(context(), threads)); }
 
+void BuiltLibrary::set_thread_pool(ThreadPool pool) const {
+  check(API(ts_context_set_thread_pool)(context(), pool.run, pool.state));
+}
+
 BuiltLibrary::Plan BuiltLibrary::plan(const Problem& problem, const TestCase& operands,
                                       const ts_args& args) const {
   ts_plan* created = nullptr;
@@ -32,7 +36,8 @@ BuiltLibrary::Plan BuiltLibrary::plan(const Problem& problem, const TestCase& op
 BuiltLibrary::Plan BuiltLibrary::plan(const Problem& whole, const Problem& one, const TestCase& operands,
                                       const PlacedCase& placed) const {
   return plan(operands.with_scalars(whole), operands,
-              {placed.x.data(), placed.y.data(), placed.out.data(), placed.residual.data(), one.key[whole.range.field]});
+              {placed.x.data(), placed.y.data(), placed.out.data(), placed.residual.data(),
+               one.key[whole.range.field]});
 }
 
 double BuiltLibrary::verify(const Problem& whole, const Problem& one, const std::vector<Draw>& draws) const {

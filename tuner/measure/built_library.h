@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "runtime/execute.h"
 #include "runtime/include/tilesmith.h"
 #include "tuner/system/shared_library.h"
 #include "tuner/verify/placement.h"
@@ -26,6 +27,7 @@ class BuiltLibrary {
     if (status != TS_OK) fail(status);
   }
   void set_threads(int threads) const;
+  void set_thread_pool(ThreadPool pool) const;
 
   struct Plan {
     std::function<void()> run;
@@ -40,7 +42,9 @@ class BuiltLibrary {
   // Checks that plan on each draw, or on all. Returns its largest error, or throws WrongResult.
   // NOLINTBEGIN(modernize-use-nodiscard)
   double verify(const Problem& whole, const Problem& one, const std::vector<Draw>& draws) const;
-  double verify(const Problem& whole, const Problem& one) const { return verify(whole, one, draws_for(one.key)); }
+  double verify(const Problem& whole, const Problem& one) const {
+    return verify(whole, one, draws_for(one.key));
+  }
   // NOLINTEND(modernize-use-nodiscard)
 
  private:

@@ -21,8 +21,10 @@ void require_passed(const Entrant& generic) {
   const Trial& trial = generic.result.trial;
   if (trial.status == "ok") return;
   const bool is_faulty = trial.status == "wrong" || trial.status == "crashed";
-  throw KernelFailure(trial.status, fmt::format("the generic kernel '{}' failed verification: {}{}", to_text(trial.schedule), trial.message,
-                                  is_faulty ? ". This is a fault in Tilesmith; please report it" : ""));
+  throw KernelFailure(
+      trial.status,
+      fmt::format("the generic kernel '{}' failed verification: {}{}", to_text(trial.schedule), trial.message,
+                  is_faulty ? ". This is a fault in Tilesmith; please report it" : ""));
 }
 
 }  // namespace
@@ -43,9 +45,8 @@ std::string Final::verdict() const {
                                 1 / ratio, ratio > 1 ? ", which is faster but ruled out" : "");
   for (const auto& [trial, measurement] : results) {
     if (!measurement)
-      text +=
-          fmt::format("\n  The finalist '{}' failed ({}): {}",
-                      to_text(trial.schedule), trial.status, trial.message);
+      text += fmt::format("\n  The finalist '{}' failed ({}): {}", to_text(trial.schedule), trial.status,
+                          trial.message);
   }
   return text;
 }
@@ -113,6 +114,12 @@ void Contest::confirm(Entrant& winner) {
     if (is_parallel()) measurer_.verify(winner.loadable);
     if (has_range(problem_)) measurer_.sweep(winner.loadable);
   });
+}
+
+bool Contest::passes(Entrant& entrant) {
+  verify(entrant);
+  confirm(entrant);
+  return entrant.result.trial.status == "ok";
 }
 
 void Contest::go_on_from(Entrant& leader, double score) {

@@ -32,7 +32,7 @@ struct ContestRules {
 };
 
 // Verifies one problem's candidates and times them against its generic kernel, here or in a kit. A candidate's
-// failure is noted in its trial.
+// failure is noted in its trial. Whatever is timed may throw MachineBusy.
 class Contest {
  public:
   Contest(const fs::path& worker, const Problem& problem, ContestRules rules, Entrant generic);
@@ -47,8 +47,12 @@ class Contest {
   // Other load on a machine slows similar kernels alike, so scores compare better than the recorded ratios do.
   std::optional<double> measure(Entrant& entrant);
   [[nodiscard]] double best_score() const { return best_score_; }
+  // Verifies it as a winner, without timing it.
+  bool passes(Entrant& entrant);
   // An earlier run's fastest leads, if it still passes.
   void go_on_from(Entrant& leader, double score);
+
+  [[nodiscard]] bool is_machine_busy() const { return measurer_.is_machine_busy(); }
 
   // The least time that a final of this many entrants takes.
   [[nodiscard]] double final_seconds(size_t entrants) const;

@@ -1,7 +1,5 @@
 #include "tuner/measure/limits.h"
 
-#include <omp.h>
-
 #include <memory>
 
 #include "runtime/memory.h"
@@ -81,28 +79,24 @@ Tier tier_of([[maybe_unused]] Isa isa) {
   return {16, Loops<16>::multiply_and_add, Loops<16>::read};
 }
 
-void on_each_thread(int threads, const auto& work) {
-  if (threads == 1) {
-    work(0);
-    return;
-  }
-#pragma omp parallel num_threads(threads)
-  work(omp_get_thread_num());
+void on_each_thread(int threads, ThreadPool pool, const auto& work) {
+  threads == 1 ? work(0) : pool.for_each(threads, work);
 }
 
 }  // namespace
 
-std::function<void()> at_peak(double flops, int real_bytes, Isa isa, int threads) {
+std::function<void()> at_peak(double flops, int real_bytes, Isa isa, int threads, ThreadPool pool) {
   const Tier tier = tier_of(isa);
   const auto steps = static_cast<int64_t>(flops * real_bytes / (2 * chains * tier.bytes) / threads);
-  return [=] { on_each_thread(threads, [&](int) { tier.multiply_and_add(steps); }); };
+  return [=] { on_each_thread(threads, pool, [&](int) { tier.multiply_and_add(steps); }); };
 }
 
-Probe arithmetic_probe(const Key& key, Isa isa, int threads) {
-  return {at_peak(probe_flops * threads, real_bytes(key), isa, threads), probe_flops * threads / flops_of(key)};
+Probe arithmetic_probe(const Key& key, Isa isa, int threads, ThreadPool pool) {
+  return {at_peak(probe_flops * threads, real_bytes(key), isa, threads, pool),
+          probe_flops * threads / flops_of(key)};
 }
 
-Probe memory_probe(const Key& key, Isa isa, int threads) {
+Probe memory_probe(const Key& key, Isa isa, int threads, ThreadPool pool) {
   constexpr int64_t page = 4096;
   const int64_t each =
       (std::min(static_cast<int64_t>(moved_bytes(key)), most_bytes) / threads / page + 1) * page;
@@ -110,7 +104,7 @@ Probe memory_probe(const Key& key, Isa isa, int threads) {
   const auto memory = std::make_shared<Memory>(each * threads);
   std::fill_n(memory->data(), memory->size(), std::byte{1});
   const auto run = [=, read = tier_of(isa).read] {
-    on_each_thread(threads, [&](int thread) {
+    on_each_thread(threads, pool, [&](int thread) {
       read({memory->data() + thread * each, static_cast<size_t>(each)}, passes);
     });
   };

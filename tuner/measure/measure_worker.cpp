@@ -1,8 +1,5 @@
 // tilesmith-measure: answers the requests of protocol.h for one problem, until its input ends or a kernel kills
 // it.
-#include <omp.h>
-#include <sched.h>
-
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <list>
@@ -19,24 +16,6 @@ using nlohmann::json;
 
 namespace {
 
-// Threads that have slept often wake on one core, and take many calls to part. Fewer threads than CPUs stay
-// free, so that several tuners do not crowd the same ones.
-void pin_threads(int threads) {
-  cpu_set_t allowed;
-  if (threads == 1 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) != threads)
-    return;
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
-  }
-#pragma omp parallel num_threads(threads)
-  {
-    cpu_set_t own{};
-    CPU_SET(cpus[omp_get_thread_num()], &own);
-    sched_setaffinity(0, sizeof own, &own);
-  }
-}
-
 struct Job {
   Problem problem;
   int threads;
@@ -49,7 +28,8 @@ std::vector<Samples> mean_over_sizes(Job& job, const std::function<std::vector<S
     const std::vector<Samples> samples = race(testbed);
     means.resize(samples.size(), Samples(samples[0].size(), 1));
     for (size_t i = 0; i < samples.size(); ++i) {
-      for (size_t round = 0; round < samples[i].size(); ++round)
+      means[i].resize(std::min(means[i].size(), samples[i].size()));
+      for (size_t round = 0; round < means[i].size(); ++round)
         means[i][round] *= std::pow(samples[i][round], 1 / static_cast<double>(job.testbeds.size()));
     }
   }
@@ -70,16 +50,20 @@ json answer(Job& job, const json& request) try {
     return {{"error", error}};
   }
   if (request.contains("race") || request.contains("limits")) {
-    return {{"samples", mean_over_sizes(job, [&](Testbed& testbed) {
-               return request.contains("race")
-                          ? testbed.race(request["race"], request["rounds"])
-                          : testbed.race_limits(request["limits"], parse_isa(request["isa"].get<std::string>()),
-                                                request["rounds"]);
-             })}};
+    TimedTeam team(job.threads);
+    const std::vector<Samples> samples = mean_over_sizes(job, [&](Testbed& testbed) {
+      return request.contains("race")
+                 ? testbed.race(request["race"], request["rounds"], team)
+                 : testbed.race_limits(request["limits"], parse_isa(request["isa"].get<std::string>()),
+                                       request["rounds"], team);
+    });
+    return {{"samples", samples}, {"busy", team.has_seen_busy_machine()}};
   }
   if (request.contains("sweep")) sweep(job, request["sweep"]);
   for (Testbed& testbed : job.testbeds) testbed.verifier();
   return json::object();
+} catch (const MachineBusy&) {
+  return {{"busy", true}};
 } catch (const WrongResult& wrong) {
   return {{"failure", "wrong"}, {"message", wrong.what()}};
 } catch (const Error& error) {
@@ -101,7 +85,6 @@ int main(int argc, char** argv) try {
   app.add_option("--cache", cache);
   CLI11_PARSE(app, argc, argv);
 
-  pin_threads(threads);
   Job job{parse_problem(problem), threads};
   for (const Problem& one : timed_sizes(job.problem))
     job.testbeds.emplace_back(one, threads, parse_cache(cache));

@@ -52,13 +52,21 @@ double Measurer::verify(const Loadable& kernel) {
 void Measurer::sweep(const Loadable& kernel) { ask({{"sweep", kernel}}, 80 + 20 * time_limit(4)); }
 
 std::vector<Samples> Measurer::race_limits(const Loadable& kernel, Isa isa, int rounds) {
-  return ask({{"limits", kernel}, {"isa", to_text(isa)}, {"rounds", rounds}},
-             10 + time_limit(3 * rounds))["samples"];
+  return ask_for_samples({{"limits", kernel}, {"isa", to_text(isa)}, {"rounds", rounds}},
+                         10 + time_limit(3 * rounds));
 }
 
 std::vector<Samples> Measurer::race(const std::vector<Loadable>& kernels, int rounds) {
-  return ask({{"race", kernels}, {"rounds", rounds}},
-             time_limit(static_cast<double>(kernels.size()) * rounds))["samples"];
+  return ask_for_samples({{"race", kernels}, {"rounds", rounds}},
+                         time_limit(static_cast<double>(kernels.size()) * rounds));
+}
+
+std::vector<Samples> Measurer::ask_for_samples(const json& request, double seconds) {
+  const json reply = ask(request, seconds + sizes_ * most_wasted_seconds);
+  ++races_;
+  busy_races_ += reply["busy"] ? 1 : 0;
+  if (!reply.contains("samples")) throw MachineBusy();
+  return reply["samples"];
 }
 
 json Measurer::ask(const json& request, double seconds) {

@@ -26,11 +26,15 @@ class Measurer {
   double verify(const Loadable& kernel);
   // For a range: checks it at more sizes than verify() does.
   void sweep(const Loadable& kernel);
-  // As Testbed's. A range's samples are geometric means over its timed sizes.
+  // As Testbed's. A range's samples are geometric means over its timed sizes. They may throw MachineBusy.
   std::vector<Samples> race_limits(const Loadable& kernel, Isa isa, int rounds);
   std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
 
+  // Whether other work took much of the CPUs' time in several races, or in most. A short race often escapes it.
+  [[nodiscard]] bool is_machine_busy() const { return busy_races_ > std::min(races_ / 2, 2); }
+
  private:
+  std::vector<Samples> ask_for_samples(const nlohmann::json& request, double seconds);
   nlohmann::json ask(const nlohmann::json& request, double seconds);
   [[nodiscard]] double time_limit(double calls) const;
 
@@ -41,6 +45,8 @@ class Measurer {
   double expected_seconds_;
   std::optional<Process> worker_;
   bool has_references_ = false;
+  int races_ = 0;
+  int busy_races_ = 0;
 };
 
 }  // namespace tilesmith

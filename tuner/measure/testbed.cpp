@@ -38,7 +38,7 @@ const Testbed::Contestant& Testbed::enter(const Loadable& loadable) {
   return contestants_[loadable.path] = std::move(contestant);
 }
 
-std::vector<std::function<void()>> Testbed::calls_of(const std::vector<Loadable>& kernels) {
+std::vector<std::function<void()>> Testbed::calls_of(const std::vector<Loadable>& kernels, ThreadPool pool) {
   if (!timed_) timed_.emplace(problem_);
   std::erase_if(contestants_,
                 [&](const auto& old) { return std::ranges::count(kernels, old.first, &Loadable::path) == 0; });
@@ -54,16 +54,16 @@ std::vector<std::function<void()>> Testbed::calls_of(const std::vector<Loadable>
       calls.back()();  // The first call loads modules, which is no part of its time.
     } else {
       call.weights = contestant.packed.data();
-      calls.emplace_back([this, &contestant, call] {
-        run_kernel(contestant.kernel, call, contestant.sizes, workspace_.data());
+      calls.emplace_back([this, &contestant, call, pool] {
+        run_kernel(contestant.kernel, call, contestant.sizes, workspace_.data(), pool);
       });
     }
   }
   return calls;
 }
 
-RaceRules Testbed::rules_for(const std::vector<Loadable>& kernels) {
-  RaceRules rules{stopwatch_for(problem_.key)};
+RaceRules Testbed::rules_for(const std::vector<Loadable>& kernels, TimedTeam& team) {
+  RaceRules rules{stopwatch_for(problem_.key, team.stopwatch())};
   if (cache_ == Cache::cold) {
     rules.chill = [this, &kernels](size_t i) {
       if (i >= kernels.size()) return;
@@ -74,16 +74,16 @@ RaceRules Testbed::rules_for(const std::vector<Loadable>& kernels) {
   return rules;
 }
 
-std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds) {
-  return tilesmith::race(calls_of(kernels), rounds, rules_for(kernels));
+std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds, TimedTeam& team) {
+  return tilesmith::race(calls_of(kernels, team.pool()), rounds, rules_for(kernels, team));
 }
 
-std::vector<Samples> Testbed::race_limits(const Loadable& kernel, Isa isa, int rounds) {
+std::vector<Samples> Testbed::race_limits(const Loadable& kernel, Isa isa, int rounds, TimedTeam& team) {
   const std::vector kernels{kernel};
-  const std::array probes{arithmetic_probe(problem_.key, isa, threads_),
-                          memory_probe(problem_.key, isa, threads_)};
-  std::vector<Samples> samples =
-      tilesmith::race({calls_of(kernels)[0], probes[0].run, probes[1].run}, rounds, rules_for(kernels));
+  const std::array probes{arithmetic_probe(problem_.key, isa, threads_, team.pool()),
+                          memory_probe(problem_.key, isa, threads_, team.pool())};
+  std::vector<Samples> samples = tilesmith::race(
+      {calls_of(kernels, team.pool())[0], probes[0].run, probes[1].run}, rounds, rules_for(kernels, team));
   for (size_t i = 0; i < probes.size(); ++i) {
     for (double& seconds : samples[i + 1]) seconds /= probes[i].problems;
   }

@@ -7,7 +7,7 @@
 #include "runtime/memory.h"
 #include "tuner/measure/cache.h"
 #include "tuner/measure/loadable.h"
-#include "tuner/measure/timing.h"
+#include "tuner/measure/timed_team.h"
 #include "tuner/verify/verifier.h"
 
 namespace tilesmith {
@@ -22,9 +22,9 @@ class Testbed {
 
   Verifier& verifier();
   double verify(const Loadable& kernel);
-  std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
+  std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds, TimedTeam& team);
   // Its samples, then those of the problem's arithmetic at the peak, and of only reading as many bytes.
-  std::vector<Samples> race_limits(const Loadable& kernel, Isa isa, int rounds);
+  std::vector<Samples> race_limits(const Loadable& kernel, Isa isa, int rounds, TimedTeam& team);
 
  private:
   struct Contestant {
@@ -35,8 +35,8 @@ class Testbed {
   };
 
   const Contestant& enter(const Loadable& loadable);
-  std::vector<std::function<void()>> calls_of(const std::vector<Loadable>& kernels);
-  [[nodiscard]] RaceRules rules_for(const std::vector<Loadable>& kernels);
+  std::vector<std::function<void()>> calls_of(const std::vector<Loadable>& kernels, ThreadPool pool);
+  [[nodiscard]] RaceRules rules_for(const std::vector<Loadable>& kernels, TimedTeam& team);
 
   Problem problem_;
   int threads_;

@@ -10,41 +10,44 @@ namespace {
 constexpr double sample_seconds = 1e-3;
 constexpr double cache_memory_seconds = 0.1;  // A longer call gains nothing from what the one before it left.
 
-double sample(const std::function<void()>& call, int64_t& calls, Stopwatch stopwatch) {
-  const auto time_calls = [&] {
-    return stopwatch([&] {
-             for (int64_t i = 0; i < calls; ++i) call();
-           }) /
-           static_cast<double>(calls);
-  };
-  if (const double cold = stopwatch(call); cold > cache_memory_seconds) return cold;
-  double seconds = time_calls();
-  while (seconds * static_cast<double>(calls) < sample_seconds / 2) {
-    calls = static_cast<int64_t>(sample_seconds / std::max(seconds, 1e-9));
-    seconds = time_calls();
+constexpr int fewest_rounds = 3;
+constexpr int fewest_tries = 3;  // Of each sample, however long it takes.
+
+std::optional<double> sample(const std::function<void()>& call, int64_t& calls, const Stopwatch& stopwatch) {
+  if (const auto cold = stopwatch(call); !cold || *cold > cache_memory_seconds) return cold;
+  for (;;) {
+    const std::optional<double> all = stopwatch([&] {
+      for (int64_t i = 0; i < calls; ++i) call();
+    });
+    if (!all) return std::nullopt;
+    const double each = *all / static_cast<double>(calls);
+    if (*all >= sample_seconds / 2) return each;
+    calls = static_cast<int64_t>(sample_seconds / std::max(each, 1e-9));
   }
-  return seconds;
 }
 
-double cold_sample(const std::function<void()>& call, const std::function<void()>& chill, Stopwatch stopwatch) {
-  if (const double first = stopwatch(call); first > cache_memory_seconds) return first;
+std::optional<double> cold_sample(const std::function<void()>& call, const std::function<void()>& chill,
+                                  const Stopwatch& stopwatch) {
+  if (const auto first = stopwatch(call); !first || *first > cache_memory_seconds) return first;
   Samples calls;
   for (const Clock::time_point start = Clock::now(); calls.empty() || seconds_since(start) < sample_seconds;) {
     chill();
-    calls.push_back(stopwatch(call));
+    const std::optional<double> seconds = stopwatch(call);
+    if (!seconds) return std::nullopt;
+    calls.push_back(*seconds);
   }
   return median(calls);
 }
 
 }  // namespace
 
-double cpu_stopwatch(const std::function<void()>& work) {
+double wall_seconds(const std::function<void()>& work) {
   const Clock::time_point start = Clock::now();
   work();
   return seconds_since(start);
 }
 
-double gpu_stopwatch(const std::function<void()>& work) {
+double gpu_seconds(const std::function<void()>& work) {
   const cuda::Owned start = cuda::make_event(0);
   const cuda::Owned end = cuda::make_event(0);
   cuda::driver().cuEventRecord(start.get(), nullptr);
@@ -61,14 +64,32 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
   const size_t count = contestants.size();
   std::vector<Samples> samples(count);
   std::vector<int64_t> calls(count, 1);
+  double wasted = 0;
+  const auto undisturbed_sample = [&](size_t i, double patience) {
+    std::optional<double> seconds;
+    for (int tries = 0; !seconds && (tries < fewest_tries || wasted < patience); ++tries) {
+      const Clock::time_point start = Clock::now();
+      seconds = rules.chill ? cold_sample(
+                                  contestants[i], [&] { rules.chill(i); }, rules.stopwatch)
+                            : sample(contestants[i], calls[i], rules.stopwatch);
+      if (!seconds) wasted += seconds_since(start);
+    }
+    return seconds;
+  };
   for (int round = 0; round < rounds; ++round) {
+    // It does without further rounds sooner than without the first.
+    const double patience = round < fewest_rounds ? most_wasted_seconds : most_wasted_seconds / 10;
     for (size_t turn = 0; turn < count; ++turn) {
       // Rotating the order spreads any effect of what ran just before.
       const size_t i = count > 2 ? (turn + round) % count : turn;
       rules.before_turn(contestants[i]);
-      samples[i].push_back(rules.chill ? cold_sample(
-                                             contestants[i], [&] { rules.chill(i); }, rules.stopwatch)
-                                       : sample(contestants[i], calls[i], rules.stopwatch));
+      const std::optional<double> seconds = undisturbed_sample(i, patience);
+      if (!seconds) {
+        if (round < fewest_rounds) throw MachineBusy();
+        for (Samples& own : samples) own.resize(round);
+        return samples;
+      }
+      samples[i].push_back(*seconds);
     }
   }
   return samples;

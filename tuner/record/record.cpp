@@ -8,6 +8,7 @@
 #include "runtime/problem/text.h"
 #include "tuner/library/library.h"
 #include "tuner/system/foreground.h"
+#include "tuner/system/output_file.h"
 
 namespace tilesmith {
 namespace {
@@ -58,6 +59,13 @@ Workload workload_of(const Tally& tally, std::ostream& log) {
   return workload;
 }
 
+// A workload with names, comments or other spellings is somebody's own work.
+bool is_recorded(const fs::path& file) {
+  Workload workload = read_workload({file});
+  for (WorkloadEntry& entry : workload) entry.name.clear();
+  return to_text(workload) == read_file(file);
+}
+
 std::string reasons_for_no_calls(const Recording& recording, const Tally& tally) {
   if (tally.programs == 0)
     return "No process loaded the recorder. The program is statically linked, set-user-ID, built with a "
@@ -79,7 +87,7 @@ std::string reasons_for_no_calls(const Recording& recording, const Tally& tally)
 int record(const Recording& recording, const Compiler& compiler, std::ostream& log) {
   if (is_model_file(recording.output))
     reject("{} would be taken for a model; give it another extension", recording.output.string());
-  check_output_file(recording.output);
+  const OutputFile output(recording.output, {"a recorded workload", is_recorded});
   const TemporaryFolder folder;
   std::string preload = build_dropins(recording, compiler, folder.path());
   if (const char* others = std::getenv("LD_PRELOAD"); others != nullptr && *others != '\0')
@@ -97,7 +105,7 @@ int record(const Recording& recording, const Compiler& compiler, std::ostream& l
     log << fmt::format("tilesmith: saw no call, so {} is not written.\n{}", recording.output.string(),
                        reasons_for_no_calls(recording, *tally));
   } else {
-    write_file(recording.output, to_text(workload));
+    output.write(to_text(workload));
     log << fmt::format("tilesmith: wrote {} problem(s) to {}\n", workload.size(), recording.output.string());
   }
   return status;

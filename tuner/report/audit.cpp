@@ -4,6 +4,7 @@
 #include "runtime/problem/text.h"
 #include "tuner/library/library.h"
 #include "tuner/measure/built_library.h"
+#include "tuner/measure/timed_team.h"
 #include "tuner/report/table.h"
 #include "tuner/system/interrupt.h"
 
@@ -22,6 +23,7 @@ struct Gain {
 };
 
 constexpr std::array untuned_samples{"gemm m=37 n=53 k=71",
+                                     "gemm m=2 n=2 k=600000",
                                      "gemm m=130 n=3 k=300 trans=nt type=f64 beta=1",
                                      "gemm m=19 n=33 k=21 trans=cn type=c32 batch=3",
                                      "conv c=19 h=14 w=15 filters=33 size=3 pad=1 act=relu",
@@ -51,16 +53,18 @@ double largest_error(const BuiltLibrary& library, const Problem& problem) {
   return error;
 }
 
-Gain gain_over(const BuiltLibrary& generic, const BuiltLibrary& library, const Problem& problem,
+Gain gain_over(const BuiltLibrary& generic, const BuiltLibrary& library, const Problem& problem, int threads,
                double seconds) {
+  TimedTeam team(threads);
+  for (const BuiltLibrary* one : {&generic, &library}) one->set_thread_pool(team.pool());
   const std::vector<Problem> sizes = timed_sizes(problem);
-  const RaceRules rules{stopwatch_for(problem.key)};
+  const RaceRules rules{stopwatch_for(problem.key, team.stopwatch())};
   Gain gain;
   for (const Problem& one : sizes) {
     const auto [operands, placed] = TimedCase(one);
     const std::function<void()> own = library.plan(problem, one, operands, placed).run;
     const std::function<void()> rival = generic.plan(problem, one, operands, placed).run;
-    const double round = 2 * race_seconds(rules.stopwatch(own));
+    const double round = 2 * race_seconds(*stopwatch_for(problem.key)(own));
     const std::vector<Samples> samples =
         race({rival, own}, std::clamp(static_cast<int>(seconds / round), 3, 301), rules);
     const double ratio = median_ratio(samples[0], samples[1]);
@@ -90,14 +94,20 @@ Finding check_tuned(const AuditOrder& order, const TunedRow& row, const fs::path
   if (!can_run_here(row.target)) return {.verdict = "skipped", .note = "this machine cannot run it"};
   Finding finding = check_results(order.library, row.problem, row.target);
   if (finding.verdict != "ok") return finding;
-  if (row.target.threads > usable_cpus()) {
+  if (row.target.threads > allowed_cpus()) {
     finding.note = "not timed: there are fewer CPUs than threads";
     return finding;
   }
   const double least = row.speedup * (1 - order.tolerance);
   Gain gain;
   for (const double seconds : race_lengths) {
-    gain = gain_over(load(generic, row.target), load(order.library, row.target), row.problem, seconds);
+    try {
+      gain = gain_over(load(generic, row.target), load(order.library, row.target), row.problem,
+                       row.target.threads, seconds);
+    } catch (const MachineBusy& busy) {
+      finding.note = fmt::format("not timed: {}", busy.what());
+      return finding;
+    }
     if (gain.of_kernel >= least) break;
   }
   finding.speedup = fmt::format("{:.2f}x", gain.whole);
@@ -142,7 +152,7 @@ void audit(const AuditOrder& order, const Compiler& compiler, std::ostream& out,
       order.workload.empty() ? read_workload({untuned_samples.begin(), untuned_samples.end()}) : order.workload;
   for (const WorkloadEntry& entry : untuned) {
     announce(entry.problem);
-    const Target target{host_cpu(), is_on_gpu(entry.problem.key) ? Isa::cuda : host_isa(), usable_cpus()};
+    const Target target{host_cpu(), is_on_gpu(entry.problem.key) ? Isa::cuda : host_isa(), host_threads()};
     const Finding finding = check_results(order.library, entry.problem, target);
     if (!order.workload.empty() || finding.verdict != "UNSERVED") note(entry.problem, target, "", finding);
   }

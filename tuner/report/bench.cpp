@@ -29,11 +29,11 @@ Timing time_problem(const BuiltLibrary& library, const Problem& problem, const P
   try {
     error = library.verify(problem, one);
   } catch (const WrongResult& wrong) {
-    throw WrongResult(fmt::format("'{}' is wrong by '{}': {}", to_text(one), kernel, wrong.what()));
+    throw WrongResult(fmt::format("'{}' is computed wrongly by '{}': {}", to_text(one), kernel, wrong.what()));
   }
   const RaceRules rules{stopwatch_for(one.key)};
   const int rounds =
-      std::clamp(static_cast<int>(seconds_per_problem / race_seconds(rules.stopwatch(run))), 3, 101);
+      std::clamp(static_cast<int>(seconds_per_problem / race_seconds(*rules.stopwatch(run))), 3, 101);
   const Samples samples = race({run}, rounds, rules)[0];
   return {to_text(one),    kernel, median(samples), flops_of(one.key) / median(samples) / 1e9,
           spread(samples), error};

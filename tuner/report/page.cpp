@@ -9,6 +9,7 @@
 #include "tuner/report/filter.h"
 #include "tuner/system/process.h"
 #include "tuner/workload/likeness.h"
+#include "tuner/workload/text_file.h"
 
 namespace tilesmith {
 namespace {
@@ -76,6 +77,13 @@ std::string report_page(const Database& database, const Workload& workload, cons
   write_file(folder.path() / "figures.json", parts.dump(-1, ' ', false, json::error_handler_t::replace));
   run_tool({installation.page_writer(), folder.path() / "figures.json", folder.path() / "page.html"});
   return read_file(folder.path() / "page.html");
+}
+
+bool is_report_page(const fs::path& file) {
+  const std::vector<std::string> lines = read_lines(file);
+  return lines[0] == "<!DOCTYPE html>" && std::ranges::any_of(lines, [](const std::string& line) {
+           return line.find("<title>Tilesmith") != std::string::npos;
+         });
 }
 
 }  // namespace tilesmith

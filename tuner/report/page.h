@@ -11,4 +11,7 @@ namespace tilesmith {
 std::string report_page(const Database& database, const Workload& workload, const std::vector<Winner>& winners,
                         const Installation& installation);
 
+// Whether the file is such a page.
+bool is_report_page(const fs::path& file);
+
 }  // namespace tilesmith

@@ -10,6 +10,9 @@ namespace {
 // A schedule this far behind the search's leader will not catch up.
 constexpr double out_of_reach = 1.12;
 
+// A kernel that took this many times as long was disturbed.
+constexpr double disturbance = 1.5;
+
 void add_once(std::vector<Schedule>& schedules, const Schedule& schedule) {
   if (std::ranges::count(schedules, schedule) == 0) schedules.push_back(schedule);
 }
@@ -17,17 +20,29 @@ void add_once(std::vector<Schedule>& schedules, const Schedule& schedule) {
 }  // namespace
 
 std::optional<double> recall_trials(const Database& database, const Problem& problem, const Target& target,
-                                    Cache cache, Search& search) {
+                                    Cache cache, Search& search, double generic_seconds) {
   std::optional<double> best;
-  for (const auto& [trial, measurement] : database.trials(problem, target, cache)) {
-    if (trial.is_generic || is_stale(problem, trial) || trial.status == "killed" ||
-        trial.status == "out_of_memory" || (!trial.has_failed() && !measurement))
+  for (const auto& [trial, measurement] :
+       database.trials(problem, target, cache, disturbance * generic_seconds)) {
+    const bool machine_may_be_cause =
+        trial.status == "killed" || trial.status == "out_of_memory" || trial.status == "timed_out";
+    if (trial.is_generic || is_stale(problem, trial) || machine_may_be_cause ||
+        (!trial.has_failed() && !measurement))
       continue;
     const bool is_in_space =
         search.record(trial.schedule, measurement ? std::optional(measurement->ratio) : std::nullopt);
     if (is_in_space && measurement) best = std::min(best.value_or(measurement->ratio), measurement->ratio);
   }
   return best;
+}
+
+std::optional<Schedule> quickest_trial(const Database& database, const Problem& problem, const Target& target,
+                                       Cache cache, const Search& search) {
+  for (const Trial& trial : database.by_least_time(problem, target, cache)) {
+    if (!trial.is_generic && !trial.has_failed() && search.most_like(trial.schedule) == trial.schedule)
+      return trial.schedule;
+  }
+  return std::nullopt;
 }
 
 bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& limits) {

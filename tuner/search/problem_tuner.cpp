@@ -47,8 +47,10 @@ std::vector<Winner> ProblemTuner::own_claims() const {
 }
 
 std::vector<Schedule> ProblemTuner::defenders(const Search& search, std::ostream* log) const {
-  return defenders_among(context_.database.winner(problem_, target_), own_claims(), context_.limits, search,
-                         log);
+  std::vector<Schedule> schedules =
+      defenders_among(context_.database.winner(problem_, target_), own_claims(), context_.limits, search, log);
+  if (quickest_ && std::ranges::count(schedules, *quickest_) == 0) schedules.push_back(*quickest_);
+  return schedules;
 }
 
 void ProblemTuner::start_compiling(Search& search) {
@@ -63,7 +65,7 @@ void ProblemTuner::time_limits(const Search& search) {
   if (!search.may_pass_peak()) peak_ = limits;
 }
 
-void ProblemTuner::try_out(Entrant entrant, Search& search) {
+void ProblemTuner::try_out(Entrant entrant, Search& search) try {
   const std::optional<double> score = contest_.measure(entrant);
   const auto& [trial, measurement] = entrant.result;
   context_.database.record_trial(problem_, target_, entrant.result, seconds_since(start_));
@@ -76,6 +78,8 @@ void ProblemTuner::try_out(Entrant entrant, Search& search) {
     ++trials_at_peak_;
   if (contest_.best_score() < worthwhile_gain * last_gain_.ratio)
     last_gain_ = {contest_.best_score(), trials_, seconds_since(start_)};
+} catch (const MachineBusy&) {
+  ++untimed_;  // Nothing is recorded, so a later run may try it.
 }
 
 const char* ProblemTuner::reason_to_stop(double seconds) const {
@@ -95,7 +99,7 @@ const char* ProblemTuner::search_until(Search& search, Deadline deadline) {
   };
   Clock::time_point reported = Clock::now();
   // There is one trial however short the time.
-  while (auto entrant = queue_.next(trials_ == 0 ? Deadline::max() : deadline_in(seconds_left()))) {
+  while (auto entrant = queue_.next(trials_ + untimed_ == 0 ? Deadline::max() : deadline_in(seconds_left()))) {
     try_out(std::move(*entrant), search);
     if (const char* reason = reason_to_stop(seconds)) return reason;
     if (seconds_left() > 0.6 * queue_.latest_seconds()) start_compiling(search);
@@ -128,20 +132,21 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
   const Deadline deadline = deadline_in(seconds - seconds_since(start_));
   Search search = new_search();
   if (search.is_empty()) return false;
+  const double generic_seconds = time_generic();
   search.start_from(generic_.schedule, precedents_for(problem_, target_, winners));
   const std::optional<double> best_so_far =
-      recall_trials(context_.database, problem_, target_, context_.cache, search);
+      recall_trials(context_.database, problem_, target_, context_.cache, search, generic_seconds);
 
+  quickest_ = quickest_trial(context_.database, problem_, target_, context_.cache, search);
   // The finalists of earlier runs are compiled first, so that the final does not wait for them.
   const std::vector<Schedule> earlier_finalists =
       choose_finalists(defenders(search, &context_.progress), search);
-  for (Entrant& earlier : context_.compiler.enter(tuned_kernels(problem_, earlier_finalists, target_))) {
-    if (best_so_far && earlier.result.trial.schedule == search.fastest(1)[0])
-      contest_.go_on_from(earlier, *best_so_far);
+  for (Entrant& entrant : context_.compiler.enter(tuned_kernels(problem_, earlier_finalists, target_))) {
+    if (best_so_far && entrant.result.trial.schedule == search.fastest(1)[0])
+      contest_.go_on_from(entrant, *best_so_far);
   }
   start_compiling(search);
   contest_.verify_generic();
-  contest_.time_generic();
   time_limits(search);
   const char* reason = search_until(search, deadline);
   const std::string verdict = hold_final(choose_finalists(defenders(search), search),
@@ -149,7 +154,19 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
   context_.progress << fmt::format("  {} trials, {} failed{}{}; {}\n", trials_, failures_,
                                    reason == nullptr ? "" : ", until ", reason == nullptr ? "" : reason,
                                    verdict);
+  if (contest_.is_machine_busy())
+    context_.progress << fmt::format(
+        "  Warning: the machine is busy. Disturbed timings were corrected or repeated, which left time for "
+        "fewer trials{}.\n",
+        untimed_ == 0 ? "" : fmt::format(", and {} candidate(s) could not be timed", untimed_));
   return true;
+}
+
+std::optional<Trial> ProblemTuner::first_right_claim() {
+  for (Entrant& entrant : context_.compiler.enter(tuned_kernels(problem_, defenders(new_search()), target_))) {
+    if (contest_.passes(entrant)) return entrant.result.trial;
+  }
+  return std::nullopt;
 }
 
 void ProblemTuner::settle() {

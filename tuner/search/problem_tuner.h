@@ -32,6 +32,8 @@ class ProblemTuner {
   bool tune(double seconds, const std::vector<Winner>& winners);
   // Holds only the final, among the standing winner and the claims to its place.
   void settle();
+  // The first claim whose schedule passes verification. It times nothing.
+  std::optional<Trial> first_right_claim();
 
  private:
   [[nodiscard]] Search new_search() const;
@@ -52,9 +54,11 @@ class ProblemTuner {
   CompileQueue queue_;
   Contest contest_;
   Clock::time_point start_ = Clock::now();
-  std::optional<Limits> peak_;  // If no schedule could pass it.
+  std::optional<Limits> peak_;        // If no schedule could pass it.
+  std::optional<Schedule> quickest_;  // Of earlier runs.
   int trials_ = 0;
   int failures_ = 0;
+  int untimed_ = 0;
   int trials_at_peak_ = 0;
   struct Gain {
     double ratio = std::numeric_limits<double>::infinity();

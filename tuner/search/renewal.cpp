@@ -25,10 +25,12 @@ Places by_place(const std::vector<Winner>& winners) {
   return places;
 }
 
-bool settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& generic, const Compiler& compiler,
-            Database& database, std::ostream& log) try {
+// Returns what it could not settle.
+std::vector<Winner> settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& generic,
+                           const Compiler& compiler, Database& database, WhenBusy when_busy,
+                           std::ostream& log) try {
   const auto& [problem, target, trial, measurement, run] = rivals[0];
-  if (!can_time_here(target) || measuring_bytes(problem) > default_memory_limit()) return false;
+  if (!can_time_here(target) || measuring_bytes(problem) > default_memory_limit()) return rivals;
   log << fmt::format("Verifying and timing '{}' again, on {}\n", to_text(problem), target.name());
   const TuningContext context{.compiler = compiler,
                               .database = database,
@@ -37,27 +39,38 @@ bool settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& ge
                               .memory_limit = default_memory_limit(),
                               .cache = measurement.cache,
                               .claims = rivals};
-  ProblemTuner(context, problem, generic).settle();
-  return true;
+  ProblemTuner tuner(context, problem, generic);
+  try {
+    tuner.settle();
+    return {};
+  } catch (const MachineBusy& busy) {
+    log << fmt::format("  could not be measured, since {}\n", busy.what());
+  }
+  if (when_busy == WhenBusy::all_rivals) return rivals;
+  const std::optional<Trial> right = tuner.first_right_claim();
+  log << (right ? "  A schedule that is still right stays.\n"
+                : "  No schedule passed verification, so the generic kernel serves it.\n");
+  if (!right) return {};
+  return {{problem, target, *right}};
 } catch (const KernelFailure& failure) {
   log << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
-  return false;
+  return rivals;
 }
 
 }  // namespace
 
 std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler,
-                                  Database& database, std::ostream& log) {
+                                  Database& database, WhenBusy when_busy, std::ostream& log) {
   const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
   std::vector<Winner> unsettled;
-  for (const auto& [place, rivals] : by_place(claims)) {
-    if (!settle(rivals, generic, compiler, database, log))
-      std::ranges::copy(rivals, std::back_inserter(unsettled));
-  }
+  for (const auto& [place, rivals] : by_place(claims))
+    std::ranges::move(settle(rivals, generic, compiler, database, when_busy, log),
+                      std::back_inserter(unsettled));
   return unsettled;
 }
 
-std::vector<Winner> renewed(const std::vector<Winner>& winners, const Compiler& compiler, std::ostream& log) {
+std::vector<Winner> renewed(const std::vector<Winner>& winners, const Compiler& compiler, WhenBusy when_busy,
+                            std::ostream& log) {
   std::vector<Winner> sure;
   std::vector<Winner> unsure;
   for (const auto& [place, rivals] : by_place(winners)) {
@@ -68,7 +81,7 @@ std::vector<Winner> renewed(const std::vector<Winner>& winners, const Compiler& 
   const TemporaryFolder folder;
   Database scratch(folder.path() / "renewed.db", Database::Access::scratch);
   scratch.begin_run(new_run());
-  std::ranges::move(settle_claims(unsure, compiler, scratch, log), std::back_inserter(sure));
+  std::ranges::move(settle_claims(unsure, compiler, scratch, when_busy, log), std::back_inserter(sure));
   std::ranges::move(scratch.winners(), std::back_inserter(sure));
   return sure;
 }

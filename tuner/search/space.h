@@ -29,6 +29,7 @@ class Space {
   Space(const Algorithm& algorithm, const Problem& problem, const Machine& machine, SearchLimits limits)
       : algorithm_(&algorithm), problem_(problem), machine_(machine), limits_(std::move(limits)) {
     machine_.real_bytes = real_bytes(problem.key);
+    machine_.accuracy = problem.accuracy;
     knobs_ = algorithm.knobs(problem.key, machine_);
   }
 

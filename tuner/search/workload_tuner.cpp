@@ -30,6 +30,7 @@ std::vector<double> survey(const TuningContext& context, const Workload& workloa
       timed += seconds[i] = ProblemTuner(context, problem, generic).time_generic() * static_cast<double>(count);
       guessed += guess;
     } catch (const KernelFailure&) {  // NOLINT(bugprone-empty-catch): tuning it fails again, and says why.
+    } catch (const MachineBusy&) {    // NOLINT(bugprone-empty-catch): the guess stands.
     }
   }
   return seconds;
@@ -107,6 +108,7 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
   std::ranges::move(shipped_winners(context.compiler.installation()), std::back_inserter(winners));
   double shares_left = 1;
   int failed = 0;
+  int unmeasured = 0;
   for (size_t done = 0; done < order.size(); ++done) {
     if (done > 0 && seconds_until(deadline) <= 0) {
       context.progress << fmt::format("The budget ran out before the last {} problem(s).\n",
@@ -124,8 +126,16 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
     } catch (const KernelFailure& failure) {
       context.progress << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
       ++failed;
+    } catch (const MachineBusy& busy) {
+      context.progress << fmt::format("  could not be measured, since {}\n", busy.what());
+      ++unmeasured;
     }
   }
+  if (unmeasured > 0)
+    context.progress << fmt::format(
+        "Warning: {} problem(s) could not be measured, and keep the kernels that they had. Tune again when the "
+        "machine is idle, or with fewer --threads.\n",
+        unmeasured);
   return failed;
 }
 

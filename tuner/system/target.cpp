@@ -6,6 +6,7 @@
 #include <fstream>
 #include <map>
 
+#include "runtime/cgroup.h"
 #include "runtime/cpu.h"
 #include "runtime/cuda/resources.h"
 #include "runtime/error.h"
@@ -39,7 +40,9 @@ bool is_here(const Target& target) try {
   return false;
 }
 
-bool can_time_here(const Target& target) { return is_here(target) && target.threads <= usable_cpus(); }
+int host_threads() { return std::min(usable_cpus(), allowed_cpus()); }
+
+bool can_time_here(const Target& target) { return is_here(target) && target.threads <= allowed_cpus(); }
 
 Machine host_machine(const Target& target) {
   Machine machine{.isa = target.isa, .threads = target.threads};
@@ -54,6 +57,8 @@ Machine host_machine(const Target& target) {
   return machine;
 }
 
-int64_t default_memory_limit() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 3; }
+int64_t default_memory_limit() {
+  return std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), cgroup_memory_bytes()) / 4 * 3;
+}
 
 }  // namespace tilesmith

@@ -17,6 +17,9 @@ struct Target {
 };
 
 std::string host_cpu();
+
+// What to tune for by default: the runtime's count, held to the CPUs that this process may use.
+int host_threads();
 // Throws where there is no GPU.
 Target gpu_target();
 inline Target target_for(const Key& key, const Target& cpu) { return is_on_gpu(key) ? gpu_target() : cpu; }

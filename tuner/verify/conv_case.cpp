@@ -29,6 +29,46 @@ void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<
   }
 }
 
+// Changes small rectangles of the images, each in one channel or in all.
+void mask(const Key& key, std::span<float> images, Drawer& drawer) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  // A pixel becomes itself times the first, plus the second.
+  constexpr std::array<std::pair<float, float>, 10> changes{{{0, 0},
+                                                             {0, NAN},
+                                                             {0, 1e20F},
+                                                             {7, 0},
+                                                             {0, 0},
+                                                             {0, -infinity},
+                                                             {1, -9999},
+                                                             {40, 0},
+                                                             {0.1F, 0},
+                                                             {1e-6F, 0}}};
+  const int64_t area = int64_t{key[h]} * key[w];
+  const auto below = [&](int64_t count) { return static_cast<int64_t>(drawer.below(count)); };
+  const size_t first_change = drawer.below(changes.size()) + area;
+  const int64_t count = 2 + key[batch] * area / (16 * reach_h(key) * reach_w(key) + 100);
+  for (int64_t turn = 0; turn < count; ++turn) {
+    const auto [factor, addend] = changes[(first_change + turn) % changes.size()];
+    // What lowers the pixels must cover a window to matter.
+    const bool lowers = addend == 0 && factor < 1;
+    const int64_t item = below(key[batch]);
+    const int64_t top = below(key[h]);
+    const int64_t left = below(key[w]);
+    const int64_t bottom = std::min<int64_t>(key[h], top + 1 + below(2) + (lowers ? reach_h(key) : 0));
+    const int64_t right = std::min<int64_t>(key[w], left + 1 + below(2) + (lowers ? reach_w(key) : 0));
+    const int64_t first = lowers ? 0 : below(key[c]);
+    for (int64_t channel = first; channel < (lowers ? key[c] : first + 1); ++channel) {
+      for (int64_t y = top; y < bottom; ++y) {
+        for (int64_t pixel = y * key[w] + left; pixel < y * key[w] + right; ++pixel) {
+          float& value = images[item * area * key[c] +
+                                (key[layout] == nhwc ? pixel * key[c] + channel : channel * area + pixel)];
+          value = (factor == 0 ? 0 : factor * value) + addend;
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
@@ -49,6 +89,8 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];
   for (int64_t i = 0; i < std::ssize(test.x.values()); ++i)
     test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
+
+  if (drawer.draw() == Draw::masked) mask(key, test.x.values(), drawer);
 
   const int64_t pixels = int64_t{key[out_h]} * key[out_w];
   const int64_t filter_step = key[layout] == nhwc ? 1 : pixels;

@@ -19,11 +19,14 @@ template <typename Real, typename Wide>
 class ProductCheck {
  public:
   ProductCheck(PlainProduct product, Draw draw)
-      : product_(std::move(product)), is_exact_(is_exact(draw)), is_signed_(draw == Draw::signed_values), terms_(product_.depth * product_.groups) {
+      : product_(std::move(product)),
+        is_exact_(is_exact(draw)),
+        draw_(draw),
+        terms_(product_.depth * product_.groups) {
     choose_rows();
     sum_pieces();
     measure_scales();
-    if (std::ssize(pieces_) == product_.rows) return;
+    if (std::ssize(pieces_) == product_.rows || draw_ == Draw::masked) return;
     if (product_.ending.is_linear()) {
       project_rows();
     } else {
@@ -63,15 +66,24 @@ class ProductCheck {
   [[nodiscard]] bool must_be_exact(bool is_ordinary) const { return is_exact_ && is_ordinary; }
 
   // Over a sum's typical size, if its roundings add like noise.
-  [[nodiscard]] double likely_rounding() const { return 16 * unit * std::sqrt(static_cast<double>(product_.depth)); }
+  [[nodiscard]] double likely_rounding() const {
+    return 16 * unit * std::sqrt(static_cast<double>(product_.depth));
+  }
 
   // BLAS's bound is for the worst signs, and lets a long sum of random ones be anything, even zero.
   [[nodiscard]] double ordinary_bound(size_t sum, int64_t column, double added) const {
     const auto depth = static_cast<double>(product_.depth);
     const double worst = (depth + 4) * unit * (magnitudes_[sum] + added);
-    const double typical = std::max({scales_[column], std::abs(static_cast<double>(sums_[sum])),
-                                     magnitudes_[sum] / std::sqrt(depth)});
-    return is_signed_ ? std::min(worst, likely_rounding() * (typical + added)) : worst;
+    const double typical = std::max(
+        {scales_[column], std::abs(static_cast<double>(sums_[sum])), magnitudes_[sum] / std::sqrt(depth)});
+    return draw_ == Draw::signed_values ? std::min(worst, likely_rounding() * (typical + added)) : worst;
+  }
+
+  // Half of the promise, since these inputs are not the worst. A window of zeros leaves only the rounding of
+  // what is added to it.
+  [[nodiscard]] double guarded_bound(size_t sum, double added) const {
+    return unit * (guarded_error_multiple / 2 * static_cast<double>(product_.depth + 4) * magnitudes_[sum] +
+                   2 * added);
   }
 
   void add_piece(int64_t row, int64_t first, int64_t end) {
@@ -90,9 +102,10 @@ class ProductCheck {
   }
 
   void choose_rows() {
-    // An exact projection misses nothing, so exact draws need few rows.
+    // An exact projection misses nothing, so exact draws need few rows. A stray value spoils many.
     const int64_t affordable =
-        std::min<int64_t>((is_exact_ ? 50'000'000 : 500'000'000) / slowness / product_.depth, 4'000'000) /
+        std::min<int64_t>((draw_ >= Draw::integers ? 50'000'000 : 500'000'000) / slowness / product_.depth,
+                          4'000'000) /
         product_.columns;
     const double share = static_cast<double>(affordable) / static_cast<double>(product_.rows);
     std::minstd_rand random(1);
@@ -229,11 +242,14 @@ class ProductCheck {
       const double difference = (std::abs(actual - expected) - slack) / steepness;
       if (difference <= 0) continue;
       const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);
-      const double bound = ordinary_bound(i, c, added + std::abs(residual));
-      if (must_be_exact(is_ordinary) || !std::isfinite(difference) || (is_ordinary && difference > bound)) {
+      const bool is_masked = draw_ == Draw::masked;
+      const double bound = is_ordinary ? ordinary_bound(i, c, added + std::abs(residual))
+                           : is_masked ? guarded_bound(i, added + std::abs(residual))
+                                       : HUGE_VAL;
+      if (must_be_exact(is_ordinary) || !std::isfinite(difference) || difference > bound) {
         throw WrongResult(fmt::format("row {}, column {} is {}, not {}", row, c, actual, expected));
       }
-      error = std::max(error, difference / scales_[c]);
+      if (!is_masked) error = std::max(error, difference / scales_[c]);  // Its sums have no common scale.
     }
     return error;
   }
@@ -243,8 +259,7 @@ class ProductCheck {
     const Wide actual = project([&](int64_t c) { return results[c * product_.column_stride]; });
     if (!std::isfinite(actual) && !std::isfinite(projections_[row])) return;
     // Random signs make the elements' errors add like noise.
-    const double each =
-        std::max(product_.promised_error, likely_rounding());
+    const double each = std::max(product_.promised_error, likely_rounding());
     const double tolerance = must_be_exact(is_ordinary) ? 0 : 2 * each * std::sqrt(projected_variance_);
     if (std::isnan(actual) || std::abs(actual - projections_[row]) > tolerance ||
         std::isnan(projections_[row])) {
@@ -255,7 +270,7 @@ class ProductCheck {
 
   PlainProduct product_;
   bool is_exact_;
-  bool is_signed_;
+  Draw draw_;
   std::vector<double> terms_;
   std::vector<Piece> pieces_;
   std::vector<Wide> sums_;        // Piece by piece.

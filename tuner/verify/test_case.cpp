@@ -9,12 +9,14 @@ namespace {
 struct Tester {
   TestCase (*make)(const Problem&, Drawer&);
   std::optional<Accuracy> relaxed_from;  // The strictest level that admits other than ordinary sums.
-  bool may_be_undefined = false;
+  std::optional<Draw> own_draw;
 };
 
 // In the order of operations().
-constexpr std::array<Tester, 4> testers{
-    {{gemm_test_case, Accuracy::fast}, {conv_test_case, Accuracy::standard}, {gemm_bin_test_case}, {trtri_test_case, std::nullopt, true}}};
+constexpr std::array<Tester, 4> testers{{{gemm_test_case, Accuracy::fast},
+                                         {conv_test_case, Accuracy::standard, Draw::masked},
+                                         {gemm_bin_test_case},
+                                         {trtri_test_case, std::nullopt, Draw::undefined}}};
 
 }  // namespace
 
@@ -27,7 +29,7 @@ double promised_error(const Problem& problem) {
 
 std::vector<Draw> draws_for(const Key& key) {
   std::vector draws{Draw::signed_values, Draw::non_negative, Draw::integers, Draw::non_finite};
-  if (testers.at(key[0]).may_be_undefined) draws.push_back(Draw::undefined);
+  if (const std::optional<Draw> own = testers.at(key[0]).own_draw) draws.push_back(*own);
   return draws;
 }
 
@@ -45,7 +47,14 @@ GuardedBuffer Drawer::residual_buffer() const {
   return residual;
 }
 
-float Drawer::scale() { return is_exact(draw_) ? 1 : std::exp2(20 * uniform() - 10); }
+float Drawer::scale() { return is_exact(draw_) || draw_ == Draw::masked ? 1 : std::exp2(20 * uniform() - 10); }
+
+float Drawer::weight() {
+  if (is_exact(draw_)) return static_cast<float>(random_() % 5) - 2;
+  const float value = 2 * uniform() - 1;
+  // The bound that a masked image is held to is for weights of like size.
+  return draw_ == Draw::masked ? (value + std::copysign(1.0F, value)) / 2 : value;
+}
 
 TestCase make_test_case(Problem problem, Draw draw) {
   // A kernel serves every slope and range. The problem's own could hide its sums' errors.

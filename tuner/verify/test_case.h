@@ -21,10 +21,12 @@ enum class Draw : uint8_t {
   non_negative,   // As after a ReLU, at those scales too.
   integers,       // Small enough that every ordinary sum is exact.
   non_finite,     // Integers, with a NaN and infinities among them.
-  undefined       // Integers, of which some item has no result. Few operations have such inputs.
+  // Few operations have the rest.
+  undefined,  // Integers, of which some item has no result.
+  masked      // Images with fills, outliers and patches of zeros.
 };
 std::vector<Draw> draws_for(const Key& key);
-constexpr bool is_exact(Draw draw) { return draw >= Draw::integers; }
+constexpr bool is_exact(Draw draw) { return draw >= Draw::integers && draw != Draw::masked; }
 
 // The largest error that the problem allows a kernel without ordinary sums. Zero: it allows no such kernel.
 double promised_error(const Problem& problem);
@@ -65,7 +67,7 @@ class Drawer {
   // Its gaps are NaN only if it is the output. Elsewhere, they would hide a stray write that adds them.
   [[nodiscard]] GuardedBuffer residual_buffer() const;
   float scale();
-  float weight() { return is_exact(draw_) ? static_cast<float>(random_() % 5) - 2 : 2 * uniform() - 1; }
+  float weight();
   float input() { return draw_ == Draw::non_negative ? uniform() : weight(); }
   // The same, with every bit of a Real in use.
   template <typename Real>

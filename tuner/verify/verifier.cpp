@@ -2,10 +2,28 @@
 
 #include <algorithm>
 #include <limits>
+#include <thread>
 
 #include "runtime/execute.h"
 
 namespace tilesmith {
+
+namespace {
+
+// Where a stray value must go is promised of ordinary sums and, more loosely, of the rest of `standard`.
+bool applies(Draw draw, const Problem& problem, bool is_ordinary) {
+  if (draw == Draw::non_finite) return is_ordinary || promised_error(problem) == 0;
+  return draw != Draw::masked || (!is_ordinary && problem.accuracy <= Accuracy::standard);
+}
+
+// Unlike a Team, it gives each task to another thread however short the work is.
+void run_together(void* /*pool*/, int count, void (*task)(void*, int), void* closure) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int index = 0; index < count; ++index) threads.emplace_back(task, closure, index);
+}
+
+}  // namespace
 
 Verifier::Verifier(const Problem& problem, const std::vector<Draw>& draws) : problem_(problem) {
   for (const Draw draw : draws) {
@@ -19,7 +37,7 @@ Verifier::Verifier(const Problem& problem, const std::vector<Draw>& draws) : pro
 double Verifier::verify(const Subject& subject, bool is_ordinary) const {
   double error = 0;
   for (const auto& [draw, test, check, placed] : cases_) {
-    if (draw == Draw::non_finite && !is_ordinary && promised_error(problem_) > 0) continue;
+    if (!applies(draw, problem_, is_ordinary)) continue;
     placed.out.reset(test.initial_out.bytes());
     if (subject(test, placed) != test.first_zero) throw WrongResult("it misreported the zeros on a diagonal");
     error = std::max(error, check(placed.out.fetch(), is_ordinary));
@@ -41,7 +59,7 @@ double Verifier::verify(const Kernel& kernel, bool is_ordinary, int threads) {
     if (is_on_gpu(key)) {
       gpu_.run(kernel, call, sizes, nullptr);
     } else {
-      run_kernel(kernel, call, sizes, workspace.bytes().data());
+      run_kernel(kernel, call, sizes, workspace.bytes().data(), {run_together});
     }
     return call.first_zero;
   };

@@ -47,7 +47,7 @@ class WorkloadReader {
   WorkloadReader(const std::vector<std::string>& overrides, const ModelOptions& models)
       : note_left_out_(models.note_left_out) {
     at("--dim", [&] { dimensions_ = parse_dimensions(models.dimensions); });
-    at("--set", [&] { overrides_ = parse_line(fmt::format("set {}", fmt::join(overrides, " "))); });
+    at("--set", [&] { overrides_ = parse_line(fmt::format("set {}", fmt::join(overrides, "\n"))); });
   }
 
   void read(const std::string& source) {

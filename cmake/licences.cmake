@@ -1,0 +1,23 @@
+# Part of the installation's script. It copies the licences of what the programs bundle, as Debian states them.
+function(install_licence_of file)
+  cmake_path(GET file FILENAME name)
+  execute_process(COMMAND dpkg-query --search "*/${name}" OUTPUT_VARIABLE owner ERROR_QUIET)
+  string(REGEX MATCH "^[^:,]+" package "${owner}")
+  set(copyright "/usr/share/doc/${package}/copyright")
+  if(NOT EXISTS "${copyright}")
+    message(WARNING "Found no licence for ${name}. Add it to share/tilesmith/licences before you pass this on.")
+    return()
+  endif()
+  set(folder "${CMAKE_INSTALL_PREFIX}/share/tilesmith/licences/${package}")
+  file(REAL_PATH "${copyright}" copyright)
+  file(INSTALL DESTINATION "${folder}" TYPE FILE FILES "${copyright}")
+
+  # That file only refers to the common ones.
+  file(READ "${copyright}" text)
+  string(REGEX MATCHALL "/usr/share/common-licenses/[-.A-Za-z0-9]*[A-Za-z0-9]" references "${text}")
+  foreach(reference ${references})
+    if(EXISTS "${reference}")
+      file(INSTALL DESTINATION "${folder}" TYPE FILE FOLLOW_SYMLINK_CHAIN FILES "${reference}")
+    endif()
+  endforeach()
+endfunction()
