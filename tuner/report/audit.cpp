@@ -23,7 +23,7 @@ struct Gain {
 };
 
 constexpr std::array untuned_samples{"gemm m=37 n=53 k=71",
-                                     "gemm m=2 n=2 k=600000",
+                                     "gemm m=2 n=2 k=300001 type=c32",
                                      "gemm m=130 n=3 k=300 trans=nt type=f64 beta=1",
                                      "gemm m=19 n=33 k=21 trans=cn type=c32 batch=3",
                                      "conv c=19 h=14 w=15 filters=33 size=3 pad=1 act=relu",
