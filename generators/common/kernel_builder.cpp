@@ -121,7 +121,7 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
   for (const Expr& factor : multiply_adds) share *= cast<float>(factor);
   Expr useful =
       may_share(multiply_adds) ? once(min(threads_, cast<int32_t>(clamp(share, 1.0F, 1e6F)))) : Expr(1);
-  // All or one, which is the count that a caller's own pool expects.
+  // A call is logged and timed as running on one thread or on all, though fewer may get a task.
   if (isa_ != Isa::cuda) run_.threads = select(useful > 1, threads_, run_.threads.defined() ? run_.threads : 1);
   return useful;
 }

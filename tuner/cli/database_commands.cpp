@@ -23,11 +23,7 @@ const FileKind schedule_file{"a schedule file", [](const fs::path& file) {
 // The file's own winners stay, but for the problems and targets that `winners` have.
 std::vector<Winner> joined_with(const OutputFile& file, std::vector<Winner> winners) {
   if (!file.has_contents()) return winners;
-  std::set<std::pair<Target, Identity>> taken;
-  for (const Winner& winner : winners) taken.emplace(winner.target, identity_of(winner.problem));
-  std::vector<Winner> kept = read_schedule_file(file.path());
-  std::erase_if(kept,
-                [&](const Winner& old) { return taken.contains({old.target, identity_of(old.problem)}); });
+  std::vector<Winner> kept = not_covered_by(winners, read_schedule_file(file.path()));
   if (!kept.empty())
     std::cerr << fmt::format("Kept the {} winner(s) that {} has for other problems or machines.\n", kept.size(),
                              file.path().string());

@@ -5,8 +5,6 @@
 #include <SQLiteCpp/VariadicBind.h>
 #include <sqlite3.h>
 
-#include <fstream>
-
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
@@ -67,11 +65,7 @@ std::string trial_id(const Problem& problem, const Target& target, const Trial& 
                                   trial.is_generic, trial.algorithm_version, trial.halide_version));
 }
 
-bool is_sqlite(const fs::path& file) {
-  std::array<char, 16> start{};
-  if (fs::is_regular_file(file)) std::ifstream(file).read(start.data(), start.size() - 1);
-  return std::string_view(start.data()) == "SQLite format 3";
-}
+bool is_sqlite(const fs::path& file) { return file_begins_with(file, "SQLite format 3"); }
 
 Database::Database(const fs::path& file, Access access) try {
   const bool is_reader = access <= Access::read;

@@ -1,6 +1,8 @@
 // The database's rows as values.
 #pragma once
 
+#include <set>
+
 #include "generators/algorithm.h"
 #include "tuner/measure/cache.h"
 #include "tuner/measure/sizes.h"
@@ -61,6 +63,15 @@ struct Winner {
 
   [[nodiscard]] double gflops() const { return timed_flops(problem) / measurement.seconds / 1e9; }
 };
+
+// The rows whose problem and target no winner has.
+template <class Row>
+std::vector<Row> not_covered_by(const std::vector<Winner>& winners, std::vector<Row> rows) {
+  std::set<std::pair<Target, Identity>> covered;
+  for (const Winner& winner : winners) covered.emplace(winner.target, identity_of(winner.problem));
+  std::erase_if(rows, [&](const Row& row) { return covered.contains({row.target, identity_of(row.problem)}); });
+  return rows;
+}
 
 // As this build would compile it.
 inline Trial new_trial(const Algorithm& algorithm, const Schedule& schedule, bool is_generic) {

@@ -82,8 +82,8 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
     search.start_from(fallback.schedule, precedents_for(problem, target, winners));
     const bool has_times = earlier && recall_trials(*history, problem, target, order.cache, search);
     const std::vector<Schedule> defenders =
-        earlier ? choose_finalists(defenders_among(history->winner(problem, target), {}, order.limits, search),
-                                   search)
+        earlier ? choose_finalists(
+                      defenders_among(history->winner(problem, target), {}, {}, order.limits, search), search)
                 : std::vector<Schedule>();
     std::vector<Schedule> candidates =
         has_times ? search.propose(order.candidates) : first_candidates(spaces, search, order.candidates);

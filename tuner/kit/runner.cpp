@@ -89,7 +89,7 @@ int run(int argc, char** argv) {
       std::cerr << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
       status = exit_failed;
     } catch (const MachineBusy& busy) {
-      std::cerr << fmt::format("  could not be measured, since {}\n", busy.what());
+      std::cerr << fmt::format("  {}\n", busy.what());
       status = exit_failed;
     }
   }

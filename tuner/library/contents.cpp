@@ -1,7 +1,6 @@
 #include "tuner/library/contents.h"
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
@@ -51,14 +50,11 @@ std::vector<TunedRow> read_contents(const fs::path& folder) try {
 }
 
 std::vector<TunedRow> rows_missing_from(const std::vector<LibraryEntry>& entries, const fs::path& folder) try {
-  std::set<std::pair<Target, Identity>> present;
+  std::vector<Winner> winners;
   for (const LibraryEntry& entry : entries) {
-    if (entry.winner) present.emplace(entry.winner->target, identity_of(entry.winner->problem));
+    if (entry.winner) winners.push_back(*entry.winner);
   }
-  std::vector<TunedRow> rows = read_contents(folder);
-  std::erase_if(rows,
-                [&](const TunedRow& row) { return present.contains({row.target, identity_of(row.problem)}); });
-  return rows;
+  return not_covered_by(winners, read_contents(folder));
 } catch (const Error&) {
   return {};
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/cgroup.h"
+#include "runtime/cpu.h"
 
 namespace tilesmith {
 
@@ -49,7 +49,7 @@ void pin(const std::vector<pthread_t>& threads, const cpu_set_t& allowed) {
 
 TimedTeam::TimedTeam(int threads)
     : allowed_(affinity()),
-      has_cpu_for_each_(threads <= std::min<int64_t>(CPU_COUNT(&allowed_), cgroup_cpus())),
+      has_cpu_for_each_(threads <= allowed_cpus()),
       team_(has_cpu_for_each_ ? Team::Manner::eager : Team::Manner::polite) {
   team_.hire(threads - 1);
   std::vector<pthread_t> all = team_.helpers();

@@ -28,7 +28,9 @@ inline Stopwatch stopwatch_for(const Key& key, const Stopwatch& on_cpu = wall_se
 // A race could not be timed.
 class MachineBusy : public std::runtime_error {
  public:
-  MachineBusy() : std::runtime_error("the machine is too busy: other work kept taking the threads' CPUs") {}
+  MachineBusy()
+      : std::runtime_error(
+            "could not be measured, since the machine is too busy: other work kept taking the threads' CPUs") {}
 };
 
 // How long a race goes on repeating disturbed samples before it has the few rounds that it needs.

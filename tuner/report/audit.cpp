@@ -105,7 +105,7 @@ Finding check_tuned(const AuditOrder& order, const TunedRow& row, const fs::path
       gain = gain_over(load(generic, row.target), load(order.library, row.target), row.problem,
                        row.target.threads, seconds);
     } catch (const MachineBusy& busy) {
-      finding.note = fmt::format("not timed: {}", busy.what());
+      finding.note = fmt::format("its speed {}", busy.what());
       return finding;
     }
     if (gain.of_kernel >= least) break;

@@ -51,7 +51,8 @@ bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& lim
 }
 
 std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
-                                      const SearchLimits& limits, const Search& search, std::ostream* log) {
+                                      const std::optional<Schedule>& quickest, const SearchLimits& limits,
+                                      const Search& search, std::ostream* log) {
   std::vector<Schedule> given;
   std::vector<Schedule> schedules;
   const auto defend = [&](const Winner& winner) {
@@ -69,6 +70,7 @@ std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, con
   };
   if (standing) defend(*standing);
   std::ranges::for_each(claims, defend);
+  if (quickest) add_once(schedules, *quickest);
   return schedules;
 }
 

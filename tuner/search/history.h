@@ -21,11 +21,12 @@ std::optional<Schedule> quickest_trial(const Database& database, const Problem& 
 // Whether the standing winner is outside the limits, so that it must give way without a race.
 bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& limits);
 
-// What goes straight to the final: the standing winner, which is replaced only head to head, and `claims` to
-// its place. One that is stale comes as near to its schedule as today's knobs allow, which `log` is told.
+// What goes straight to the final: the standing winner, which is replaced only head to head, `claims` to its
+// place, and the `quickest` trial. One that is stale comes as near to its schedule as today's knobs allow,
+// which `log` is told.
 std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
-                                      const SearchLimits& limits, const Search& search,
-                                      std::ostream* log = nullptr);
+                                      const std::optional<Schedule>& quickest, const SearchLimits& limits,
+                                      const Search& search, std::ostream* log = nullptr);
 
 // The defenders, and the search's fastest.
 std::vector<Schedule> choose_finalists(std::vector<Schedule> defenders, const Search& search);

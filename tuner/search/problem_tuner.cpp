@@ -47,10 +47,8 @@ std::vector<Winner> ProblemTuner::own_claims() const {
 }
 
 std::vector<Schedule> ProblemTuner::defenders(const Search& search, std::ostream* log) const {
-  std::vector<Schedule> schedules =
-      defenders_among(context_.database.winner(problem_, target_), own_claims(), context_.limits, search, log);
-  if (quickest_ && std::ranges::count(schedules, *quickest_) == 0) schedules.push_back(*quickest_);
-  return schedules;
+  return defenders_among(context_.database.winner(problem_, target_), own_claims(), quickest_, context_.limits,
+                         search, log);
 }
 
 void ProblemTuner::start_compiling(Search& search) {

@@ -44,7 +44,7 @@ std::vector<Winner> settle(const std::vector<Winner>& rivals, const std::vector<
     tuner.settle();
     return {};
   } catch (const MachineBusy& busy) {
-    log << fmt::format("  could not be measured, since {}\n", busy.what());
+    log << fmt::format("  {}\n", busy.what());
   }
   if (when_busy == WhenBusy::all_rivals) return rivals;
   const std::optional<Trial> right = tuner.first_right_claim();

@@ -127,7 +127,7 @@ int tune_workload(const TuningContext& context, const Workload& workload, Deadli
       context.progress << fmt::format("  failed ({}): {}\n", failure.status(), failure.what());
       ++failed;
     } catch (const MachineBusy& busy) {
-      context.progress << fmt::format("  could not be measured, since {}\n", busy.what());
+      context.progress << fmt::format("  {}\n", busy.what());
       ++unmeasured;
     }
   }

@@ -58,6 +58,12 @@ std::string read_file(const fs::path& file) {
   return bytes.str();
 }
 
+bool file_begins_with(const fs::path& file, std::string_view start) {
+  std::string first(start.size(), '\0');
+  return fs::is_regular_file(file) && std::ifstream(file).read(first.data(), std::ssize(first)) &&
+         first == start;
+}
+
 void write_file(const fs::path& file, std::string_view text) {
   std::ofstream stream(file, std::ios::binary);
   if (!(stream << text << std::flush)) {

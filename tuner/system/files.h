@@ -13,6 +13,8 @@ namespace fs = std::filesystem;
 
 // Empty if it cannot be read.
 std::string read_file(const fs::path& file);
+// False for anything but a regular file.
+bool file_begins_with(const fs::path& file, std::string_view start);
 void write_file(const fs::path& file, std::string_view text);
 using File = std::unique_ptr<FILE, int (*)(FILE*)>;
 inline File open_file(const fs::path& file, const char* mode) {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <fstream>
 #include <thread>
 
 #include "runtime/error.h"
@@ -53,15 +52,12 @@ bool is_of_kind(const fs::path& file, const FileKind& kind) try {
 }  // namespace
 
 FileKind kind_that_begins(std::string_view name, std::string_view start) {
-  return {name, [start](const fs::path& file) {
-            std::string first(start.size(), '\0');
-            std::ifstream(file).read(first.data(), std::ssize(first));
-            return first == start;
-          }};
+  return {name, [start](const fs::path& file) { return file_begins_with(file, start); }};
 }
 
 OutputFile::OutputFile(fs::path path, FileKind kind) : path_(std::move(path)), kind_(std::move(kind)) {
   check();
+  if (!is_stream(path_)) const TemporaryFolder probe(behind_links(path_).parent_path());
 }
 
 bool OutputFile::has_contents() const { return !is_stream(path_) && fs::exists(path_) && !fs::is_empty(path_); }
@@ -72,11 +68,9 @@ void OutputFile::check() const {
     reject("cannot write {:?}: it is no file's name", path_.string());
   if (access(path_.c_str(), W_OK) != 0 && errno != ENOENT)
     reject("cannot write {}: {}", path_.string(), std::strerror(errno));
-  if (is_stream(path_)) return;
   if (has_contents() && !is_of_kind(path_, kind_))
     reject("cannot write {}: it exists, and is not {}. Choose another name, or delete it", path_.string(),
            kind_.name);
-  const TemporaryFolder probe(behind_links(path_).parent_path());
 }
 
 void OutputFile::update(const std::function<std::string()>& make_text) const {
