@@ -16,8 +16,17 @@ include_directories("${PROJECT_SOURCE_DIR}")
 set(TILESMITH_DATA "${PROJECT_BINARY_DIR}/share/tilesmith")
 
 # What leaves this machine has fmt as a header library, which each file would compile anew for seconds.
-option(TILESMITH_UNITY "Compile each library that has its own fmt as one file" ON)
+option(TILESMITH_UNITY "Compile several source files as one" ON)
 set(AS_ONE_FILE UNITY_BUILD ${TILESMITH_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+
+# Each file would spend a second on the templates of a precompiled header.
+function(compile_each_folder_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TILESMITH_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(folder ${ARGN})
+    file(GLOB files ${folder}/*.cpp)
+    set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
 
 find_package(CLI11 REQUIRED)
 find_package(fmt 9 REQUIRED)
@@ -42,6 +51,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
 set(PYBIND11_NOPYTHON ON)
 find_package(pybind11 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(glib REQUIRED IMPORTED_TARGET glib-2.0)
+pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc)
 add_subdirectory(generators)
 add_subdirectory(tuner)
 include(cmake/data.cmake)

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/problem/conv.h"
-#include "runtime/problem/gemm_bin.h"
+#include "runtime/problem/gemm.h"
 #include "tuner/verify/test_case.h"
 
 namespace tilesmith::bench {
@@ -34,7 +34,7 @@ struct Matrices {
 };
 
 inline bool is_plain_product(const Key& key) {
-  return (key[0] == gemm::id || key[0] == gemm_bin::id) && !has_ending(key);
+  return (key[0] == gemm::id || key[0] == gemm_bin::id) && !has_epilogue(key);
 }
 
 // Whether a layer's output is dense, and has no residual and no activation.

@@ -62,7 +62,7 @@ Heat::Heat(const Race& race, const Problem& problem)
   // Peers make no promise of accuracy, so theirs is checked at the loosest level.
   Problem loosest = problem;
   loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);
-  const Check theirs = make_test_case(loosest, Draw::signed_values).make_check();
+  const Check theirs = make_test_case(loosest, TestInput::signed_values).make_check();
   const Check ours = timed_.operands.make_check();
   const auto enter = [&](const std::string& name, const Peer& peer) {
     const Check& check = race.peers.contains(name) ? theirs : ours;

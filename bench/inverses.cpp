@@ -31,7 +31,7 @@ Peer in_place(const Peer& peer) {
     const Key& key = job.problem.key;
     if (key[0] != id) return peer(job);
     if (key[batch] > 1 && key[stride_a] == 0) return {};
-    const GuardedBuffer copy = GuardedBuffer::clear_of_guards(operands_of(key).x);
+    const GuardedBuffer copy = GuardedBuffer::clear_of_guards(operand_bytes(key)[Operand::x]);
     const auto own = std::make_shared<Job>(job);
     own->x = own->out = copy.data();
     std::vector<Contestant> ways = peer(*own);

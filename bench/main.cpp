@@ -8,7 +8,7 @@
 #include "bench/race.h"
 #include "runtime/cpu.h"
 #include "runtime/team.h"
-#include "tuner/measure/limits.h"
+#include "tuner/measure/roofline.h"
 #include "tuner/measure/sizes.h"
 #include "tuner/workload/workload.h"
 

@@ -1,5 +1,5 @@
 #include "bench/contestant.h"
-#include "runtime/problem/gemm_bin.h"
+#include "runtime/problem/gemm.h"
 
 namespace tilesmith::bench {
 

@@ -4,7 +4,7 @@
 #include <list>
 
 #include "bench/heat.h"
-#include "tuner/report/table.h"
+#include "tuner/system/table.h"
 
 namespace tilesmith::bench {
 
@@ -12,9 +12,9 @@ void race_network(const Race& race, const Workload& workload) {
   // A network passes its images from layer to layer, so they stay in cache. Here all layers share two buffers.
   int64_t largest = 0;
   for (const WorkloadEntry& entry : workload) {
-    const Operands sizes = operands_of(entry.problem.key);
+    const auto sizes = operand_bytes(entry.problem.key);
     if (is_on_gpu(entry.problem.key)) throw std::runtime_error("--network times the CPU only");
-    largest = std::max({largest, sizes.x, sizes.out});
+    largest = std::max({largest, sizes[Operand::x], sizes[Operand::out]});
   }
   const GuardedBuffer in = GuardedBuffer::after_guard(largest);
   const GuardedBuffer out = GuardedBuffer::clear_of_guards(largest);

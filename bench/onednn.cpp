@@ -61,12 +61,15 @@ Contestant convolution(const Job& job, bool chooses_layout) {
   using namespace conv;
   const Key& key = job.problem.key;
   const Tag tag = key[layout] == nhwc ? Tag::nhwc : Tag::nchw;
-  const memory image({{key[batch], key[c], key[h], key[w]}, floats, tag}, engine(), job.x);
-  const memory out({{key[batch], key[filters], key[out_h], key[out_w]}, floats, tag}, engine(), job.out);
+  const memory image({{key[batch], key[c], key[given::h], key[given::w]}, floats, tag}, engine(), job.x);
+  const memory out({{key[batch], key[filters], key[given::out_h], key[given::out_w]}, floats, tag}, engine(),
+                   job.out);
   const memory weights(
-      key[groups] == 1 ? memory::desc({key[filters], key[c], key[size_h], key[size_w]}, floats, Tag::oihw)
-                       : memory::desc({key[groups], key[group_filters], key[group_c], key[size_h], key[size_w]},
-                                      floats, Tag::goihw),
+      key[groups] == 1
+          ? memory::desc({key[filters], key[c], key[given::size_h], key[given::size_w]}, floats, Tag::oihw)
+          : memory::desc(
+                {key[groups], key[group_filters], key[group_c], key[given::size_h], key[given::size_w]}, floats,
+                Tag::goihw),
       engine(), job.operands.weights.data());
   const memory bias({{key[filters]}, floats, Tag::x}, engine(), job.operands.bias.data());
   const auto any = [](const memory& plain) {
@@ -75,9 +78,9 @@ Contestant convolution(const Job& job, bool chooses_layout) {
   const dnnl::convolution_forward::primitive_desc description(
       engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
       chooses_layout ? any(image) : image.get_desc(), any(weights), bias.get_desc(),
-      chooses_layout ? any(out) : out.get_desc(), {key[stride_h], key[stride_w]},
-      {key[dilation_h] - 1, key[dilation_w] - 1}, {key[pad_top], key[pad_left]},
-      {key[pad_bottom], key[pad_right]}, activation_of(job.problem));
+      chooses_layout ? any(out) : out.get_desc(), {key[given::stride_h], key[given::stride_w]},
+      {key[given::dilation_h] - 1, key[given::dilation_w] - 1}, {key[given::pad_top], key[given::pad_left]},
+      {key[given::pad_bottom], key[given::pad_right]}, activation_of(job.problem));
 
   const Converted source = converted(image, description.src_desc());
   const Converted packed = converted(weights, description.weights_desc());
@@ -110,10 +113,10 @@ Contestant matmul(const Job& job, bool packs_b) {
   const memory a = matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), matrices.a);
   const memory b = matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), matrices.b);
   const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out);
-  dnnl::post_ops ending;
-  if (job.problem.beta != 0.0) ending.append_sum(narrowed<float>(job.problem.beta));
+  dnnl::post_ops epilogue;
+  if (job.problem.beta != 0.0) epilogue.append_sum(narrowed<float>(job.problem.beta));
   dnnl::primitive_attr attributes;
-  attributes.set_post_ops(ending);
+  attributes.set_post_ops(epilogue);
   const memory::desc wanted = packs_b ? memory::desc(b.get_desc().get_dims(), floats, Tag::any) : b.get_desc();
   const dnnl::matmul::primitive_desc description(engine(), a.get_desc(), wanted, c.get_desc(), attributes);
   const Converted packed = converted(b, description.weights_desc());

@@ -3,7 +3,7 @@
 #include <pybind11/numpy.h>
 
 #include "bench/contestant.h"
-#include "generators/algorithm.h"
+#include "generators/ops/algorithm.h"
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
 
@@ -56,13 +56,15 @@ Peer python_peer(const std::string& module) {
     if (key[0] != conv::id || !has_only_bias(key)) return contestants;
     const py::module_ peer = import(module);
     const py::object layer = import("job").attr("Job")(
-        "image"_a = images(key, job.x, c, h, w),
-        "weights"_a = view(job.operands.weights.data(), {key[filters], key[group_c], key[size_h], key[size_w]}),
+        "image"_a = images(key, job.x, c, given::h, given::w),
+        "weights"_a = view(job.operands.weights.data(),
+                           {key[filters], key[group_c], key[given::size_h], key[given::size_w]}),
         "bias"_a = view(job.operands.bias.data(), {key[filters]}),
-        "out"_a = images(key, job.out, filters, out_h, out_w),
-        "stride"_a = py::make_tuple(key[stride_h], key[stride_w]),
-        "dilation"_a = py::make_tuple(key[dilation_h], key[dilation_w]),
-        "pad"_a = py::make_tuple(key[pad_top], key[pad_left], key[pad_bottom], key[pad_right]),
+        "out"_a = images(key, job.out, filters, given::out_h, given::out_w),
+        "stride"_a = py::make_tuple(key[given::stride_h], key[given::stride_w]),
+        "dilation"_a = py::make_tuple(key[given::dilation_h], key[given::dilation_w]),
+        "pad"_a = py::make_tuple(key[given::pad_top], key[given::pad_left], key[given::pad_bottom],
+                                 key[given::pad_right]),
         "groups"_a = key[groups], "keeps_own_layout"_a = key[layout] == nhwc, "threads"_a = job.threads,
         "lanes"_a = Machine{host_isa()}.lanes());
     for (const py::handle way : peer.attr("ways")(layer))

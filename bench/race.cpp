@@ -7,7 +7,7 @@
 
 #include "bench/heat.h"
 #include "runtime/problem/text.h"
-#include "tuner/report/table.h"
+#include "tuner/system/table.h"
 
 namespace tilesmith::bench {
 namespace {

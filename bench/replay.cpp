@@ -8,10 +8,10 @@
 #include <iostream>
 
 #include "runtime/problem/text.h"
+#include "tuner/compile/kernel_spec.h"
 #include "tuner/database/database.h"
-#include "tuner/library/kernel_spec.h"
-#include "tuner/report/table.h"
 #include "tuner/search/precedents.h"
+#include "tuner/system/table.h"
 
 using namespace tilesmith;
 
@@ -31,7 +31,7 @@ class Recording {
       if (trial.is_generic || space == nullptr) continue;
       (time ? timed_ : failed_).insert(trial.schedule);
       if (time)
-        forecast_.learn({*space, trial.schedule}, std::log(time->ratio) - expected(*space, trial.schedule));
+        surrogate_.learn({*space, trial.schedule}, std::log(time->ratio) - expected(*space, trial.schedule));
     }
     for (const Schedule& schedule : timed_) best_ = std::min(best_, time_of(schedule));
   }
@@ -44,7 +44,7 @@ class Recording {
   [[nodiscard]] double time_of(const Schedule& schedule) const {
     if (failed_.contains(schedule)) return HUGE_VAL;
     const Space& space = *space_of(schedule);
-    const auto [mean, deviation] = forecast_.guess({space, schedule});
+    const auto [mean, deviation] = surrogate_.guess({space, schedule});
     return std::exp(expected(space, schedule) + mean + deviation / 2);
   }
 
@@ -60,7 +60,7 @@ class Recording {
 
   std::vector<Space> spaces_;
   std::set<Schedule> timed_, failed_;
-  Forecast forecast_{0.07};
+  Surrogate surrogate_{0.07};
   double best_ = 1;
 };
 
@@ -113,7 +113,7 @@ int main(int argc, char** argv) try {
   std::vector<Winner> known = shipped_winners(Installation());
   for (const std::string& file : files)
     std::ranges::move(Database(file, Database::Access::read).winners(), std::back_inserter(known));
-  const std::vector<KernelSpec> generic = generic_kernels(Installation());
+  const Catalogue generic(Installation());
   std::vector<std::vector<std::string>> rows{{"problem"}};
   for (const size_t length : lengths) rows[0].push_back(std::to_string(length));
   rows[0].emplace_back("unrecorded");
@@ -127,7 +127,7 @@ int main(int argc, char** argv) try {
         return !starts_cold && other.problem.key != winner.problem.key;
       });
       Search search(spaces_for(winner.problem, host_machine(winner.target)));
-      search.start_from(generic_kernel_for(generic, winner.problem, winner.target.isa).schedule,
+      search.start_from(generic.kernel_for(winner.problem, winner.target.isa).schedule,
                         precedents_for(winner.problem, winner.target, others));
       Replay replay{recording, search, jobs, is_verbose};
       rows.push_back({to_text(winner.problem)});

@@ -1,4 +1,4 @@
-# The target `aarch64` cross-compiles the runtime and a kit's programs; see tuner/library/architecture.h.
+# The target `aarch64` cross-compiles the runtime and a kit's programs; see tuner/compile/architecture.h.
 include(ExternalProject)
 ExternalProject_Add(aarch64
   SOURCE_DIR "${PROJECT_SOURCE_DIR}"

@@ -31,19 +31,19 @@ endfunction()
 add_python_program(tilesmith-onnx tuner/import/onnx_reader main.py)
 add_python_program(tilesmith-page tuner/report/page_writer page.py)
 
-file(REMOVE_RECURSE "${TILESMITH_DATA}/schedules/winners")
-file(MAKE_DIRECTORY "${TILESMITH_DATA}/schedules/winners")
-file(GLOB_RECURSE schedules CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/schedules/*.txt")
+file(REMOVE_RECURSE "${TILESMITH_DATA}/schedules")
+file(GLOB_RECURSE schedules CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/schedules/*.txt"
+  "${PROJECT_SOURCE_DIR}/schedules/*.json")
 foreach(file ${schedules})
   configure_file(${file} "${TILESMITH_DATA}/${file}" COPYONLY)
 endforeach()
 
-list(FILTER schedules INCLUDE REGEX "^schedules/generic-")
+list(FILTER schedules EXCLUDE REGEX "^schedules/winners")
 add_custom_command(
   OUTPUT generic.stamp
   COMMAND tilesmith compile-generic
   COMMAND "${CMAKE_COMMAND}" -E touch generic.stamp
   DEPENDS tilesmith-compile ${schedules}
-  COMMENT "Compiling the generic kernels")
+  COMMENT "Compiling the generic kernels whose code has changed")
 add_custom_target(product ALL DEPENDS generic.stamp)
 add_dependencies(product tilesmith tilesmith-kit tilesmith-measure tilesmith_api)

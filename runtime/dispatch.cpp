@@ -7,21 +7,27 @@
 #include "runtime/error.h"
 #include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
+#include "runtime/selector.h"
 
 namespace tilesmith {
 namespace {
 
-constexpr double widest_reach =
-    6;  // A range's largest size over the least that it takes from a generic kernel.
-
-// A range's kernel was chosen on its larger sizes, and a generic one that won a range may not be this size's
-// own.
-bool is_makeshift(const KernelTable& table, const KernelEntry& entry, const Problem& problem) {
-  const Pattern& sizes = entry.serves.pattern;
-  const auto is_same = [&](const KernelEntry& generic) { return generic.kernel.run == entry.kernel.run; };
-  return sizes.low != sizes.high && !has_range(problem) &&
-         (widest_reach * flops_of(problem.key) < flops_of(sizes.high) ||
-          std::ranges::any_of(table.generic, is_same));
+const KernelEntry* choose_generic(const KernelTable& table, const Key& key, Isa isa, const auto& will_do) {
+  const auto selector = std::ranges::find_if(
+      table.selectors, [&](const Selector& one) { return one.isa == isa && one.pattern.matches(key); });
+  if (selector != table.selectors.end()) {
+    const Selector::Units units = hidden_units(*selector, key);
+    const KernelEntry* best = nullptr;
+    float least = 0;
+    for (const Selector::Output& output : selector->outputs) {
+      const float score = score_of(output, units);
+      if ((best == nullptr || score < least) && will_do(table.generic[output.kernel]))
+        std::tie(best, least) = std::pair(&table.generic[output.kernel], score);
+    }
+    if (best != nullptr) return best;
+  }
+  const auto first = std::ranges::find_if(table.generic, will_do);
+  return first == table.generic.end() ? nullptr : &*first;
 }
 
 }  // namespace
@@ -49,9 +55,9 @@ const KernelEntry& choose_kernel(const KernelTable& table, const Problem& proble
   };
   std::ranges::for_each(std::ranges::equal_range(table.tuned, problem.key, {}, key_of), consider);
   std::ranges::for_each(table.ranged, consider);
-  if (best != nullptr && !is_makeshift(table, *best, problem)) return *best;
-  if (const auto generic = std::ranges::find_if(table.generic, will_do); generic != table.generic.end())
-    return *generic;
+  if (best != nullptr && (has_range(problem) || flops_of(problem.key) >= best->serves.least_flops))
+    return *best;
+  if (const KernelEntry* generic = choose_generic(table, problem.key, isa, will_do)) return *generic;
   if (best != nullptr) return *best;
   unsupported("this library has no kernel for '{}' on {}; build it with --generic all", to_text(problem),
               to_text(isa));

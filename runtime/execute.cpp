@@ -7,13 +7,16 @@ namespace tilesmith {
 
 KernelSizes sizes_of(const Kernel& kernel, const Key& key, int threads) {
   KernelSizes sizes;
-  const KernelCall call{.out = &sizes, .key = &key, .threads = threads};
+  KernelCall call{.key = &key, .threads = threads};
+  call.operands[Operand::out] = &sizes;
   kernel.sizes(nullptr, &call);
   return sizes;
 }
 
 void pack_weights(const Kernel& kernel, const Key& key, const void* weights, void* packed) {
-  const KernelCall call{.out = packed, .weights = weights, .key = &key};
+  KernelCall call{.key = &key};
+  call.operands[Operand::weights] = weights;
+  call.operands[Operand::out] = packed;
   kernel.pack(nullptr, &call);
 }
 
@@ -60,8 +63,8 @@ int halide_do_par_for(Scratch* scratch, int (*task)(Scratch*, int, uint8_t*), in
   return 0;
 }
 
-int tilesmith_report_zero(const KernelCall* call, int item, int index) {
-  const std::atomic_ref first(call->first_zero);
+int tilesmith_report_zero(int64_t* info, int item, int index) {
+  const std::atomic_ref first(*info);
   const int64_t place = diagonal_place(item, index);
   for (int64_t known = first; place < known && !first.compare_exchange_weak(known, place);) {
   }

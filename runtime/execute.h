@@ -60,6 +60,6 @@ void run_kernel_on_each(const Kernel& kernel, int count, const std::function<Ker
                         const KernelSizes& sizes, int threads, std::byte* workspace, ThreadPool pool);
 
 // Any thread of a running kernel may call it.
-extern "C" int tilesmith_report_zero(const KernelCall* call, int item, int index);
+extern "C" int tilesmith_report_zero(int64_t* info, int item, int index);
 
 }  // namespace tilesmith

@@ -19,19 +19,15 @@ constexpr bool can_run(Isa processor, Isa kernel) {
 // Waking a thread costs about as much as this many multiply-adds.
 inline constexpr double multiply_adds_per_thread = 250e3;
 
-// A place on the diagonal of one matrix of a batch, as a number that orders them.
+// Values of Operand::info. A kernel that divides by a diagonal leaves out each item that has a zero there, and
+// gives the least such place.
 constexpr int64_t diagonal_place(int64_t item, int64_t index) { return item << 32 | index; }
 constexpr int64_t item_of(int64_t place) { return place >> 32; }
 constexpr int64_t index_of(int64_t place) { return place & UINT32_MAX; }
 inline constexpr int64_t no_zero = INT64_MAX;
 
 struct KernelCall {
-  const void* x = nullptr;
-  const void* y = nullptr;
-  void* out = nullptr;
-  const void* weights = nullptr;
-  const void* bias = nullptr;
-  const void* residual = nullptr;
+  PerOperand<const void*> operands;
   void* workspace = nullptr;  // A GPU kernel's `shared_bytes`.
   const Key* key = nullptr;
   std::complex<double> alpha = 1;
@@ -40,9 +36,12 @@ struct KernelCall {
   // Kernels find NaN by comparing bits with this. Against a constant, fast math would drop the test.
   float infinity = __builtin_inff();
   int32_t threads = 1;
-  int32_t is_listed = 0;  // `x` and `out` are arrays of addresses, one for each item of the batch.
-  // A kernel that divides by a diagonal leaves out each item that has a zero there, and gives the first here.
-  mutable int64_t first_zero = no_zero;
+
+  template <typename Element = void>
+  [[nodiscard]] Element* written(Operand operand) const {
+    return static_cast<Element*>(const_cast<void*>(operands[operand]));
+  }
+  [[nodiscard]] bool is_listed() const { return operands[Operand::out_list] != nullptr; }
 };
 
 struct KernelSizes {
@@ -65,7 +64,8 @@ struct Eligibility {
   Pattern pattern;
   Accuracy accuracy = Accuracy::strict;
   Isa isa = Isa::baseline;
-  int32_t threads = 0;  // What it was tuned for; 0 for a generic kernel.
+  int32_t threads = 0;     // What it was tuned for; 0 for a generic kernel.
+  double least_flops = 0;  // A call in its range that does less is better off with a generic kernel.
 };
 
 struct KernelEntry {
@@ -75,10 +75,32 @@ struct KernelEntry {
   int32_t layout = 0;  // Kernels that have the same one, unless it is 0, pack a problem's weights alike.
 };
 
+// Scores an instruction set's generic kernels for the problems of a pattern. It is a network with one hidden
+// layer, and a score estimates the logarithm of a kernel's time, but for a constant.
+struct Selector {
+  using Units = std::array<float, 32>;
+  struct Input {
+    float least = 0, most = 0;
+    Units weights{};
+  };
+  struct Output {
+    int32_t kernel = 0;  // Its index among the generic ones.
+    float bias = 0;
+    Units weights{};
+  };
+
+  Pattern pattern;
+  Isa isa = Isa::baseline;
+  Units biases{};
+  std::span<const Input> inputs;  // One for each of the operation's features.
+  std::span<const Output> outputs;
+};
+
 struct KernelTable {
   std::span<const KernelEntry> tuned;    // Sorted by key.
-  std::span<const KernelEntry> generic;  // In order of preference.
+  std::span<const KernelEntry> generic;  // In order of preference, where no selector scores them.
   std::span<const KernelEntry> ranged;   // Tuned for a range of sizes. The narrowest come first.
+  std::span<const Selector> selectors;
 };
 
 // Defined by the table that `tilesmith build` generates.

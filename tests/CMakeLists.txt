@@ -14,8 +14,14 @@ target_compile_definitions(test_support PUBLIC
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tuner_tests ${sources})
 target_link_libraries(tuner_tests PRIVATE test_support)
-target_link_options(tuner_tests PRIVATE "LINKER:--export-dynamic-symbol=halide_*,--export-dynamic-symbol=tilesmith_*")
+export_runtime(tuner_tests)
+add_dependencies(tuner_tests tilesmith-timer)
 target_precompile_headers(tuner_tests PRIVATE support.h)
+
+file(GLOB sources CONFIGURE_DEPENDS generators/*_test.cpp)
+add_executable(generator_tests ${sources} ../examples/algorithm/rows.cpp)
+target_link_libraries(generator_tests PRIVATE test_support)
+export_runtime(generator_tests)
 
 # The runtime's tests link libraries that `tilesmith build` made, as an application would.
 function(add_built_library name)
@@ -71,7 +77,7 @@ add_library(compiled_by_tests OBJECT ../examples/app/main.c ../examples/cmake/ma
 target_compile_options(compiled_by_tests PRIVATE -fopenmp)
 target_include_directories(compiled_by_tests PRIVATE ../runtime/include)
 
-add_custom_target(tests DEPENDS tuner_tests api_tests sanitized_tests cuda_tests)
+add_custom_target(tests DEPENDS tuner_tests generator_tests api_tests sanitized_tests cuda_tests)
 
 # ctest gives the stand-ins to all but the API's tests, which see no GPU.
 set(doubles "${CMAKE_CURRENT_BINARY_DIR}/cuda")
@@ -79,7 +85,7 @@ set(launcher "${CMAKE_COMMAND}" -E env RC_PARAMS=seed=1)
 set_target_properties(tuner_tests cuda_tests PROPERTIES
   TEST_LAUNCHER "${launcher};LD_LIBRARY_PATH=${doubles};POCL_CACHE_DIR=${doubles}/pocl")
 set_target_properties(api_tests sanitized_tests PROPERTIES TEST_LAUNCHER "${launcher};CUDA_VISIBLE_DEVICES=")
-foreach(program tuner_tests api_tests cuda_tests)
+foreach(program tuner_tests generator_tests api_tests cuda_tests)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Busy*)
 endforeach()
 # These decide for themselves how busy the machine is.

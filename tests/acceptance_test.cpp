@@ -78,14 +78,14 @@ INSTANTIATE_TEST_SUITE_P(All, Acceptance,
                          [](const auto& info) { return parse_line(info.param).word; });
 
 // The benchmark checks only the operands that it times.
-TEST(AcceptanceRule, EachDrawAloneRefusesZerosForALongSum) {
+TEST(AcceptanceRule, EachTestInputAloneRefusesZerosForALongSum) {
   const std::vector<float> zeros(4);
   for (const char* text :
        {"gemm m=2 n=2 k=600000", "gemm_bin m=2 n=2 k=600000", "gemm m=2 n=2 k=600000 accuracy=fast",
         "gemm m=2 n=2 k=600000 accuracy=tf32 device=cuda"}) {
-    for (const Draw draw : {Draw::signed_values, Draw::integers})
+    for (const TestInput input_kind : {TestInput::signed_values, TestInput::integers})
       EXPECT_THROW(
-          make_test_case(parse_problem(text), draw).make_check()(std::as_bytes(std::span(zeros)), false),
+          make_test_case(parse_problem(text), input_kind).make_check()(std::as_bytes(std::span(zeros)), false),
           WrongResult)
           << text;
   }

@@ -72,9 +72,7 @@ class BusyRuns : public InFolder {
   // Records a trial of the search's next schedule.
   Schedule record(const Measurement& measurement) {
     const Schedule schedule = proposer.propose(1).at(0);
-    database.record_trial(
-        problem, target,
-        {new_trial(*find_algorithm(problem.key, schedule.word), schedule, false), measurement});
+    database.record_trial(problem, target, {trial_of(problem, schedule, target), measurement});
     return schedule;
   }
 

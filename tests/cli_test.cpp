@@ -163,7 +163,7 @@ TEST_F(Cli, ForeignAndStaleWinnersAreLeftOutWithTheReason) {
       testing::AllOf(HasSubstr("pass --cpu \"Other\""), HasSubstr("0 tuned")));
   EXPECT_THAT(
       succeeds(
-          R"(sqlite3 tilesmith.db "UPDATE trials SET algorithm_version = 0"; tilesmith build --cpu Other -o out 2>&1)"),
+          R"(sqlite3 tilesmith.db "UPDATE trials SET algorithm_version = 0, schedule = schedule || ' edited=1'"; tilesmith build --cpu Other -o out 2>&1)"),
       testing::AllOf(HasSubstr("has changed since it won"), HasSubstr("0 tuned")));
 }
 

@@ -1,7 +1,7 @@
 // Every algorithm, over sampled schedules and awkward problems. An algorithm is tested by being listed.
 #include "runtime/dispatch.h"
 #include "tests/support.h"
-#include "tuner/library/compiler.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/measure/failure.h"
 #include "tuner/measure/measurer.h"
 
@@ -82,13 +82,13 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
   const Compiler compiler(isa == Isa::cuda ? built_for_opencl() : built());
   std::mt19937 random(static_cast<int>(isa));
   int declined = 0;
-  for (int left = samples(isa == host_isa() ? 9 : 3); left > 0;) {
+  for (int left = samples(isa == host_isa() ? 20 : 6); left > 0;) {
     Problem problem = random_problem(*operation, random);
     // Which schedules also meet a stricter level is for the tuner's verification to find.
     if (algorithm->accuracy != Accuracy::strict)
       problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
-    if (isa == Isa::cuda && problem.key[type_field] != f32 && has_ending(problem.key)) continue;
+    if (isa == Isa::cuda && problem.key[type_field] != f32 && has_epilogue(problem.key)) continue;
     if (left % 3 == 0) problem = with_range(problem, random);
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces =
@@ -114,10 +114,11 @@ using GenericKernels = testing::TestWithParam<Isa>;
 TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
   const Compiler compiler(built());
   std::mt19937 random(1);
-  for (const KernelSpec& kernel : generic_kernels(built())) {
+  const Catalogue generic(built());
+  for (const KernelSpec& kernel : generic.kernels()) {
     if (kernel.serves.isa != GetParam()) continue;
-    for (int left = samples(GetParam() == Isa::neon ? 1 : 3), draws = 0; left > 0; ++draws) {
-      ASSERT_LT(draws, samples(1000000)) << "random_problem() gives nothing for " << kernel.problems;
+    for (int left = samples(12), tries = 0; left > 0; ++tries) {
+      ASSERT_LT(tries, samples(1000000)) << "random_problem() gives nothing for " << kernel.problems;
       const Problem problem =
           random_problem(operation_of(kernel.serves.pattern.low), random, kernel.serves.pattern);
       if (can_serve(kernel.serves, problem, GetParam()))
@@ -129,41 +130,59 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
 TEST_P(GenericKernels, KeepThePromiseOnLargeLayersAndOnManyChannels) {
   if (GetParam() == Isa::neon) GTEST_SKIP() << "too slow under emulation";
   const Compiler compiler(built());
-  const std::vector<KernelSpec> generic = generic_kernels(built());
+  const Catalogue generic(built());
   for (const char* text :
        {"conv c=2048 h=14 w=14 filters=96 size=3 pad=1 layout=nhwc",
         "conv c=16 h=200 w=301 filters=40 size=3 pad=1", "conv c=64 h=100 w=100 filters=64 size=3 layout=nhwc",
         "conv c=600 h=9 w=9 filters=300 size=5 stride=2", "gemm m=1100 n=1030 k=1500 trans=tn beta=1",
         "trtri n=1030"}) {
     const Problem problem = parse_problem(text);
-    expect_right(compiler, generic_kernel_for(generic, problem, GetParam()), problem, 2);
+    expect_right(compiler, generic.kernel_for(problem, GetParam()), problem, 2);
+  }
+}
+
+TEST_P(GenericKernels, EachIsRightOnLayersThatAreMostlyPaddingOrOneColumn) {
+  const Compiler compiler(built());
+  const Catalogue generic(built());
+  for (const char* shape :
+       {"h=5 w=5 size=3 pad=6 dilation=6", "h=13 w=21 size=3 pad=12 dilation=12",
+        "h=2 w=3 size=7 pad=3 stride=2", "h=1 w=40 size=5x4 pad=9x30x1x17 dilation=2x11 stride=3",
+        "h=37 w=1 size=5x1 pad=2x0", "h=1 w=1 size=1 pad=3 stride=5"}) {
+    for (const char* form : {"groups=1", "groups=12", "groups=3", "layout=nhwc", "groups=12 layout=nhwc",
+                             "groups=6 layout=nhwc"}) {
+      const Problem problem = parse_problem(fmt::format("conv c=12 filters=12 {} {}", shape, form));
+      for (const KernelSpec& kernel : generic.kernels()) {
+        if (kernel.serves.isa == GetParam() && can_serve(kernel.serves, problem, GetParam()))
+          expect_right(compiler, kernel, problem, 2);
+      }
+    }
   }
 }
 
 // One kernel takes the first four activations at run time, and the next takes the others.
 TEST_P(GenericKernels, TakeEachActivationOnEitherSideOfTheShortOnes) {
   const Compiler compiler(built());
-  const std::vector<KernelSpec> generic = generic_kernels(built());
+  const Catalogue generic(built());
   for (const char* act : {"none", "relu", "leaky:-3", "clip:-1:6", "clip:2:2", "silu"}) {
     const Problem problem = parse_problem(
         fmt::format("conv c=19 h=7 w=9 filters=19 size=3 pad=1 groups=19 layout=nhwc act={}", act));
-    expect_right(compiler, generic_kernel_for(generic, problem, GetParam()), problem, 1);
+    expect_right(compiler, generic.kernel_for(problem, GetParam()), problem, 1);
   }
 }
 
 TEST_P(GenericKernels, ShareALongBatchOfTinyProductsAmongThreads) {
   const Compiler compiler(built());
   const Problem problem = parse_problem("gemm m=9 n=5 k=7 batch=2003 beta=1");
-  expect_right(compiler, generic_kernel_for(generic_kernels(built()), problem, GetParam()), problem, 3);
+  expect_right(compiler, Catalogue(built()).kernel_for(problem, GetParam()), problem, 3);
 }
 
 TEST_P(GenericKernels, ServeEveryProblemAtEveryAccuracy) {
-  const std::vector<KernelSpec> generic = generic_kernels(built());
+  const Catalogue generic(built());
   std::mt19937 random(2);
   for (int i = 0; i < 3000; ++i) {
     Problem problem = random_problem(*operations()[i % operations().size()], random);
     problem.accuracy = Accuracy::strict;
-    const KernelSpec& kernel = generic_kernel_for(generic, problem, GetParam());
+    const KernelSpec& kernel = generic.kernel_for(problem, GetParam());
     ASSERT_EQ(kernel.serves.isa, GetParam()) << to_text(problem);
     ASSERT_EQ(kernel.algorithm().accuracy, Accuracy::strict) << to_text(problem);
   }
@@ -215,7 +234,8 @@ TEST(Compiler, ShufflesAVectorThatIsAllPadding) {
 }
 
 TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {
-  for (const KernelSpec& kernel : generic_kernels(built())) {
+  const Catalogue generic(built());
+  for (const KernelSpec& kernel : generic.kernels()) {
     if (kernel.serves.isa == Isa::cuda) expect_ptx(kernel);
   }
 }

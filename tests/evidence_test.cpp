@@ -1,7 +1,7 @@
 // query, explain and report, on made-up trials.
 #include <nlohmann/json.hpp>
 
-#include "generators/glossary.h"
+#include "generators/ops/glossary.h"
 #include "tests/support.h"
 #include "tuner/database/database.h"
 
@@ -31,7 +31,9 @@ class Evidence : public InFolder {
     const auto trial = [&](const std::string& algorithm, size_t seed, double milliseconds,
                            bool is_generic = false) {
       const Space space = spaces_for(problem, {.isa = target.isa}, {algorithm}).at(0);
-      MeasuredTrial made{new_trial(space.algorithm(), space.seeds().at(seed).schedule, is_generic),
+      MeasuredTrial made{new_trial(tuned_kernel(problem, space.seeds().at(seed).schedule, target.isa,
+                                                is_generic ? 0 : target.threads),
+                                   ""),
                          Measurement{milliseconds / 1000, milliseconds / 2, 0.031}};
       made.trial.error = 2.5e-7;
       return made;
@@ -43,7 +45,7 @@ class Evidence : public InFolder {
     for (const MeasuredTrial& one : {trial(loser, 0, 1.5), wrong, trial(winner, 0, 1)})
       database.record_trial(problem, target, one, ++elapsed);
     database.record_final(problem, target, {trial(winner, 1, 2, true), trial(winner, 0, 1)}, 1);
-    database.record_limits(problem, target, {0.4, 0.05, 100e9, 50e9});
+    database.record_roofline(problem, target, {0.4, 0.05, 100e9, 50e9});
   }
 
   [[nodiscard]] std::vector<std::string> field(const std::string& name, const std::string& arguments) const {
@@ -158,7 +160,7 @@ TEST(Glossary, DescribesEveryAlgorithmAndKnobValue) {
       if (space.algorithm().summary.empty()) missing.insert(name);
       for (const Knob& knob : space.knobs()) {
         for (const std::string& value : knob.values) {
-          if (describe_knob(problem.key, {name}, {knob.name, value}).empty())
+          if (describe_knob(space.algorithm(), {knob.name, value}).empty())
             missing.insert(fmt::format("{} {}={}", name, knob.name, value));
         }
       }

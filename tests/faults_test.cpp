@@ -15,7 +15,7 @@ class Faults : public InFolder {
     installation.compile_worker = path("compile");
     write_file(installation.compile_worker, fmt::format(R"(#!/bin/bash
 {2}
-while (($#)); do case $1 in --symbol) s=$2;; --object) o=$2;; esac; shift; done
+while (($#)); do case $1 in --symbol) s=$2;; --object) o=$2;; --hash) touch "$2";; esac; shift; done
 exec c++ -std=c++20 -O2 -fPIC -I'{0}' -DFAULT='"{1}"' -Dfaulty_sizes=${{s}}_sizes -Dfaulty_pack=${{s}}_pack \
   -Dfaulty_run=${{s}}_run -c '{0}/tests/faulty_kernel.cpp' -o "$o"
 )",
@@ -64,9 +64,8 @@ TEST_F(Faults, ACompilerCrashIsRecorded) {
 TEST_F(Faults, ARangesKernelThatIsWrongOnlyAtAnUntimedSizeNeverWins) {
   const Compiler compiler(faulty("edge"));
   const Problem range = parse_problem("gemm m=1..5 n=4 k=4");
-  std::vector<Entrant> entrants =
-      compiler.enter({generic_kernel_for(generic_kernels(built()), range, host_isa()),
-                      tuned_kernel(range, parse_line("packed"), host_isa(), 1)});
+  std::vector<Entrant> entrants = compiler.enter({Catalogue(built()).kernel_for(range, host_isa()),
+                                                  tuned_kernel(range, parse_line("packed"), host_isa(), 1)});
   Contest contest(built().measure_worker, range, {}, entrants[0]);
   contest.time_generic();
   contest.measure(entrants[1]);
@@ -79,9 +78,8 @@ TEST_F(Faults, ARangesKernelThatIsWrongOnlyAtAnUntimedSizeNeverWins) {
 TEST_F(Faults, ALuckySampleDoesNotWinTheFinal) {
   const Compiler compiler(faulty("lucky"));
   const Problem problem = parse_problem(tiny);
-  std::vector<Entrant> entrants =
-      compiler.enter({generic_kernel_for(generic_kernels(built()), problem, host_isa()),
-                      tuned_kernel(problem, parse_line("packed"), host_isa(), 1)});
+  std::vector<Entrant> entrants = compiler.enter({Catalogue(built()).kernel_for(problem, host_isa()),
+                                                  tuned_kernel(problem, parse_line("packed"), host_isa(), 1)});
   Contest contest(built().measure_worker, problem, {}, entrants[0]);
   contest.time_generic();
   entrants[1].result.measurement = {.seconds = 1e-9, .ratio = 0.01};

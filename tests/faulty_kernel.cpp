@@ -19,16 +19,17 @@ bool is(const char* fault) { return std::strcmp(fault, FAULT) == 0; }
 
 // NOLINTBEGIN(misc-use-internal-linkage): the measuring worker looks them up.
 extern "C" int faulty_sizes(Scratch*, const KernelCall* call) {
-  *static_cast<KernelSizes*>(call->out) = {.shared_bytes = is("greedy") ? int64_t{1} << 34 : 0};
+  *static_cast<KernelSizes*>(call->written(Operand::out)) = {.shared_bytes =
+                                                                 is("greedy") ? int64_t{1} << 34 : 0};
   return 0;
 }
 
 extern "C" int faulty_pack(Scratch*, const KernelCall*) { return 0; }
 
 extern "C" int faulty_run(Scratch*, const KernelCall* call) {
-  const auto* a = static_cast<const volatile float*>(call->x);
-  const auto* b = static_cast<const float*>(call->y);
-  auto* c = static_cast<float*>(call->out);
+  const auto* a = static_cast<const volatile float*>(call->operands[Operand::x]);
+  const auto* b = static_cast<const float*>(call->operands[Operand::y]);
+  auto* c = static_cast<float*>(call->written(Operand::out));
   if (is("crash")) __builtin_trap();
   while (is("hang")) pause();
   static int calls = 0;

@@ -1,7 +1,7 @@
 // The memory that kernels ask for.
 
 #include "tests/support.h"
-#include "tuner/library/compiler.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/measure/testbed.h"
 
 namespace tilesmith {
@@ -30,36 +30,42 @@ std::vector<Problem> layers() {
 
 void expect_workspace_within_limit(const Compiler& compiler, const KernelSpec& kernel, const Problem& problem) {
   const Kernel loaded = load_kernel(compiler.loadable(kernel));
-  const Operands bytes = operands_of(problem.key);
+  const auto bytes = operand_bytes(problem.key);
   for (const int threads : {1, 2, 16}) {
     EXPECT_LE(workspace_bytes(sizes_of(loaded, problem.key, threads), threads),
-              2 * bytes.x + bytes.out + threads * 4'000'000)
+              2 * bytes[Operand::x] + bytes[Operand::out] + threads * 4'000'000)
         << to_text(problem) << " on " << threads << " threads by " << to_text(kernel.schedule);
   }
 }
 
+double live_weight_bytes(const Key& key) {
+  using namespace conv;
+  const auto bytes = static_cast<double>(operand_bytes(key)[Operand::weights]);
+  return key[0] != id ? bytes : bytes * key[size_h] * key[size_w] / key[given::size_h] / key[given::size_w];
+}
+
 void expect_known_growth(const Problem& problem, const Schedule& schedule, const Compiler& compiler) {
   const Kernel kernel = load_kernel(compiler.loadable(tuned_kernel(problem, schedule, host_isa(), 2)));
-  EXPECT_NEAR(static_cast<double>(sizes_of(kernel, problem.key, 1).packed_bytes) /
-                  static_cast<double>(operands_of(problem.key).weights),
-              weight_layout(problem.key, schedule).growth, 1e-9)
+  EXPECT_NEAR(
+      static_cast<double>(sizes_of(kernel, problem.key, 1).packed_bytes) / live_weight_bytes(problem.key),
+      weight_layout(problem.key, schedule).growth, 1e-9)
       << to_text(problem) << " by " << to_text(schedule);
 }
 
 TEST(Footprint, GenericKernelsKeepTheWorkspaceLimit) {
   const Compiler compiler(built());
-  const std::vector<KernelSpec> generic = generic_kernels(built());
+  const Catalogue generic(built());
   for (Problem problem : layers()) {
     for (const Accuracy accuracy : {Accuracy::strict, Accuracy::standard}) {
       problem.accuracy = accuracy;
-      expect_workspace_within_limit(compiler, generic_kernel_for(generic, problem, host_isa()), problem);
+      expect_workspace_within_limit(compiler, generic.kernel_for(problem, host_isa()), problem);
     }
   }
 }
 
 TEST(Footprint, GemmTakesUnder16MegabytesAThreadAtAnySize) {
   const Compiler compiler(built());
-  const std::vector<KernelSpec> generic = generic_kernels(built());
+  const Catalogue generic(built());
   std::mt19937 random(1);
   for (const char* text :
        {"gemm m=100000 n=100000 k=100000 type=c64 trans=cc", "gemm m=3 n=9000000 k=9000 trans=tt type=f64",
@@ -67,7 +73,7 @@ TEST(Footprint, GemmTakesUnder16MegabytesAThreadAtAnySize) {
         "gemm m=9000 n=9000 k=9000 batch=900 bias=n residual=after_act type=f64",
         "gemm_bin m=900000 n=9000 k=90000"}) {
     Problem problem = parse_problem(text);
-    std::vector kernels{generic_kernel_for(generic, problem, host_isa())};
+    std::vector kernels{generic.kernel_for(problem, host_isa())};
     problem.accuracy = Accuracy::fast;
     for (const Space& space : spaces_for(problem, {.isa = host_isa(), .threads = 2})) {
       if (space.algorithm().name != "strassen")

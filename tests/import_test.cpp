@@ -39,8 +39,8 @@ TEST_F(Import, EveryCfgOfDebiansDarknetGivesTheTableThatItPrints) {
     for (const auto& [problem, count, name] : read_workload({file})) {
       using namespace conv;
       const Key& key = problem.key;
-      imported[key[0] == id ? std::vector{key[filters], key[size_h], key[stride_h], key[w], key[h], key[c],
-                                          key[out_w], key[out_h]}
+      imported[key[0] == id ? std::vector{key[filters], key[given::size_h], key[given::stride_h], key[given::w],
+                                          key[given::h], key[c], key[given::out_w], key[given::out_h]}
                             : std::vector{key[gemm::k], key[gemm::n]}] += count;
     }
     EXPECT_EQ(imported, printed) << file;

@@ -4,7 +4,7 @@
 #include "runtime/dispatch.h"
 #include "tests/random_problem.h"
 #include "tests/support.h"
-#include "tuner/library/compiler.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/measure/testbed.h"
 
 namespace tilesmith {
@@ -37,8 +37,10 @@ const std::vector<Axis> axes{{"gemm", {"m"}},
 bool is_affordable(const Key& key) {
   const char* given = std::getenv("LONG_AXIS_BYTES");
   const double most = given == nullptr ? 5e7 : std::stod(given);
-  const auto [x, y, out, weights, bias] = operands_of(key);
-  return static_cast<double>(x + y + out + 4 * weights) <= most && flops_of(key) <= 20 * most;
+  const auto bytes = operand_bytes(key);
+  return static_cast<double>(bytes[Operand::x] + bytes[Operand::y] + bytes[Operand::out] +
+                             4 * bytes[Operand::weights]) <= most &&
+         flops_of(key) <= 20 * most;
 }
 
 using Admits = std::function<bool(const Problem&)>;
@@ -84,7 +86,7 @@ using LongAxis = testing::TestWithParam<Axis>;
 TEST_P(LongAxis, IsRightInEachGenericKernel) {
   const Operation& operation = operation_named(GetParam().operation);
   const Compiler compiler(built());
-  std::vector<KernelSpec> left = generic_kernels(built());
+  std::vector<KernelSpec> left = Catalogue(built()).kernels();
   std::erase_if(left, [&](const KernelSpec& kernel) {
     return &operation_of(kernel.serves.pattern.low) != &operation || !can_run(host_isa(), kernel.serves.isa);
   });
@@ -100,7 +102,7 @@ TEST_P(LongAxis, IsRightInEachGenericKernel) {
       left.pop_back();
       continue;
     }
-    Verifier verifier(*problem, {Draw::integers});
+    Verifier verifier(*problem, {TestInput::integers});
     std::erase_if(left, [&](const KernelSpec& kernel) {
       if (!can_serve(kernel.serves, *problem, host_isa())) return false;
       expect_right(verifier, compiler, kernel, *problem, 1 + checked++ % 3);
@@ -119,13 +121,13 @@ TEST_P(LongAxis, IsRightInASampledScheduleOfEachAlgorithm) {
     const auto spaces = [&](const Problem& problem) {
       return spaces_for(problem, {.isa = host_isa(), .threads = 2}, {std::string(algorithm->name)});
     };
-    for (int draws = 0, left = samples(1); left > 0 && draws < samples(100); ++draws) {
+    for (int input_kinds = 0, left = samples(1); left > 0 && input_kinds < samples(100); ++input_kinds) {
       Problem drawn = random_problem(operation, random);
       if (algorithm->accuracy != Accuracy::strict) drawn.accuracy = Accuracy::fast;
       const auto problem =
           stretched(drawn, GetParam(), [&](const Problem& one) { return !spaces(one).empty(); });
       if (!problem || spaces(*problem)[0].seeds().empty()) continue;
-      Verifier verifier(*problem, {Draw::integers});
+      Verifier verifier(*problem, {TestInput::integers});
       expect_right(verifier, compiler,
                    tuned_kernel(*problem, random_schedule(spaces(*problem)[0], random), host_isa(), 2),
                    *problem, 1 + checked++ % 3);

@@ -21,7 +21,6 @@ TEST_F(Outputs, EachCommandReplacesOnlyItsOwnKindOfFile) {
   const std::map<std::string, std::string> writers{
       {"calls.txt", "tilesmith record -o {} -- ./caller once"},
       {"winners.txt", "tilesmith export -o {}"},
-      {"rules.txt", "tilesmith export --generic -o {}"},
       {"report.html", "tilesmith report -o {}"},
       {"finished.txt",
        "tilesmith tune 'gemm m=9 n=9 k=9' --threads 1 --budget 0.1 --db other.db --checkpoint {}"}};
@@ -31,8 +30,8 @@ TEST_F(Outputs, EachCommandReplacesOnlyItsOwnKindOfFile) {
       "echo 'Dear reader,' >notes.txt; printf '<!DOCTYPE html>\\nMine\\n' >mine.html; sha1sum $(find . "
       "-maxdepth 1 -type f) >../sums.$$; mv ../sums.$$ sums");
   for (const auto& [own, command] : writers) {
-    for (const char* file : {"tilesmith.db", "caller", "notes.txt", "mine.html", "calls.txt", "winners.txt",
-                             "rules.txt", "report.html"}) {
+    for (const char* file :
+         {"tilesmith.db", "caller", "notes.txt", "mine.html", "calls.txt", "winners.txt", "report.html"}) {
       if (file != own) refuses(fmt::format(fmt::runtime(command), file), "it exists, and is not");
     }
   }

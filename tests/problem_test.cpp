@@ -29,7 +29,7 @@ TEST(Problem, ScalarsKeepThePrecisionOfTheirType) {
   EXPECT_EQ(canonical("gemm_bin const=A k=3 n=2 m=1 type=f32"), "gemm_bin m=1 n=2 k=3 const=a");
 }
 
-TEST(Problem, EndingsKeepTheirValuesOutOfTheKey) {
+TEST(Problem, EpiloguesKeepTheirValuesOutOfTheKey) {
   EXPECT_EQ(canonical("gemm residual=AFTER_ACT act=Clip:-0.50:+6 bias=n m=1 n=2 k=3"),
             "gemm m=1 n=2 k=3 bias=n act=clip:-0.5:6 residual=after_act");
   EXPECT_EQ(parse_problem("gemm m=1 n=2 k=3 act=leaky:0.1").key,
@@ -40,15 +40,32 @@ TEST(Problem, GroupsDilationAndSlicesShapeTheOperands) {
   const Key key =
       parse_problem("conv c=6 h=9 w=9 filters=4 size=3x2 dilation=2x3 groups=2 layout=nhwc out_channels=10")
           .key;
-  EXPECT_EQ(operands_of(key).weights, 4 * 3 * 3 * 2 * sizeof(float));
-  EXPECT_EQ(operands_of(key).out, (29 * 10 + 4) * sizeof(float));
+  EXPECT_EQ(operand_bytes(key)[Operand::weights], 4 * 3 * 3 * 2 * sizeof(float));
+  EXPECT_EQ(operand_bytes(key)[Operand::out], (29 * 10 + 4) * sizeof(float));
   EXPECT_EQ(flops_of(key), 2.0 * 5 * 6 * 4 * 3 * 3 * 2);
+}
+
+TEST(Problem, TheLiveLayerLacksTheOuterTapsThatMeetOnlyPadding) {
+  using namespace conv;
+  const Key key = parse_problem("conv c=1 h=33 w=2 filters=1 size=3x7 pad=36x3 dilation=36x1").key;
+  EXPECT_EQ(std::tuple(key[size_h], key[size_w], key[pad_top], key[pad_left], key[pad_right], key[first_tap]),
+            std::tuple(1, 3, 0, 1, 1, 9));
+  EXPECT_EQ(operand_bytes(key)[Operand::weights], 21 * sizeof(float));
+}
+
+TEST(Problem, AColumnIsLiveAsARow) {
+  const std::string text = "conv c=1 h=512 w=1 filters=1 size=5x1 stride=2x1";
+  const Key key = parse_problem(text).key;
+  EXPECT_EQ(std::tuple(key[conv::out_h], key[conv::out_w], key[conv::size_w], key[conv::stride_w]),
+            std::tuple(1, 254, 5, 2));
+  EXPECT_EQ(tensors_of(key)[Operand::out].shape[2], 254);
+  EXPECT_EQ(canonical(text), text);
 }
 
 TEST(Problem, OutputSizeAndFlopsFollowPaddingAndStride) {
   const Key key = parse_problem("conv c=3 h=224 w=100 filters=64 size=7x3 stride=2 pad=3x0x3x1").key;
-  EXPECT_EQ(key[conv::out_h], 112);
-  EXPECT_EQ(key[conv::out_w], 50);
+  EXPECT_EQ(key[conv::given::out_h], 112);
+  EXPECT_EQ(key[conv::given::out_w], 50);
   EXPECT_EQ(flops_of(key), 2.0 * 112 * 50 * 64 * 3 * 7 * 3);
 }
 

@@ -12,9 +12,9 @@
 namespace tilesmith {
 
 // Valid problems with small and awkward sizes.
-class ProblemDrawer {
+class ProblemGenerator {
  public:
-  explicit ProblemDrawer(std::mt19937& random) : random_(random) {}
+  explicit ProblemGenerator(std::mt19937& random) : random_(random) {}
 
   // Its sizes and type are within the pattern.
   Problem gemm(const Pattern& pattern) {
@@ -23,12 +23,12 @@ class ProblemDrawer {
     const std::string_view type =
         type_setting().words[pattern.fixes(type_field) ? pattern.low[type_field]
                                                        : pick<int>({f32, f32, f32, f64, c32, c64})];
-    const std::string ending =
-        one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->ending(type[0] == 'f')) : "";
+    const std::string epilogue =
+        one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->epilogue(type[0] == 'f')) : "";
     Problem problem = parse_problem(fmt::format(
         "gemm m={} n={} k={} type={} trans={}{} const={} beta={} batch={} {}", within(gemm::m, 200),
         within(gemm::n, 200), within(gemm::k, 900), type, pick({"n", "n", "t", "c"}),
-        pick({"n", "n", "t", "c"}), pick({"none", "none", "a", "b"}), pick({0, 1, 3}), batch, ending));
+        pick({"n", "n", "t", "c"}), pick({"none", "none", "a", "b"}), pick({0, 1, 3}), batch, epilogue));
     Key& key = problem.key;
     pad_rows(key);
     const int gap = pick({0, 0, 5});
@@ -82,18 +82,19 @@ class ProblemDrawer {
     const std::string padding =
         one_in(4) ? fmt::format("{}x{}x{}x{}", random_() % 4, random_() % 4, random_() % 4, random_() % 4)
                   : std::to_string(pick({0, 1, rows / 2}));
-    const bool is_depthwise = one_in(5);
-    const int groups = is_depthwise ? size(80) : pick({1, 1, 1, 1, 2, 5});
-    const int channels = groups * (is_depthwise ? 1 : size_within(pattern, conv::c, 150 / groups));
-    const int filters =
-        groups * (is_depthwise ? pick({1, 1, 1, 2}) : size_within(pattern, conv::filters, 100 / groups));
+    const int small_group = one_in(3) ? pick({1, 1, 1, 2, 4, 8}) : 0;
+    const int groups = small_group != 0 ? size(80 / small_group) : pick({1, 1, 1, 1, 2, 5});
+    const int channels =
+        groups * (small_group != 0 ? small_group : size_within(pattern, conv::c, 150 / groups));
+    const int filters = small_group != 0 ? channels * pick({1, 1, 1, 2})
+                                         : groups * size_within(pattern, conv::filters, 100 / groups);
     return parse_problem(fmt::format(
         "conv c={} h={} w={} filters={} size={}x{} stride={}x{} pad={} dilation={}x{} groups={} layout={} "
         "batch={} out_channels={} {}",
         channels, (rows - 1) * dilation + (pattern.low[conv::out_h] - 1) * stride + size(20),
         (columns - 1) * dilation_across + (pattern.low[conv::out_w] - 1) * stride + size(40), filters, rows,
         columns, stride, is_common ? 1 : pick({stride, stride, 1}), padding, dilation, dilation_across, groups,
-        pick({"nchw", "nhwc"}), pick({1, 1, 1, 3}), filters + pick({0, 0, 0, 3}), one_in(2) ? ending() : ""));
+        pick({"nchw", "nhwc"}), pick({1, 1, 1, 3}), filters + pick({0, 0, 0, 3}), one_in(2) ? epilogue() : ""));
   }
 
  private:
@@ -109,7 +110,7 @@ class ProblemDrawer {
   void pad_rows(Key& key) {
     for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) key[pitch] += pick({0, 0, 1, 19});
   }
-  std::string ending(bool may_activate = true) {
+  std::string epilogue(bool may_activate = true) {
     return fmt::format("act={} residual={}",
                        !may_activate ? "none"
                                      : pick({"none", "relu", "leaky:0.1", "clip:-1:6", "silu", "hardswish",
@@ -123,11 +124,11 @@ class ProblemDrawer {
 inline Problem random_problem(const Operation& operation, std::mt19937& random,
                               std::optional<Pattern> likely = {}) {
   if (!likely) likely = parse_pattern({std::string(operation.name)});
-  ProblemDrawer drawer(random);
-  return operation.name == "gemm"    ? drawer.gemm(*likely)
-         : operation.name == "conv"  ? drawer.conv(*likely)
-         : operation.name == "trtri" ? drawer.trtri(*likely)
-                                     : drawer.gemm_bin(*likely);
+  ProblemGenerator generator(random);
+  return operation.name == "gemm"    ? generator.gemm(*likely)
+         : operation.name == "conv"  ? generator.conv(*likely)
+         : operation.name == "trtri" ? generator.trtri(*likely)
+                                     : generator.gemm_bin(*likely);
 }
 
 }  // namespace tilesmith

@@ -2,6 +2,7 @@
 #include "runtime/dispatch.h"
 #include "tests/support.h"
 #include "tuner/library/library.h"
+#include "tuner/library/tuned_table.h"
 #include "tuner/measure/built_library.h"
 #include "tuner/measure/testbed.h"
 
@@ -64,14 +65,16 @@ TEST(Range, ASizeRunsOnTheNarrowestKernelThatCanReadThePlansWeights) {
 
 TEST(Range, ASizeFarBelowAKernelsLargestTakesAGenericOneIfThereIsAny) {
   const Problem whole = parse_problem("gemm m=1..90 n=8 k=8");
-  const auto run = [](auto...) { return 0; };
-  const std::vector<KernelEntry> ranged{
-      {{pattern_of(whole), Accuracy::standard, Isa::avx2, 1}, {.run = run}, "whole"}};
+  const std::vector<KernelEntry> ranged{{eligibility_of({whole, {"", Isa::avx2, 1}}), {}, "whole"}};
   const std::vector<KernelEntry> generic{
       {{parse_pattern(parse_line("gemm")), Accuracy::strict, Isa::avx2}, {}, "generic"}};
   EXPECT_STREQ(choose_kernel({{}, generic, ranged}, at_size(whole, 15), Isa::avx2, 1).description, "whole");
   EXPECT_STREQ(choose_kernel({{}, generic, ranged}, at_size(whole, 14), Isa::avx2, 1).description, "generic");
   EXPECT_STREQ(choose_kernel({{}, {}, ranged}, at_size(whole, 14), Isa::avx2, 1).description, "whole");
+  const std::vector<KernelEntry> generic_won{
+      {eligibility_of({whole, {"", Isa::avx2, 1}, {.is_generic = true}})}};
+  EXPECT_STREQ(choose_kernel({{}, generic, generic_won}, at_size(whole, 90), Isa::avx2, 1).description,
+               "generic");
 }
 
 TEST(Range, APieceHasSchedulesWhateverTheWholeRangesLayout) {
@@ -99,7 +102,7 @@ TEST(Range, SchedulesThatNameOneLayoutPackAlike) {
         "conv c=20 h=9 w=9 filters=40 size=3 layout=nhwc batch=1..9"}) {
     const Problem whole = parse_problem(text);
     const Problem part = pieces_of(whole)[1];
-    const TestCase operands = make_test_case(at_size(whole, most_of(whole)), Draw::signed_values);
+    const TestCase operands = make_test_case(at_size(whole, most_of(whole)), TestInput::signed_values);
     const auto packed = [&](const Problem& problem, const Schedule& schedule) {
       const Kernel kernel = load_kernel(compiler.loadable(tuned_kernel(problem, schedule, host_isa(), 1)));
       Memory bytes(sizes_of(kernel, problem.key, 1).packed_bytes);
@@ -130,9 +133,10 @@ void expect_every_size_right(const fs::path& folder, const std::string& text) {
   library.set_threads(1);
   const Problem whole = parse_problem(text);
   for (int size = whole.range.least; size <= most_of(whole); ++size)
-    EXPECT_EQ(library.verify(whole, at_size(whole, size), {Draw::integers}), 0) << text << " at " << size;
-  EXPECT_THAT(error_of([&] { library.verify(whole, at_size(whole, most_of(whole) + 1), {Draw::integers}); }),
-              HasSubstr("outside the range"));
+    EXPECT_EQ(library.verify(whole, at_size(whole, size), {TestInput::integers}), 0) << text << " at " << size;
+  EXPECT_THAT(
+      error_of([&] { library.verify(whole, at_size(whole, most_of(whole) + 1), {TestInput::integers}); }),
+      HasSubstr("outside the range"));
 }
 
 TEST(Range, AnUntunedPlanRunsEverySize) {

@@ -23,7 +23,7 @@ class Schedules : public InFolder {
   static Winner made_up(const std::string& text, const Target& target, size_t seed = 0) {
     const Problem problem = parse_problem(text);
     const Space space = spaces_for(problem, {.isa = target.isa}, {"packed"}).at(0);
-    return {problem, target, new_trial(space.algorithm(), space.seeds().at(seed).schedule, false)};
+    return {problem, target, trial_of(problem, space.seeds().at(seed).schedule, target)};
   }
 };
 
@@ -36,7 +36,7 @@ TEST_F(Schedules, ReadBackWhateverAProcessorIsCalled) {
   const std::vector<Winner> read = read_schedule_file(path("s.txt"));
   ASSERT_EQ(read.size(), 2);
   EXPECT_EQ(read[0].target, winners[0].target);
-  EXPECT_FALSE(is_stale(read[0].problem, read[0].trial));
+  EXPECT_FALSE(is_stale(read[0]));
   EXPECT_EQ(to_schedule_file(read), text);
 }
 
@@ -87,16 +87,29 @@ TEST_F(Schedules, AnOldWinnerIsVerifiedAndTimedAgainEvenIfItsKnobsHaveChanged) {
   EXPECT_THAT(succeeds("sed s/direct/drect/ s.txt >typo.txt; tilesmith export --schedules typo.txt 2>&1"),
               HasSubstr("no algorithm \"drect\""));
   const Winner winner = read_schedule_file(path("new.txt")).at(0);
-  EXPECT_FALSE(is_stale(winner.problem, winner.trial));
+  EXPECT_FALSE(is_stale(winner));
 
-  succeeds(R"(sqlite3 tilesmith.db "UPDATE trials SET halide_version = '1.0', id = 'old' || id;
+  succeeds(R"(sqlite3 tilesmith.db "UPDATE trials SET algorithm_version = 1, id = 'old' || id;
               UPDATE measurements SET trial = 'old' || trial; UPDATE winners SET trial = 'old' || trial; DELETE FROM steps")");
   EXPECT_THAT(succeeds("tilesmith build --generic workload -o out 2>&1"), is_renewed);
   succeeds("tilesmith tune '" + layer + "' --threads 1 --budget 0.5");
-  EXPECT_EQ(succeeds("sqlite3 tilesmith.db \"SELECT count(DISTINCT halide_version) FROM trials JOIN "
+  EXPECT_EQ(succeeds("sqlite3 tilesmith.db \"SELECT count(DISTINCT algorithm_version) FROM trials JOIN "
                      "measurements ON trial = id "
                      "WHERE stage = 'final' AND schedule = '$(sed -n 's/.* -> \\(.*\\) -> .*/\\1/p' s.txt)'\""),
             "2\n");
+}
+
+TEST_F(Schedules, AnotherReleasesWinnerIsStaleOnlyIfItsCodeDiffers) {
+  tune_and_export();
+  succeeds(R"(sqlite3 tilesmith.db "UPDATE trials SET algorithm_version = 1")");
+  EXPECT_THAT(succeeds("tilesmith query; tilesmith build --generic none -o out 2>&1"),
+              AllOf(HasSubstr("1 tuned"), Not(HasSubstr("stale")), Not(HasSubstr("again"))));
+
+  Winner winner = made_up("gemm m=9 n=9 k=9", {"A CPU", Isa::avx2, 1});
+  winner.trial.generators_version = 1;
+  EXPECT_FALSE(is_stale(winner));
+  winner.trial.code_hash = made_up("gemm m=9 n=9 k=9", winner.target, 1).trial.code_hash;
+  EXPECT_TRUE(is_stale(winner));
 }
 
 TEST_F(Schedules, RivalsForOnePlaceAreRaced) {
@@ -108,23 +121,14 @@ TEST_F(Schedules, RivalsForOnePlaceAreRaced) {
   EXPECT_EQ(read_schedule_file(path("a.txt")).size(), 1);
 }
 
-TEST_F(Schedules, AGenericRuleIsNotChangedForTheWorse) {
-  std::vector<Winner> winners;
-  for (const int m : {100, 110, 120}) {
-    winners.push_back(made_up(fmt::format("gemm m={} n=128 k=128 const=b", m), {host_cpu(), host_isa(), 1}));
-    winners.back().trial.schedule.set("tile", "1x1");
-  }
-  write_file(path("s.txt"), to_schedule_file(winners));
-  const Outcome outcome = shell("tilesmith export --generic --schedules s.txt");
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("tile=1x1"), HasSubstr("x as fast on its 3 problems")));
-  EXPECT_EQ(outcome.out, read_file(fmt::format(SOURCE_DIR "/schedules/generic-{}.txt", to_text(host_isa()))));
-}
-
-TEST(ShippedWinners, AreCurrentAndGiveALayerItsOwnScheduleFirst) {
+TEST(ShippedWinners, AreSchedulesOfTodayAndGiveALayerItsOwnScheduleFirst) {
   const std::vector<Winner> winners = shipped_winners(built());
   ASSERT_FALSE(winners.empty());
   for (const Winner& winner : winners) {
-    EXPECT_FALSE(is_stale(winner.problem, winner.trial)) << to_text(winner.problem);
+    const Schedule& schedule = winner.trial.schedule;
+    const std::vector<Space> spaces = spaces_for(winner.problem, {.isa = winner.target.isa}, {schedule.word});
+    EXPECT_TRUE(std::ranges::equal(spaces.at(0).knobs(), schedule.pairs, {}, &Knob::name, &Line::Pair::name))
+        << to_text(schedule);
     EXPECT_EQ(precedents_for(winner.problem, winner.target, winners).at(0).distance, 0);
   }
 }

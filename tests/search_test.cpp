@@ -1,7 +1,7 @@
 #include "tuner/search/search.h"
 
 #include "tests/support.h"
-#include "tuner/search/budget.h"
+#include "tuner/workload/budget.h"
 
 namespace tilesmith {
 namespace {

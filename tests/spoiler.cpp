@@ -16,7 +16,7 @@ extern "C" tilesmith::KernelFunction right_run;
 
 extern "C" int SPOILED_RUN(tilesmith::Scratch* scratch, const tilesmith::KernelCall* call) {
   right_run(scratch, call);
-  if (call->is_listed == 0) spoil(call->out);
+  if (!call->is_listed()) spoil(call->written(tilesmith::Operand::out));
   return 0;
 }
 #else

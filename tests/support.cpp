@@ -5,6 +5,11 @@ namespace tilesmith {
 Installation built() { return Installation(BINARY_DIR); }
 Installation built_for_opencl() { return Installation(BINARY_DIR "/tests/cuda/opencl"); }
 
+Trial trial_of(const Problem& problem, const Schedule& schedule, const Target& target) {
+  const KernelSpec kernel = tuned_kernel(problem, schedule, target.isa, target.threads);
+  return new_trial(kernel, code_hash_of(kernel, built()));
+}
+
 int samples(int usual) {
   const char* rounds = std::getenv("CONFORMANCE_ROUNDS");
   return usual * (rounds == nullptr ? 1 : std::stoi(rounds));

@@ -6,10 +6,13 @@
 
 #include "runtime/cpu.h"
 #include "runtime/error.h"
+#include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
 #include "tests/random_problem.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/search/space.h"
 #include "tuner/system/installation.h"
+#include "tuner/system/target.h"
 
 namespace tilesmith {
 
@@ -22,6 +25,9 @@ Installation built_for_opencl();
 // CONFORMANCE_ROUNDS=10 samples ten times as many.
 int samples(int usual);
 Schedule random_schedule(const Space& space, std::mt19937& random);
+
+// A trial of the schedule as this build compiles it.
+Trial trial_of(const Problem& problem, const Schedule& schedule, const Target& target);
 
 struct Outcome {
   int status = 0;

@@ -28,8 +28,8 @@ auto float_check(const TestCase& test) {
 TEST(Verification, NoticesOneWrongElementAnywhere) {
   for (const char* text : {"gemm m=20 n=9 k=30 trans=nt", "gemm m=4200 n=1000 k=3 trans=nt"}) {
     const Problem problem = parse_problem(text);
-    for (const Draw draw : {Draw::signed_values, Draw::integers}) {
-      const TestCase test = make_test_case(problem, draw);
+    for (const TestInput input_kind : {TestInput::signed_values, TestInput::integers}) {
+      const TestCase test = make_test_case(problem, input_kind);
       const auto check = float_check(test);
       std::vector<float> out = product_of(problem.key, test);
       EXPECT_LT(check(out, true), 2e-6);
@@ -45,7 +45,7 @@ TEST(Verification, NoticesOneWrongElementAnywhere) {
 
 TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {
   const Problem problem = parse_problem("gemm m=20 n=9 k=30 trans=nt ldc=10");
-  const TestCase test = make_test_case(problem, Draw::non_finite);
+  const TestCase test = make_test_case(problem, TestInput::non_finite);
   const auto check = float_check(test);
   std::vector<float> out = product_of(problem.key, test);
   EXPECT_EQ(check(out, true), 0);
@@ -58,7 +58,7 @@ TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {
 
 TEST(Verification, NoticesAWrongRowUnderAnActivation) {
   const Problem problem = parse_problem("gemm m=4200 n=1000 k=3 trans=nt act=relu");
-  const TestCase test = make_test_case(problem, Draw::integers);
+  const TestCase test = make_test_case(problem, TestInput::integers);
   const auto check = float_check(test);
   std::vector<float> out = product_of(problem.key, test);
   EXPECT_THROW(check(out, true), WrongResult);
@@ -74,7 +74,7 @@ TEST(Verification, NoticesAWrongRowUnderAnActivation) {
 TEST(Verification, NoticesSinglePrecisionAndALostConjugateInComplexDoubles) {
   using Complex = std::complex<double>;
   const TestCase test =
-      make_test_case(parse_problem("gemm m=1 n=1 k=30 type=c64 trans=nc"), Draw::non_negative);
+      make_test_case(parse_problem("gemm m=1 n=1 k=30 type=c64 trans=nc"), TestInput::non_negative);
   const auto check = [whole = test.make_check()](Complex out) {
     return whole(std::as_bytes(std::span(&out, 1)), true);
   };
@@ -105,11 +105,11 @@ std::vector<float> inverse_of(const TestCase& test, size_t n) {
 }
 
 TEST(Verification, NoticesOneWrongElementOfAnInverseOrBesideIt) {
-  for (const auto& [n, draw] : {std::pair(9, Draw::signed_values),
-                                {9, Draw::non_negative},
-                                {9, Draw::integers},
-                                {330, Draw::integers}}) {
-    const TestCase test = make_test_case(parse_problem(fmt::format("trtri n={} uplo=upper", n)), draw);
+  for (const auto& [n, input_kind] : {std::pair(9, TestInput::signed_values),
+                                      {9, TestInput::non_negative},
+                                      {9, TestInput::integers},
+                                      {330, TestInput::integers}}) {
+    const TestCase test = make_test_case(parse_problem(fmt::format("trtri n={} uplo=upper", n)), input_kind);
     const auto check = float_check(test);
     std::vector<float> out = inverse_of(test, n);
     EXPECT_LT(check(out, true), 1e-6);
@@ -122,7 +122,7 @@ TEST(Verification, NoticesOneWrongElementOfAnInverseOrBesideIt) {
 }
 
 TEST(Verification, LapacksTestAloneNoticesAnInverseThatLostPrecision) {
-  const TestCase test = make_test_case(parse_problem("trtri n=9 uplo=upper"), Draw::signed_values);
+  const TestCase test = make_test_case(parse_problem("trtri n=9 uplo=upper"), TestInput::signed_values);
   std::vector<float> out = inverse_of(test, 9);
   EXPECT_LT(float_check(test)(out, false), 1e-6);
   for (float& value : out) value *= 1.001F;

@@ -1,19 +1,20 @@
 // At the default accuracy, an output of Winograd is as right as its own window allows.
-#include "generators/conv/winograd_space.h"
+#include "generators/ops/conv/winograd_space.h"
 #include "runtime/problem/conv.h"
 #include "tests/random_problem.h"
 #include "tests/support.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/database/schedule_file.h"
-#include "tuner/library/compiler.h"
 #include "tuner/measure/built_library.h"
 #include "tuner/measure/testbed.h"
 
 namespace tilesmith {
 namespace {
 
-double verify(const Problem& problem, const Schedule& schedule, Isa isa, const std::vector<Draw>& draws) {
+double verify(const Problem& problem, const Schedule& schedule, Isa isa,
+              const std::vector<TestInput>& input_kinds) {
   const Compiler compiler(built());
-  return Verifier(problem, draws)
+  return Verifier(problem, input_kinds)
       .verify(load_kernel(compiler.loadable(tuned_kernel(problem, schedule, isa, 2))), false, 2);
 }
 
@@ -27,7 +28,7 @@ TEST_P(GuardedSchedules, KeepStrayValuesToTheirWindows) {
     const std::vector<Space> spaces = spaces_for(problem, {.isa = GetParam(), .threads = 2}, {"winograd"});
     if (spaces.empty() || spaces[0].seeds().empty()) continue;
     const Schedule schedule = random_schedule(spaces[0], random);
-    EXPECT_NO_THROW(verify(problem, schedule, GetParam(), {Draw::masked, Draw::signed_values}))
+    EXPECT_NO_THROW(verify(problem, schedule, GetParam(), {TestInput::masked, TestInput::signed_values}))
         << to_text(problem) << " by " << to_text(schedule);
     --left;
   }
@@ -40,19 +41,33 @@ TEST(WinogradGuard, OnlyFastGoesWithoutAndVerificationNotices) {
   const Problem problem = parse_problem("conv c=8 h=20 w=20 filters=8 size=3");
   const Problem fast = parse_problem(to_text(problem) + " accuracy=fast");
   Schedule schedule = spaces_for(problem, {.isa = host_isa()}, {"winograd"})[0].seeds()[0].schedule;
-  EXPECT_NO_THROW(verify(problem, schedule, host_isa(), {Draw::masked}));
+  EXPECT_NO_THROW(verify(problem, schedule, host_isa(), {TestInput::masked}));
   schedule.set("guard", "off");
-  EXPECT_THROW(verify(problem, schedule, host_isa(), {Draw::masked}), WrongResult);
+  EXPECT_THROW(verify(problem, schedule, host_isa(), {TestInput::masked}), WrongResult);
   EXPECT_FALSE(spaces_for(problem, {.isa = host_isa()}, {"winograd"})[0].estimate(schedule));
   EXPECT_TRUE(spaces_for(fast, {.isa = host_isa()}, {"winograd"})[0].estimate(schedule));
 }
 
-// A 3x3 layer of 8 channels and 8 filters, in NCHW. It starts untuned.
+// A 3x3 layer of 8 channels and 8 filters, in NCHW. It starts on the schedule of a generic Winograd kernel.
 class SmallLayer : public InFolder {
  protected:
   static constexpr int side = 42;
   static constexpr int channels = 8;
   static constexpr float bias = 0.25F;
+
+  SmallLayer() {
+    const Catalogue winograds(built(),
+                              [](const KernelSpec& kernel) { return kernel.schedule.word == "winograd"; });
+    build_library(winograds.kernel_for(problem, host_isa()).schedule);
+  }
+
+  void build_library(const Schedule& schedule) {
+    const Winner winner{problem, target, trial_of(problem, schedule, target)};
+    write_file(path("s.txt"), to_schedule_file({winner}));
+    const std::string folder = check_of(winner);
+    succeeds("tilesmith build --schedules s.txt --generic none -o " + folder);
+    library.emplace(path(folder) / "lib/libtilesmith.so");
+  }
 
   void fill(const std::function<float(int channel)>& pixel) {
     for (size_t i = 0; i < image.size(); ++i) image[i] = pixel(static_cast<int>(i) / (side * side));
@@ -91,7 +106,8 @@ class SmallLayer : public InFolder {
   }
 
   Problem problem = parse_problem("conv c=8 h=42 w=42 filters=8 size=3");
-  std::optional<BuiltLibrary> library{BINARY_DIR "/tests/generic/lib/libtilesmith.so"};
+  Target target{host_cpu(), host_isa(), 1};
+  std::optional<BuiltLibrary> library;
   std::mt19937 random{1};
   std::vector<float> image = std::vector<float>(size_t{channels} * side * side);
   std::vector<float> weights = std::vector<float>(size_t{9} * channels * channels, 1.0F / 72);
@@ -133,16 +149,12 @@ TEST_F(SmallLayer, ALoudChannelHidesNoOutlierFromAFilterThatMakesLittleOfIt) {
 
 // The worst images known: each window has one faint pixel, beside others as loud as the guard lets pass.
 TEST_F(SmallLayer, TheLeastAccurateTileKeepsTheBoundAtTheGuardsThreshold) {
-  const Target target{host_cpu(), host_isa(), 1};
   const Space space = spaces_for(problem, host_machine(target), {"winograd"})[0];
   std::vector<Schedule> schedules(500);
   std::ranges::generate(schedules, [&] { return random_schedule(space, random); });
   const Schedule worst = std::ranges::max(
       schedules, {}, [&](const Schedule& one) { return conv::winograd_error(problem.key, one); });
-  write_file(path("worst.txt"),
-             to_schedule_file({{problem, target, new_trial(space.algorithm(), worst, false)}}));
-  succeeds("tilesmith build --schedules worst.txt --generic none -o out");
-  library.emplace(path("out/lib/libtilesmith.so"));
+  build_library(worst);
 
   const auto sign = [&] { return one_in(2) ? 1.0F : -1.0F; };
   std::ranges::generate(weights, sign);

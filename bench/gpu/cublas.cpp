@@ -13,7 +13,8 @@ std::vector<Contestant> solving(const Job& job) {
   using namespace trtri;
   const Key& key = job.problem.key;
   const int64_t area = int64_t{key[n]} * key[n];
-  if (key[type_field] != f32 || operands_of(key).out != key[batch] * area * element_bytes(key)) return {};
+  if (key[type_field] != f32 || operand_bytes(key)[Operand::out] != key[batch] * area * element_bytes(key))
+    return {};
   std::vector<float> identities(key[batch] * area);
   std::vector<float*> addresses(2 * size_t{1} * key[batch]);
   for (int64_t item = 0; item < key[batch]; ++item) {
@@ -46,7 +47,7 @@ std::vector<Contestant> cublas(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
   if (key[0] == trtri::id) return solving(job);
-  if (key[0] != gemm::id || has_ending(key) || key[type_field] != f32 || key[constant] != no_constant)
+  if (key[0] != gemm::id || has_epilogue(key) || key[type_field] != f32 || key[constant] != no_constant)
     return {};
   const cuda::Blas& blas = cuda::blas();
   const std::shared_ptr<void> handle = cuda::make_owned(blas.cublasCreate_v2, blas.cublasDestroy_v2);

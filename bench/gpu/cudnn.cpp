@@ -32,7 +32,7 @@ std::shared_ptr<void> on_device(std::span<const float> values) {
 
 std::vector<float> filters_in_layout(const Key& key, std::span<const float> weights) {
   std::vector<float> arranged(weights.begin(), weights.end());
-  const size_t taps = key[size_h] * key[size_w];
+  const size_t taps = key[given::size_h] * key[given::size_w];
   for (size_t i = 0; key[layout] == nhwc && i < weights.size(); ++i) {
     arranged[(i / (taps * key[group_c]) * taps + i % taps) * key[group_c] + i / taps % key[group_c]] =
         weights[i];
@@ -45,8 +45,8 @@ std::vector<float> filters_in_layout(const Key& key, std::span<const float> weig
 // The descriptors live as long as the benchmark.
 std::vector<Contestant> cudnn(const Job& job) {
   const Key& key = job.problem.key;
-  if (key[0] != conv::id || !has_only_bias(key) || key[pad_top] != key[pad_bottom] ||
-      key[pad_left] != key[pad_right])
+  if (key[0] != conv::id || !has_only_bias(key) || key[given::pad_top] != key[given::pad_bottom] ||
+      key[given::pad_left] != key[given::pad_right])
     return {};
   static cudnnHandle_t handle = nullptr;
   if (handle == nullptr) CUDNN(cudnnCreate, &handle);
@@ -57,17 +57,18 @@ std::vector<Contestant> cudnn(const Job& job) {
     CUDNN(cudnnSetTensor4dDescriptor, made, format, CUDNN_DATA_FLOAT, items, channels, rows, columns);
     return made;
   };
-  cudnnTensorDescriptor_t image = tensor(key[batch], key[c], key[h], key[w]);
-  cudnnTensorDescriptor_t out = tensor(key[batch], key[filters], key[out_h], key[out_w]);
+  cudnnTensorDescriptor_t image = tensor(key[batch], key[c], key[given::h], key[given::w]);
+  cudnnTensorDescriptor_t out = tensor(key[batch], key[filters], key[given::out_h], key[given::out_w]);
   cudnnTensorDescriptor_t bias_shape = tensor(1, key[filters], 1, 1);
   cudnnFilterDescriptor_t filter = nullptr;
   CUDNN(cudnnCreateFilterDescriptor, &filter);
-  CUDNN(cudnnSetFilter4dDescriptor, filter, CUDNN_DATA_FLOAT, format, key[filters], key[group_c], key[size_h],
-        key[size_w]);
+  CUDNN(cudnnSetFilter4dDescriptor, filter, CUDNN_DATA_FLOAT, format, key[filters], key[group_c],
+        key[given::size_h], key[given::size_w]);
   cudnnConvolutionDescriptor_t layer = nullptr;
   CUDNN(cudnnCreateConvolutionDescriptor, &layer);
-  CUDNN(cudnnSetConvolution2dDescriptor, layer, key[pad_top], key[pad_left], key[stride_h], key[stride_w],
-        key[dilation_h], key[dilation_w], CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+  CUDNN(cudnnSetConvolution2dDescriptor, layer, key[given::pad_top], key[given::pad_left], key[given::stride_h],
+        key[given::stride_w], key[given::dilation_h], key[given::dilation_w], CUDNN_CROSS_CORRELATION,
+        CUDNN_DATA_FLOAT);
   CUDNN(cudnnSetConvolutionGroupCount, layer, key[groups]);
   // cuDNN's default allows TF32.
   CUDNN(cudnnSetConvolutionMathType, layer,

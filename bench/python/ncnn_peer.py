@@ -60,7 +60,7 @@ def load(job: Job, algorithm: str) -> ncnn.Net:
     return net
 
 
-def way(job: Job, algorithm: str) -> Way:
+def way(job: Job, algorithm: str) -> Way | None:
     net = load(job, algorithm)
     planar = np.ascontiguousarray(job.image)  # A Mat does not keep its array alive.
     images = [ncnn.Mat(image).clone() for image in planar]
@@ -81,9 +81,11 @@ def way(job: Job, algorithm: str) -> Way:
         for item, result in enumerate(results):
             job.out[item] = ncnn.convert_packing(result, 1).numpy()
 
-    return Way(run, collect)
+    run()  # Some dilated layers give no result.
+    return None if results[0].empty() else Way(run, collect)
 
 
 def ways(job: Job) -> list[Way]:
     has_winograd = job.weights.shape[2:] == (3, 3) and job.stride == (1, 1) and job.groups == 1
-    return [way(job, name) for name in ["sgemm", "direct", *(WINOGRADS if has_winograd else [])]]
+    found = (way(job, name) for name in ["sgemm", "direct", *(WINOGRADS if has_winograd else [])])
+    return [each for each in found if each is not None]

@@ -1,4 +1,4 @@
-"""ResNet-18 on one image in NHWC. Every convolution and the last layer is a plan, with its ending fused."""
+"""ResNet-18 on one image in NHWC. Every convolution and the last layer is a plan, with its epilogue fused."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

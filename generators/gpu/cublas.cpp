@@ -1,12 +1,10 @@
 #include "generators/gpu/cublas.h"
 
-#include "generators/common/tile_shape.h"
+#include "generators/cost/tile_shape.h"
 #include "generators/gpu/thread_block.h"
 #include "runtime/cuda/cublas.h"
 
 namespace tilesmith::gpu {
-
-using Halide::Internal::Call;
 
 std::vector<Knob> cublas_knobs(const Key& /*key*/, const Machine& /*machine*/) {
   Knob choice{.name = "choice", .is_major = true};
@@ -27,37 +25,35 @@ void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const
   const auto wide = [](const Expr& part) { return Halide::cast<double>(part.defined() ? part : 0.0F); };
   const auto& [rows, columns, depth, batch, a, b] = call;
   // The members of a cuda::BlasProduct.
-  const Expr description = Call::make(Halide::Handle(), Call::make_struct,
-                                      {a.address,
-                                       b.address,
-                                       c.address,
-                                       rows,
-                                       columns,
-                                       depth,
-                                       batch,
-                                       Halide::cast<int>(a.operation),
-                                       a.pitch,
-                                       a.stride,
-                                       Halide::cast<int>(b.operation),
-                                       b.pitch,
-                                       b.stride,
-                                       c.pitch,
-                                       c.stride,
-                                       wide(alpha.real),
-                                       wide(alpha.imaginary),
-                                       wide(beta.real),
-                                       wide(beta.imaginary),
-                                       kernel.pattern().low[type_field],
-                                       choice,
-                                       static_cast<int>(schedule.word == "cublas_tf32")},
-                                      Call::Intrinsic);
+  const Expr description = address_of_struct({a.address,
+                                              b.address,
+                                              c.address,
+                                              rows,
+                                              columns,
+                                              depth,
+                                              batch,
+                                              Halide::cast<int>(a.operation),
+                                              a.pitch,
+                                              a.stride,
+                                              Halide::cast<int>(b.operation),
+                                              b.pitch,
+                                              b.stride,
+                                              c.pitch,
+                                              c.stride,
+                                              wide(alpha.real),
+                                              wide(alpha.imaginary),
+                                              wide(beta.real),
+                                              wide(beta.imaginary),
+                                              kernel.pattern().low[type_field],
+                                              choice,
+                                              static_cast<int>(schedule.word == "cublas_tf32")});
   kernel.call_in_rounds(
       "tilesmith_cublas",
       {description, kernel.device_workspace(Expr(choice == 0 ? 0 : cuda::blas_workspace_bytes))});
 }
 
-void multiply_and_end(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
-                      const Result& result, const Cell& corner, const Expr& most_sums) {
+void multiply_with_epilogue(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
+                            const Result& result, const Cell& corner, const Expr& most_sums) {
   const Expr area = kernel.once(call.rows * call.columns);
   const Expr address = kernel.device_workspace(Halide::cast<int64_t>(most_sums) * int{sizeof(float)});
   multiply_with_cublas(kernel, schedule, call, {}, {0.0F}, {address, call.columns, area});

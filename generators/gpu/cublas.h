@@ -1,9 +1,9 @@
 // cuBLAS as a step of a kernel.
 #pragma once
 
-#include "generators/common/kernel_builder.h"
-#include "generators/common/product.h"
-#include "generators/common/task_grid.h"
+#include "generators/loops/kernel_builder.h"
+#include "generators/loops/task_grid.h"
+#include "generators/matmul/product.h"
 
 namespace tilesmith::gpu {
 
@@ -28,10 +28,10 @@ struct BlasCall {
 void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
                           const Scalar& alpha, const Scalar& beta, const Matrix& c);
 
-// The same into the workspace, from where a launch ends the sums. The call's first sum is the result's
+// The same into the workspace, from where a launch applies the epilogue. The call's first sum is the result's
 // `corner`.
-void multiply_and_end(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
-                      const Result& result, const Cell& corner, const Expr& most_sums);
+void multiply_with_epilogue(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
+                            const Result& result, const Cell& corner, const Expr& most_sums);
 
 // The current round's part of a batch of `length`-long axes: several whole items, or a part of the axes of a
 // few.

@@ -11,7 +11,7 @@ ThreadBlock::ThreadBlock(const Array& out, const BlockShape& shape, const Expr& 
     : shape_(shape),
       blocks_(out, {{{block, blocks, Run::gpu_blocks}}}),
       // Halide gives each thread its own copy of a block's array in registers.
-      sums_(blocks_.scratch("sums", {shape.columns, shape.rows}, block, MemoryType::Register)),
+      sums_(blocks_.scratch("accumulators", {shape.columns, shape.rows}, block, MemoryType::Register)),
       stages_(sums_, {{{stage, stages}}}) {}
 
 std::vector<Loop> ThreadBlock::tile_loops(const std::vector<Loop>& depth) const {

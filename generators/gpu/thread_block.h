@@ -4,7 +4,7 @@
 //   stage   a part of the sum: the threads copy its operands to shared memory, and then each adds its terms
 #pragma once
 
-#include "generators/common/result.h"
+#include "generators/epilogue/result.h"
 
 namespace tilesmith::gpu {
 

@@ -1,6 +1,6 @@
 #include "generators/gpu/tiled_product.h"
 
-#include "generators/common/tile_shape.h"
+#include "generators/cost/tile_shape.h"
 
 namespace tilesmith::gpu {
 namespace {
@@ -69,7 +69,7 @@ void generate_tiled_product(const Tiling& tiling, const Product& product) {
   // (index, term, item), within the block and the stage.
   const auto operand = [&](const std::string& name, const Factor& factor, const Expr& first, int size,
                            const Expr& extent) {
-    const int depth_rank = factor.grain == Grain::along_depth ? 0 : 1;
+    const int depth_rank = factor.contiguous == Contiguous::depth ? 0 : 1;
     const auto read = [=](const std::vector<Expr>& at) {
       Site site{first + at[0], stage * tiling.depth + at[1], first_item + at[2]};
       site.valid = below(site.index, extent, size) && below(site.depth, product.depth, tiling.depth) &&

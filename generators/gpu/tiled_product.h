@@ -1,11 +1,13 @@
 // The GPU's schedule for a Product: each thread block takes one tile of the result, in one or several items.
 #pragma once
 
-#include "generators/common/kernel_builder.h"
-#include "generators/common/product.h"
 #include "generators/gpu/thread_block.h"
+#include "generators/loops/kernel_builder.h"
+#include "generators/matmul/product.h"
 
 namespace tilesmith::gpu {
+
+inline constexpr std::pair tile_phrase{"tile", "A thread holds {1} by {2} accumulators."};
 
 struct Tiling {
   int items;  // Of the batch, in one block.

@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "python/native/layout.h"
-#include "runtime/include/tilesmith.hpp"
-#include "tuner/system/shared_library.h"
+#include "tuner/system/loaded_context.h"
 
 namespace tilesmith::python {
 
@@ -22,22 +21,22 @@ class Library {
 
  public:
   Library(std::string file, int threads) : file_(std::move(file)), threads_(threads) {
-    idle_.push_back(new_context());
+    idle_.emplace_back(file_, threads_);
   }
 
   // Gives `function` a context that no other thread has, and calls it without the GIL.
   void call(const auto& function) {
-    Context context = idle_.empty() ? new_context() : std::move(idle_.back());
+    LoadedContext context = idle_.empty() ? LoadedContext(file_, threads_) : std::move(idle_.back());
     if (!idle_.empty()) idle_.pop_back();
     PyThreadState* thread = PyEval_SaveThread();
-    const ts_status status = function(context.get());
+    const ts_status status = function(context.context());
     try {
       PyEval_RestoreThread(thread);
     } catch (...) {
       // Python is exiting, and would end this daemon thread by unwinding it without the GIL.
       while (true) pause();
     }
-    check(idle_.emplace_back(std::move(context)), status);
+    idle_.emplace_back(std::move(context)).check(status);
   }
 
   ts_operands describe(const std::string& problem, int64_t size) {
@@ -54,26 +53,9 @@ class Library {
   decltype(ts_plan_destroy)* const destroy_plan = load<decltype(ts_plan_destroy)>("ts_plan_destroy");
 
  private:
-  using Context = std::unique_ptr<ts_context, decltype(ts_context_destroy)*>;
-
-  [[nodiscard]] Context new_context() const {
-    ts_context* created = nullptr;
-    if (const ts_status status = load<decltype(ts_context_create)>("ts_context_create")(&created);
-        status != TS_OK)
-      throw ts::Error(status, "cannot create a context; check TILESMITH_MAX_ISA and TILESMITH_LOG");
-    Context context(created, load<decltype(ts_context_destroy)>("ts_context_destroy"));
-    check(context, load<decltype(ts_context_set_threads)>("ts_context_set_threads")(created, threads_));
-    return context;
-  }
-
-  void check(const Context& context, ts_status status) const {
-    if (status != TS_OK)
-      throw ts::Error(status, load<decltype(ts_context_error)>("ts_context_error")(context.get()));
-  }
-
   decltype(ts_describe)* describe_ = load<decltype(ts_describe)>("ts_describe");
   int threads_;
-  std::vector<Context> idle_;
+  std::vector<LoadedContext> idle_;
 };
 
 }  // namespace tilesmith::python

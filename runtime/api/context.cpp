@@ -18,7 +18,7 @@ void scale_rows(Element* out, const Rows& rows, Element beta) {
 }
 
 // The GPU loads a complex number whole, and a misaligned load ends its CUDA context.
-void require_aligned_on_gpu(const Key& key, std::initializer_list<const void*> matrices) {
+void require_aligned_on_gpu(const Key& key, std::span<const void* const> matrices) {
   for (const void* matrix : matrices) {
     if (reinterpret_cast<uintptr_t>(matrix) % element_bytes(key) != 0)
       throw Error(TS_INVALID_POINTER,
@@ -54,8 +54,9 @@ void ts_context::prepare_and_run(const Binding& binding, KernelCall& call) {
   const KernelSizes sizes = binding.threads == threads ? binding.sizes : sizes_of(kernel, *call.key, threads);
   const int64_t bytes = workspace_bytes(sizes, threads);
   if (is_watched && !admits(logged_call(binding, call, threads), bytes)) return;
-  if (is_on_gpu(*call.key) && call.is_listed == 0)
-    require_aligned_on_gpu(*call.key, {call.x, call.y, call.out, call.residual});
+  if (is_on_gpu(*call.key) && !call.is_listed())
+    require_aligned_on_gpu(*call.key,
+                           std::span(call.operands.values).first(static_cast<size_t>(Operand::weights)));
   std::byte* memory = workspace.reserve(device_of(*call.key), bytes);
   if (is_on_gpu(*call.key)) {
     call.workspace = memory;
@@ -74,7 +75,7 @@ void ts_context::reject_singular(int64_t place) {
 
 void ts_context::scale_output(const Problem& problem, void* out) {
   if (problem.beta == 1.0) return;
-  if (is_on_gpu(problem.key)) require_aligned_on_gpu(problem.key, {out});
+  if (is_on_gpu(problem.key)) require_aligned_on_gpu(problem.key, {&out, 1});
   const auto scale = [this, &problem, out](const Rows& rows) {
     const Key& key = problem.key;
     if (is_on_gpu(key)) {

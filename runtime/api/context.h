@@ -33,7 +33,7 @@ inline LoggedCall logged_call(const Binding& binding, const KernelCall& call, in
   Problem problem = binding.problem;
   std::tie(problem.alpha, problem.beta) = std::pair(call.alpha, call.beta);
   return {problem, binding.entry->description, threads, repeats,
-          call.alpha != 0.0 && (call.is_listed == 0 || is_valid(problem))};
+          call.alpha != 0.0 && (!call.is_listed() || is_valid(problem))};
 }
 
 inline Device device_of(const Key& key) { return is_on_gpu(key) ? on_cuda : on_cpu; }
@@ -89,18 +89,20 @@ struct ts_context {
     if (!queried_bytes) tilesmith::require_each(pointers, name, count, device);
   }
 
-  // Fills in the call's key and threads.
+  // Fills in the call's key, threads and info.
   void run(const tilesmith::Binding& binding, tilesmith::KernelCall& call) {
     call.key = &binding.problem.key;
     call.threads = threads;
+    int64_t info = tilesmith::no_zero;
+    call.operands[tilesmith::Operand::info] = &info;
     if (binding.threads == threads && !is_watched && !tilesmith::is_on_gpu(*call.key) &&
         workspace_bytes(binding.sizes, threads) <= std::ssize(workspace.ready())) [[likely]] {
       run_kernel(binding.entry->kernel, call, binding.sizes, workspace.ready().data(), pool);
     } else {
       prepare_and_run(binding, call);
     }
-    if (call.first_zero != tilesmith::no_zero) [[unlikely]]
-      reject_singular(call.first_zero);
+    if (info != tilesmith::no_zero) [[unlikely]]
+      reject_singular(info);
   }
 
   // Logs a call that is about to run with `bytes` of workspace. In a query, it notes them instead, and is

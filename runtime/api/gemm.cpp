@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "runtime/api/context.h"
-#include "runtime/problem/gemm_bin.h"
+#include "runtime/problem/gemm.h"
 
 using namespace tilesmith;
 
@@ -92,7 +92,7 @@ Problem checked_problem(const ts_context& context, const GemmForm& form) {
 
 [[gnu::always_inline]] inline KernelCall call_of(const GemmForm& form, const void* a, const void* b, void* c) {
   const bool row_major = form.layout == TS_ROW_MAJOR;
-  return {.x = row_major ? a : b, .y = row_major ? b : a, .out = c, .alpha = form.alpha, .beta = form.beta};
+  return {.operands = {row_major ? a : b, row_major ? b : a, c}, .alpha = form.alpha, .beta = form.beta};
 }
 
 // Whether a call that has passed its checks of sizes has anything to do.
@@ -135,9 +135,9 @@ void multiply_each_on_gpu(ts_context& context, const Problem& problem, const Ker
   if (only_scales ? !context.admits_without_kernel("alpha or k is 0")
                   : !context.admits({problem, "generic cuda cublas", 1, count, false}, 0))
     return;
-  context.gpu().cublas().multiply_each({.a = arrays.x,
-                                        .b = arrays.y,
-                                        .c = arrays.out,
+  context.gpu().cublas().multiply_each({.a = arrays.operands[Operand::x],
+                                        .b = arrays.operands[Operand::y],
+                                        .c = arrays.written(Operand::out),
                                         .m = key[m],
                                         .n = key[n],
                                         .k = only_scales ? 0 : key[k],

@@ -9,7 +9,7 @@ using namespace tilesmith;
 
 struct ts_plan {
   Binding binding;  // For a range, its kernel serves every size, and packed the weights.
-  Operands operands;
+  PerOperand<int64_t> bytes;
   bool is_ordinary = false;  // On the CPU, alpha is not 0, and no size varies.
   Problem problem;           // As it was asked for.
   Isa isa = Isa::baseline;
@@ -17,7 +17,7 @@ struct ts_plan {
   // Each is in the memory of the problem's device.
   std::shared_ptr<const void> weights;
   std::shared_ptr<const void> bias;
-  std::shared_ptr<const void> zeros;  // The inputs, where alpha = 0 and an ending still needs a kernel.
+  std::shared_ptr<const void> zeros;  // The inputs, where alpha = 0 and an epilogue still needs a kernel.
   unsigned long long cuda_context = 0;
 
   [[nodiscard]] bool runs_kernel() const { return binding.problem.alpha != 0.0 || zeros; }
@@ -58,9 +58,9 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
   return move_to_device(key, std::move(copy));
 }
 
-// Where alpha = 0, an ending runs on zeros.
+// Where alpha = 0, an epilogue runs on zeros.
 Problem as_run(Problem problem) {
-  if (problem.alpha == 0.0 && has_ending(problem.key))
+  if (problem.alpha == 0.0 && has_epilogue(problem.key))
     problem.key = operation_of(problem.key).without_inputs(problem.key);
   return problem;
 }
@@ -82,12 +82,7 @@ const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_ar
 [[gnu::always_inline]] inline void run(ts_context& context, const ts_plan& plan, const Binding& binding,
                                        const ts_args& args) {
   const Problem& problem = binding.problem;
-  KernelCall call{.x = args.x,
-                  .y = args.y,
-                  .out = args.out,
-                  .weights = plan.weights.get(),
-                  .bias = plan.bias.get(),
-                  .residual = args.residual,
+  KernelCall call{.operands = {args.x, args.y, args.out, args.residual, plan.weights.get(), plan.bias.get()},
                   .alpha = problem.alpha,
                   .beta = problem.beta,
                   .act_values = problem.act_values};
@@ -105,8 +100,8 @@ const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_ar
   require(args.out, "args.out");
   check_operand(args.residual, "args.residual", problem.key[residual_field] != no_residual, problem);
   if (problem.alpha != 0.0) {
-    check_operand(args.x, "args.x", plan.operands.x != 0, problem);
-    check_operand(args.y, "args.y", plan.operands.y != 0, problem);
+    check_operand(args.x, "args.x", plan.bytes[Operand::x] != 0, problem);
+    check_operand(args.y, "args.y", plan.bytes[Operand::y] != 0, problem);
     if (args.x == args.out) check_in_place(problem.key);
   } else if (plan.zeros) {
     args.x = args.y = plan.zeros.get();
@@ -135,25 +130,25 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
     created->isa = context->isa;
     const Problem& parsed = created->problem = parse_problem(problem);
     const Key& key = parsed.key;
-    created->operands = operands_of(key);
-    check_operand(weights, "weights", created->operands.weights != 0, parsed);
-    if (created->operands.bias == 0) forbid(bias, "bias", parsed);
+    created->bytes = operand_bytes(key);
+    check_operand(weights, "weights", created->bytes[Operand::weights] != 0, parsed);
+    if (created->bytes[Operand::bias] == 0) forbid(bias, "bias", parsed);
 
     created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0 && !has_range(parsed);
     if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
     // Without inputs there are no weights, and each size may have any kernel.
-    const bool runs_on_zeros = parsed.alpha == 0.0 && has_ending(key);
+    const bool runs_on_zeros = parsed.alpha == 0.0 && has_epilogue(key);
     const Binding& binding = created->binding =
         new_binding(as_run(runs_on_zeros && has_range(parsed) ? at_size(parsed, most_of(parsed)) : parsed),
                     context->isa, context->threads);
     if (runs_on_zeros) {
-      const Operands unread = operands_of(binding.problem.key);
-      created->zeros = copy_to_device(key, nullptr, std::max(unread.x, unread.y));
+      const auto unread = operand_bytes(binding.problem.key);
+      created->zeros = copy_to_device(key, nullptr, std::max(unread[Operand::x], unread[Operand::y]));
     }
     Memory packed(binding.sizes.packed_bytes);
     pack_weights(binding.entry->kernel, binding.problem.key, weights, packed.data());
     created->weights = move_to_device(key, std::move(packed));
-    created->bias = copy_to_device(key, bias, created->operands.bias);
+    created->bias = copy_to_device(key, bias, created->bytes[Operand::bias]);
     *plan = created.release();
   });
 }
@@ -165,7 +160,7 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
     // A tiny product would notice the cost of anything more.
     const bool has_residual = plan->binding.problem.key[residual_field] != no_residual;
     if (plan->is_ordinary && args->x != nullptr && args->out != nullptr && args->x != args->out &&
-        (args->y != nullptr) == (plan->operands.y != 0) && (args->residual != nullptr) == has_residual)
+        (args->y != nullptr) == (plan->bytes[Operand::y] != 0) && (args->residual != nullptr) == has_residual)
         [[likely]] {
       run(*context, *plan, plan->binding, *args);
     } else {
@@ -211,13 +206,13 @@ ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts
       throw Error(TS_INVALID_SIZE, fmt::format("size must be 0: '{}' has no range", to_text(whole)));
     if (size != 0) check_size(size, "size", whole);
     const Key key = size != 0 ? at_size(whole, static_cast<int32_t>(size)).key : whole.key;
-    const auto [x, y, out, weights, bias] = operation_of(key).tensors(key);
-    *operands = {.x = x,
-                 .y = y,
-                 .out = out,
-                 .residual = key[residual_field] == no_residual ? ts_tensor{} : out,
-                 .weights = weights,
-                 .bias = bias,
+    const Tensors tensors = tensors_of(key);
+    *operands = {.x = tensors[Operand::x],
+                 .y = tensors[Operand::y],
+                 .out = tensors[Operand::out],
+                 .residual = tensors[Operand::residual],
+                 .weights = tensors[Operand::weights],
+                 .bias = tensors[Operand::bias],
                  .device = is_on_gpu(key) ? TS_DEVICE_CUDA : TS_DEVICE_CPU,
                  .reads_out = whole.beta == 0.0 ? 0 : 1,
                  .may_be_in_place = may_be_in_place(key) ? 1 : 0,

@@ -26,7 +26,7 @@ struct Unload {
 
 }  // namespace
 
-void Gpu::run(const Kernel& kernel, const KernelCall& given, const KernelSizes& sizes, Handle stream) {
+void Gpu::run(const Kernel& kernel, KernelCall call, const KernelSizes& sizes, Handle stream) {
   // A stream that is being captured into a graph may not wait for work outside it.
   const bool orders_workspace = sizes.shared_bytes > 0 && !is_capturing(stream);
   if (orders_workspace && !workspace_free_) {
@@ -35,7 +35,6 @@ void Gpu::run(const Kernel& kernel, const KernelCall& given, const KernelSizes& 
     // The last use may have been on another stream, even one that had this handle and is destroyed.
     driver().cuStreamWaitEvent(stream, workspace_free_.get(), 0);
   }
-  KernelCall call = given;
   if (call.workspace == nullptr && sizes.shared_bytes > workspace_bytes_) {
     workspace_bytes_ = 0;
     workspace_.reset();
@@ -46,7 +45,6 @@ void Gpu::run(const Kernel& kernel, const KernelCall& given, const KernelSizes& 
   stream_ = stream;
   Scratch scratch{.gpu = this};
   kernel.run(&scratch, &call);
-  given.first_zero = call.first_zero;
   const std::exception_ptr failure = std::exchange(failure_, nullptr);
   if (orders_workspace) driver().cuEventRecord(workspace_free_.get(), stream);
   if (failure) std::rethrow_exception(failure);
@@ -85,7 +83,7 @@ void Gpu::solve(const BlasSolve& solve) noexcept {
   attempt([&] { cublas().solve(solve, stream_); });
 }
 
-void Gpu::report_zeros(const KernelCall& call, const void* zeros, int first_item, int count) noexcept {
+void Gpu::report_zeros(int64_t* info, const void* zeros, int first_item, int count) noexcept {
   if (count == 0) return;
   attempt([&] {
     if (is_capturing(stream_))
@@ -96,7 +94,7 @@ void Gpu::report_zeros(const KernelCall& call, const void* zeros, int first_item
     driver().cuMemcpyDtoH_v2(zeros_.data(), zeros, count * sizeof(int32_t));
     const auto found = std::ranges::find_if(zeros_, [](int32_t index) { return index >= 0; });
     if (found != zeros_.end())
-      tilesmith_report_zero(&call, first_item + static_cast<int>(found - zeros_.begin()), *found);
+      tilesmith_report_zero(info, first_item + static_cast<int>(found - zeros_.begin()), *found);
   });
 }
 
@@ -118,9 +116,9 @@ extern "C" int tilesmith_solve(Scratch* scratch, const BlasSolve* solve) {
   return 0;
 }
 
-extern "C" int tilesmith_report_zeros(Scratch* scratch, const KernelCall* call, const void* zeros,
-                                      int first_item, int count) {
-  scratch->gpu->report_zeros(*call, zeros, first_item, count);
+extern "C" int tilesmith_report_zeros(Scratch* scratch, int64_t* info, const void* zeros, int first_item,
+                                      int count) {
+  scratch->gpu->report_zeros(info, zeros, first_item, count);
   return 0;
 }
 // NOLINTEND(misc-use-internal-linkage)

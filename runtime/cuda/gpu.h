@@ -13,7 +13,7 @@ class Gpu {
  public:
   // Queues the kernel's work on `stream`. The call's pointers are the device's. If it has no workspace, it gets
   // this one's.
-  void run(const Kernel& kernel, const KernelCall& given, const KernelSizes& sizes, Handle stream);
+  void run(const Kernel& kernel, KernelCall call, const KernelSizes& sizes, Handle stream);
   Cublas& cublas();
 
   // The steps of a running kernel. No exception may cross its code, so run() throws the first failure
@@ -23,7 +23,7 @@ class Gpu {
   void multiply(const BlasProduct& product, void* workspace) noexcept;
   void solve(const BlasSolve& solve) noexcept;
   // Waits for `zeros`, which has for each of `count` items the index of a zero on its diagonal, or else -1.
-  void report_zeros(const KernelCall& call, const void* zeros, int first_item, int count) noexcept;
+  void report_zeros(int64_t* info, const void* zeros, int first_item, int count) noexcept;
 
  private:
   void attempt(const auto& step) noexcept;

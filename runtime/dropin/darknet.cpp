@@ -1,7 +1,7 @@
 // libtilesmith_darknet.so: darknet's matrix products and im2col.
 #include "runtime/api/context.h"
 #include "runtime/dropin/product.h"
-#include "runtime/problem/gemm_bin.h"
+#include "runtime/problem/gemm.h"
 
 extern "C" [[gnu::weak]] void* get_cuda_stream();
 

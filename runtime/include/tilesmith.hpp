@@ -15,7 +15,7 @@ namespace ts {
 
 class Error : public std::runtime_error {
  public:
-  Error(ts_status status, const char* message) : std::runtime_error(message), status_(status) {}
+  Error(ts_status status, const std::string& message) : std::runtime_error(message), status_(status) {}
   [[nodiscard]] ts_status status() const noexcept { return status_; }
 
  private:

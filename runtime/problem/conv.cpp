@@ -8,15 +8,59 @@ namespace {
 constexpr int64_t max_filter_elements = 1 << 20;
 constexpr int32_t max_step = 1 << 10;
 
-int64_t padded_h(const Key& key) { return int64_t{key[h]} + key[pad_top] + key[pad_bottom]; }
-int64_t padded_w(const Key& key) { return int64_t{key[w]} + key[pad_left] + key[pad_right]; }
+// The rows or the columns of the given layer.
+struct Axis {
+  Axis(const Key& key, int across)
+      : pixels(key[given::h + across]),
+        size(key[given::size_h + across]),
+        stride(key[given::stride_h + across]),
+        dilation(key[given::dilation_h + across]),
+        before(key[given::pad_top + across]),
+        after(key[given::pad_bottom + across]) {}
 
-int32_t output_rows(const Key& key) {
-  return static_cast<int32_t>((padded_h(key) - reach_h(key)) / key[stride_h] + 1);
+  [[nodiscard]] int64_t padded() const { return before + pixels + after; }
+  [[nodiscard]] int64_t reach() const { return (size - 1) * dilation + 1; }
+  [[nodiscard]] int64_t outputs() const { return (padded() - reach()) / stride + 1; }
+
+  // Drops the taps at either end that meet no pixel, with their padding. Returns how many it dropped before.
+  int64_t trim() {
+    const auto taps_in = [&](int64_t length) {
+      return (std::max<int64_t>(length, 0) + dilation - 1) / dilation;
+    };
+    const int64_t leading = std::min({taps_in(before - (outputs() - 1) * stride), before / dilation, size - 1});
+    const int64_t trailing =
+        std::clamp<int64_t>(size - taps_in(before + pixels), 0, std::min(after / dilation, size - 1 - leading));
+    size -= leading + trailing;
+    before -= leading * dilation;
+    after -= trailing * dilation;
+    if (size == 1) dilation = 1;
+    return leading;
+  }
+
+  void make_live(Key& key, int across) const {
+    for (const auto& [field, value] : {std::pair(out_h, outputs()),
+                                       {h, pixels},
+                                       {size_h, size},
+                                       {stride_h, stride},
+                                       {dilation_h, dilation},
+                                       {pad_top, before},
+                                       {pad_bottom, after}})
+      key[field + across] = static_cast<int32_t>(value);
+  }
+
+  int64_t pixels, size, stride, dilation, before, after;
+};
+
+void derive_live_layer(Key& key) {
+  Axis down(key, 0);
+  Axis across(key, 1);
+  const bool is_column = across.padded() == 1;
+  const int64_t row_length = across.size;
+  key[first_tap] = static_cast<int32_t>(down.trim() * row_length + across.trim());
+  down.make_live(key, is_column ? 1 : 0);
+  across.make_live(key, is_column ? 0 : 1);
 }
-int32_t output_columns(const Key& key) {
-  return static_cast<int32_t>((padded_w(key) - reach_w(key)) / key[stride_w] + 1);
-}
+
 int32_t all_filters(const Key& key) { return key[filters]; }
 
 template <Field total>
@@ -33,15 +77,18 @@ ts_tensor dense(const std::array<int64_t, 4>& shape, const std::array<int64_t, 4
 }
 
 Tensors tensors(const Key& key) {
-  const auto images = [&](Field channels, Field rows, Field columns) -> std::array<int64_t, 4> {
+  const auto images = [&](Field channels, int rows, int columns) -> std::array<int64_t, 4> {
     if (key[layout] == nhwc) return {key[batch], key[rows], key[columns], key[channels]};
     return {key[batch], key[channels], key[rows], key[columns]};
   };
-  const std::array<int64_t, 4> bank{key[filters], key[group_c], key[size_h], key[size_w]};
-  return {.x = dense(images(c, h, w), images(c, h, w)),
-          .out = dense(images(filters, out_h, out_w), images(out_channels, out_h, out_w)),
-          .weights = dense(bank, bank),
-          .bias = {TS_F32, 1, {key[filters]}, {1}}};
+  const std::array<int64_t, 4> bank{key[filters], key[group_c], key[given::size_h], key[given::size_w]};
+  Tensors all;
+  all[Operand::x] = dense(images(c, given::h, given::w), images(c, given::h, given::w));
+  all[Operand::out] =
+      dense(images(filters, given::out_h, given::out_w), images(out_channels, given::out_h, given::out_w));
+  all[Operand::weights] = dense(bank, bank);
+  all[Operand::bias] = {TS_F32, 1, {key[filters]}, {1}};
+  return all;
 }
 
 void finish(Problem& problem) {
@@ -52,23 +99,34 @@ void finish(Problem& problem) {
   }
   if (key[out_channels] < key[filters])
     reject("out_channels={} cannot hold filters={}", key[out_channels], key[filters]);
-  if (padded_h(key) < reach_h(key) || padded_w(key) < reach_w(key)) {
-    reject("a filter that spans {}x{} does not fit in the padded {}x{} image", reach_h(key), reach_w(key),
-           padded_h(key), padded_w(key));
+  const Axis down(key, 0);
+  const Axis across(key, 1);
+  if (down.padded() < down.reach() || across.padded() < across.reach()) {
+    reject("a filter that spans {}x{} does not fit in the padded {}x{} image", down.reach(), across.reach(),
+           down.padded(), across.padded());
   }
-  if (key[stride_h] > max_step || key[stride_w] > max_step) unsupported("a stride may be {} at most", max_step);
-  if (key[dilation_h] > max_step || key[dilation_w] > max_step)
+  if (std::max(down.stride, across.stride) > max_step) unsupported("a stride may be {} at most", max_step);
+  if (std::max(down.dilation, across.dilation) > max_step)
     unsupported("a dilation may be {} at most", max_step);
   element_count("the padded image",
-                {key[batch], key[c], padded_h(key) + key[stride_h], padded_w(key) + key[stride_w]}, max_size);
-  element_count("one filter", {key[group_c], key[size_h], key[size_w]}, max_filter_elements);
+                {key[batch], key[c], down.padded() + down.stride, across.padded() + across.stride}, max_size);
+  element_count("one filter", {key[group_c], down.size, across.size}, max_filter_elements);
 
   // Keys that make no difference take their defaults, so that one kernel serves them all.
-  if (key[size_h] == 1) key[dilation_h] = 1;
-  if (key[size_w] == 1) key[dilation_w] = 1;
+  if (down.size == 1) key[given::dilation_h] = 1;
+  if (across.size == 1) key[given::dilation_w] = 1;
   if (key[layout] == nchw && key[batch] == 1) key[out_channels] = key[filters];
-  element_count("the output", {key[batch], key[out_channels], key[out_h], key[out_w]}, max_size);
-  element_count("the filter bank", {key[filters], key[group_c], key[size_h], key[size_w]}, max_size);
+  element_count("the output", {key[batch], key[out_channels], down.outputs(), across.outputs()}, max_size);
+  element_count("the filter bank", {key[filters], key[group_c], down.size, across.size}, max_size);
+  key[given::out_h] = static_cast<int32_t>(down.outputs());
+  key[given::out_w] = static_cast<int32_t>(across.outputs());
+  derive_live_layer(key);
+}
+
+// finish() gives it its value.
+Setting live(std::string_view name, Field field, int count = 1, int32_t minimum = 1) {
+  return {
+      .name = name, .field = field, .fallback = always<0>, .count = count, .minimum = minimum, .derived = true};
 }
 
 double flops(const Key& key) {
@@ -82,13 +140,13 @@ const Operation& operation() {
       .name = "conv",
       .settings =
           {{"c", c},
-           {"h", h},
-           {"w", w},
+           {"h", given::h},
+           {"w", given::w},
            {"filters", filters},
-           {.name = "size", .field = size_h, .count = 2},
-           {.name = "stride", .field = stride_h, .fallback = always<1>, .count = 2},
-           {.name = "pad", .field = pad_top, .fallback = always<0>, .count = 4, .minimum = 0},
-           {.name = "dilation", .field = dilation_h, .fallback = always<1>, .count = 2},
+           {.name = "size", .field = given::size_h, .count = 2},
+           {.name = "stride", .field = given::stride_h, .fallback = always<1>, .count = 2},
+           {.name = "pad", .field = given::pad_top, .fallback = always<0>, .count = 4, .minimum = 0},
+           {.name = "dilation", .field = given::dilation_h, .fallback = always<1>, .count = 2},
            {"groups", groups, always<1>},
            {.name = "layout", .field = layout, .fallback = always<nchw>, .words = {"nchw", "nhwc"}},
            {.name = "batch", .field = batch, .fallback = always<1>, .may_vary = true},
@@ -96,11 +154,37 @@ const Operation& operation() {
            act_setting(),
            residual_setting(),
            device_setting(),
-           {.name = "out_h", .field = out_h, .fallback = output_rows, .derived = true},
-           {.name = "out_w", .field = out_w, .fallback = output_columns, .derived = true},
+           live("live_h", h),
+           live("live_w", w),
+           live("live_size", size_h, 2),
+           live("live_stride", stride_h, 2),
+           live("live_pad", pad_top, 4, 0),
+           live("live_dilation", dilation_h, 2),
+           live("out_h", out_h),
+           live("out_w", out_w),
            {.name = "group_c", .field = group_c, .fallback = per_group<c>, .derived = true},
            {.name = "group_filters", .field = group_filters, .fallback = per_group<filters>, .derived = true}},
       .constants = {{"type", "f32"}},
+      .features = {{"groups", value_of<groups>},
+                   {"group_c", value_of<group_c>},
+                   {"group_filters", value_of<group_filters>},
+                   {"batch", value_of<batch>},
+                   {"out_h", value_of<out_h>},
+                   {"out_w", value_of<out_w>},
+                   {"size_h", value_of<size_h>},
+                   {"size_w", value_of<size_w>},
+                   {"stride_w", value_of<stride_w>},
+                   {"dilation_w", value_of<dilation_w>},
+                   {"act=none", has_value<act_field, 0>},
+                   {"out_h_padded_to_4", padding_of<out_h, 4>},
+                   {"out_w_padded_to_4", padding_of<out_w, 4>},
+                   {"out_w_padded_to_6", padding_of<out_w, 6>},
+                   {"out_w_padded_to_8", padding_of<out_w, 8>},
+                   {"out_w_padded_to_16", padding_of<out_w, 16>},
+                   {"filters_padded_to_8", padding_of<group_filters, 8>},
+                   {"filters_padded_to_16", padding_of<group_filters, 16>},
+                   {"filters_padded_to_24", padding_of<group_filters, 24>},
+                   {"filters_padded_to_64", padding_of<group_filters, 64>}},
       .finish = finish,
       .flops = flops,
       .tensors = tensors};

@@ -23,11 +23,11 @@ Strided all_b(const Key& key) {
 Strided all_c(const Key& key) { return {key[batch], key[m], key[n], key[ldc], key[stride_c]}; }
 
 Tensors tensors(const Key& key) {
-  Tensors all{.x = all_a(key).as_rows(key), .y = all_b(key).as_rows(key), .out = all_c(key).as_rows(key)};
+  Tensors all{all_a(key).as_rows(key), all_b(key).as_rows(key), all_c(key).as_rows(key)};
   if (key[bias_axis] != no_bias)
-    all.bias = {tensor_type(key), 1, {key[key[bias_axis] == along_m ? m : n]}, {1}};
-  if (key[constant] != no_constant) std::swap(all.weights, all.y);
-  if (key[constant] == constant_a) std::swap(all.weights, all.x);
+    all[Operand::bias] = {tensor_type(key), 1, {key[key[bias_axis] == along_m ? m : n]}, {1}};
+  if (key[constant] != no_constant) std::swap(all[Operand::weights], all[Operand::y]);
+  if (key[constant] == constant_a) std::swap(all[Operand::weights], all[Operand::x]);
   return all;
 }
 
@@ -40,9 +40,9 @@ void check_limits(const Key& key) {
   element_count("the constant matrix", {key[is_a ? m : n], key[k], items}, max_size / reals_per_element(key));
 }
 
-void check_ending(const Key& key) {
+void check_epilogue(const Key& key) {
   if (is_complex(key) && key[act_field] != 0) reject("complex numbers have no activation");
-  if (is_on_gpu(key) && key[type_field] != f32 && has_ending(key))
+  if (is_on_gpu(key) && key[type_field] != f32 && has_epilogue(key))
     unsupported("with device=cuda, only type=f32 takes bias, act or residual");
 }
 
@@ -52,6 +52,8 @@ void finish(Problem& problem) {
   if (!is_complex(key)) key[trans] = trans_field(std::min(letter_a(key), 1), std::min(letter_b(key), 1));
   key[trans_a] = letter_a(key);
   key[trans_b] = letter_b(key);
+  // A dense column, transposed, is a row, which kernels read faster.
+  if (key[k] == 1 && key[ldb] == 1 && key[trans_b] == transposed && !is_on_gpu(key)) key[trans_b] = plain;
   key[beta_kind] = beta_kind_of(problem.beta);
   check_pitch("lda", key[lda], columns_of_a(key));
   check_pitch("ldb", key[ldb], columns_of_b(key));
@@ -62,7 +64,7 @@ void finish(Problem& problem) {
   all_a(key).check_span("A");
   all_b(key).check_span("B");
   all_c(key).check_span("C");
-  check_ending(key);
+  check_epilogue(key);
 }
 
 double flops(const Key& key) { return (is_complex(key) ? 8.0 : 2.0) * key[batch] * key[m] * key[n] * key[k]; }
@@ -126,6 +128,24 @@ const Operation& operation() {
             .words = {"zero", "one", "other"},
             .derived = true}},
       .has_scalars = true,
+      .features = {{"m", value_of<m>},
+                   {"n", value_of<n>},
+                   {"k", value_of<k>},
+                   {"batch", value_of<batch>},
+                   {"m_padded_to_6", padding_of<m, 6>},
+                   {"m_padded_to_8", padding_of<m, 8>},
+                   {"k_padded_to_8", padding_of<k, 8>},
+                   {"n_padded_to_64", padding_of<n, 64>},
+                   {"lda_alignment", alignment_of<lda>},
+                   {"ldb_alignment", alignment_of<ldb>},
+                   {"n_padded_to_4", padding_of<n, 4>},
+                   {"n_padded_to_8", padding_of<n, 8>},
+                   {"n_padded_to_16", padding_of<n, 16>},
+                   {"trans_a=n", has_value<trans_a, plain>},
+                   {"trans_b=n", has_value<trans_b, plain>},
+                   {"const=a", has_value<constant, constant_a>},
+                   {"const=b", has_value<constant, constant_b>},
+                   {"beta=0", has_value<beta_kind, beta_zero>}},
       .finish = finish,
       .flops = flops,
       .tensors = tensors,

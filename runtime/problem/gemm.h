@@ -5,8 +5,6 @@
 // Row-major C = alpha op(A) op(B) + beta C, for each of `batch` triples of matrices.
 namespace tilesmith::gemm {
 
-inline constexpr int32_t id = 0;
-
 enum Field : uint8_t {
   m = 1,
   n,
@@ -22,7 +20,7 @@ enum Field : uint8_t {
   beta_kind,
   bias_axis,
   constant,
-  trans_a,  // The two letters of `trans`, for patterns.
+  trans_a,  // The two letters of `trans`, as kernels take them.
   trans_b
 };
 enum Transpose : uint8_t { plain, transposed, conjugated };
@@ -46,7 +44,5 @@ constexpr int32_t rows_of_b(const Key& key) { return transposes_b(key) ? key[n] 
 constexpr int32_t columns_of_a(const Key& key) { return transposes_a(key) ? key[m] : key[k]; }
 constexpr int32_t columns_of_b(const Key& key) { return transposes_b(key) ? key[k] : key[n]; }
 constexpr int32_t columns_of_c(const Key& key) { return key[n]; }
-
-const Operation& operation();
 
 }  // namespace tilesmith::gemm

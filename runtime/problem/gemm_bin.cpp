@@ -1,4 +1,6 @@
-#include "runtime/problem/gemm_bin.h"
+// Row-major C += A B, where each element of A is a byte: zero means -1, and any other +1. Its key has gemm's
+// fields.
+#include "runtime/problem/gemm.h"
 
 namespace tilesmith::gemm_bin {
 namespace {
@@ -13,7 +15,7 @@ void finish(Problem& problem) {
 
 Tensors tensors(const Key& key) {
   Tensors all = gemm::operation().tensors(key);
-  (key[constant] == constant_a ? all.weights : all.x).type = TS_BYTE;
+  (key[constant] == constant_a ? all[Operand::weights] : all[Operand::x]).type = TS_BYTE;
   return all;
 }
 
@@ -32,6 +34,7 @@ const Operation& operation() {
                                                                {"ldb", ldb, columns_of_b},
                                                                {"ldc", ldc, columns_of_c}},
                                                   .constants = {{"type", "f32"}, {"device", "cpu"}},
+                                                  .features = gemm::operation().features,
                                                   .finish = finish,
                                                   .flops = gemm::operation().flops,
                                                   .tensors = tensors};

@@ -1,17 +1,12 @@
 #include "runtime/problem/problem.h"
 
 #include "runtime/error.h"
-#include "runtime/problem/conv.h"
-#include "runtime/problem/gemm.h"
-#include "runtime/problem/gemm_bin.h"
-#include "runtime/problem/trtri.h"
 
 namespace tilesmith {
 
 std::span<const Operation* const> operations() {
-  static const std::array all{&gemm::operation(), &conv::operation(), &gemm_bin::operation(),
-                              &trtri::operation()};
-  static_assert(gemm::id == 0 && conv::id == 1 && gemm_bin::id == 2 && trtri::id == 3);
+#define ADDRESS(name) &name::operation(),
+  static const std::array all{TILESMITH_OPERATIONS(ADDRESS)};
   return all;
 }
 
@@ -21,12 +16,18 @@ int64_t span_of(const ts_tensor& tensor) {
   return tensor.rank == 0 ? 0 : last + 1;
 }
 
-Operands operands_of(const Key& key) {
-  const auto bytes = [&](const ts_tensor& tensor) {
+Tensors tensors_of(const Key& key) {
+  Tensors tensors = operation_of(key).tensors(key);
+  if (key[residual_field] != no_residual) tensors[Operand::residual] = tensors[Operand::out];
+  return tensors;
+}
+
+PerOperand<int64_t> operand_bytes(const Key& key) {
+  PerOperand<int64_t> bytes;
+  std::ranges::transform(tensors_of(key).values, bytes.values.begin(), [&](const ts_tensor& tensor) {
     return span_of(tensor) * (tensor.type == TS_BYTE ? 1 : element_bytes(key));
-  };
-  const auto [x, y, out, weights, bias] = operation_of(key).tensors(key);
-  return {bytes(x), bytes(y), bytes(out), bytes(weights), bytes(bias)};
+  });
+  return bytes;
 }
 
 void check_in_place(const Key& key) {

@@ -10,7 +10,9 @@
 #include <vector>
 
 #include "runtime/include/tilesmith.h"
+#include "runtime/problem/features.h"
 #include "runtime/problem/key.h"
+#include "runtime/problem/operations.h"
 
 namespace tilesmith {
 
@@ -21,7 +23,7 @@ inline constexpr int32_t max_size = 1 << 30;
 struct Range {
   int32_t field = 0;  // Zero: no size varies.
   int32_t least = 0;
-  uint32_t given = 0;  // The settings that keep their values, by bit_of(). The rest take each size's defaults.
+  uint64_t given = 0;  // The settings that keep their values, by bit_of(). The rest take each size's defaults.
   auto operator<=>(const Range&) const = default;
 };
 
@@ -39,14 +41,8 @@ struct Problem {
 using Identity = std::tuple<Key, Accuracy, Range>;
 inline Identity identity_of(const Problem& problem) { return {problem.key, problem.accuracy, problem.range}; }
 
-// Something for each operand. A residual is laid out as the output.
-template <typename Value>
-struct EachOperand {
-  Value x{}, y{}, out{}, weights{}, bias{};
-};
-using Tensors = EachOperand<ts_tensor>;
-// How many bytes each one spans. Zero means that the problem has no such operand.
-using Operands = EachOperand<int64_t>;
+// Each operand's element type and layout. Its rank is zero if the problem has no such operand.
+using Tensors = PerOperand<ts_tensor>;
 
 // The elements from its first to its last.
 int64_t span_of(const ts_tensor& tensor);
@@ -64,7 +60,7 @@ struct Setting {
   bool may_vary = false;                // It may be a range.
 };
 
-inline uint32_t bit_of(const Setting& setting) { return 1U << setting.field; }
+inline uint64_t bit_of(const Setting& setting) { return uint64_t{1} << setting.field; }
 
 inline void fill_default(Key& key, const Setting& setting) {
   std::fill_n(&key[setting.field], setting.count, setting.fallback(key));
@@ -114,14 +110,16 @@ struct Operation {
   // Keys that take a single value, so that a file may spell out a default.
   std::vector<std::pair<std::string_view, std::string_view>> constants;
   bool has_scalars = false;
+  std::vector<Feature> features;
   // Checks that the settings agree with each other, and brings the problem to its canonical form.
   void (*finish)(Problem&) = nullptr;
   // Counts the direct algorithm's multiplies and adds.
   double (*flops)(const Key&) = nullptr;
+  // All but the residual.
   Tensors (*tensors)(const Key&) = nullptr;
   // Where alpha = 0: the same problem on inputs that take few elements, since zeros may stand for them.
   Key (*without_inputs)(const Key&) = nullptr;
-  // Visits the whole output, which is only scaled where alpha = 0 and there is no ending.
+  // Visits the whole output, which is only scaled where alpha = 0 and there is no epilogue.
   void (*visit_output)(const Key&, const std::function<void(const Rows&)>&) = nullptr;
   // If the output may be the input: what this problem lacks for that, or null.
   const char* (*in_place_need)(const Key&) = nullptr;
@@ -132,11 +130,13 @@ std::span<const Operation* const> operations();
 
 inline const Operation& operation_of(const Key& key) { return *operations()[key[0]]; }
 inline double flops_of(const Key& key) { return operation_of(key).flops(key); }
-Operands operands_of(const Key& key);
+Tensors tensors_of(const Key& key);
+// How many bytes each operand spans.
+PerOperand<int64_t> operand_bytes(const Key& key);
 
 // Whether a bias, a residual or an activation follows the sums.
-inline bool has_ending(const Key& key) {
-  return key[act_field] != 0 || key[residual_field] != no_residual || operands_of(key).bias != 0;
+inline bool has_epilogue(const Key& key) {
+  return key[act_field] != 0 || key[residual_field] != no_residual || operand_bytes(key)[Operand::bias] != 0;
 }
 
 inline bool may_be_in_place(const Key& key) {

@@ -11,7 +11,7 @@ void set_range(Problem& problem, Range range) {
     if (setting.field == range.field) {
       if (most_of(problem) - range.least >= max_sizes_in_range)
         unsupported("the range of {} may hold {} sizes at most", setting.name, max_sizes_in_range);
-      if (operands_of(least).weights != operands_of(problem.key).weights)
+      if (operand_bytes(least)[Operand::weights] != operand_bytes(problem.key)[Operand::weights])
         reject("{} cannot be a range, since the weights depend on it", setting.name);
     }
     if (setting.field == range.field || (is_default(least, setting) && is_default(problem.key, setting)))

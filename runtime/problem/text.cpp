@@ -172,8 +172,8 @@ Line line_of(const Problem& problem, bool has_defaults) {
   for (const Setting& setting : operation.settings) {
     if (setting.field == problem.range.field) {
       line.set(setting.name, fmt::format("{}..{}", problem.range.least, most_of(problem)));
-    } else if ((has_defaults && !setting.derived) || !is_default(problem.key, setting) ||
-               (problem.range.given & bit_of(setting)) != 0) {
+    } else if (!setting.derived && (has_defaults || !is_default(problem.key, setting) ||
+                                    (problem.range.given & bit_of(setting)) != 0)) {
       line.set(setting.name, value_text(problem.key, setting));
     }
   }

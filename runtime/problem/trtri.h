@@ -5,12 +5,8 @@
 // The inverse of each of `batch` column-major triangular matrices.
 namespace tilesmith::trtri {
 
-inline constexpr int32_t id = 3;
-
 enum Field : uint8_t { n = 1, uplo, diag, lda, ldinv, batch, stride_a, stride_inv };
 enum Uplo : uint8_t { lower, upper };
 enum Diag : uint8_t { nonunit, unit };
-
-const Operation& operation();
 
 }  // namespace tilesmith::trtri

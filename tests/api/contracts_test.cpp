@@ -19,10 +19,11 @@ BuiltLibrary on_threads(int threads) {
   return library;
 }
 
-// The draws put operands against guard pages and off every alignment, and NaN in an output that must not be
-// read.
-void expect_right(const BuiltLibrary& library, const Problem& problem, const std::vector<Draw>& draws) try {
-  library.verify(problem, problem, draws);
+// The test inputs put operands against guard pages and off every alignment, and NaN in an output that must not
+// be read.
+void expect_right(const BuiltLibrary& library, const Problem& problem,
+                  const std::vector<TestInput>& input_kinds) try {
+  library.verify(problem, problem, input_kinds);
 } catch (const std::exception& error) {
   ADD_FAILURE() << to_text(problem) << ": " << error.what();
 }
@@ -53,7 +54,7 @@ class Contract : public testing::TestWithParam<Served> {
   }
 
   Problem problem = parse_problem(GetParam().first);
-  TestCase test = make_test_case(problem, Draw::signed_values);
+  TestCase test = make_test_case(problem, TestInput::signed_values);
   ts::Context context{2};
   ts::Plan plan{context, to_text(test.with_scalars(problem)), test.weights.data(), test.bias.data()};
   std::string serial = run(ts::Context(1));
@@ -61,7 +62,7 @@ class Contract : public testing::TestWithParam<Served> {
 
 TEST_P(Contract, IsRightAtGuardPagesAndOffAlignment) {
   EXPECT_THAT(ts_plan_kernel(plan.get()), testing::StartsWith(GetParam().second));
-  expect_right(on_threads(2), problem, draws_for(problem.key));
+  expect_right(on_threads(2), problem, test_inputs_for(problem.key));
 }
 
 TEST_P(Contract, EightThreadsShareOnePlanAndOwnPools) {
@@ -159,8 +160,8 @@ TEST(Contracts, RandomCallsAreRightOnEveryInstructionSet) {
     library.set_threads(static_cast<int>(1 + random() % 3));
     Problem problem = random_problem(*operations()[random() % operations().size()], random);
     if (problem.key[0] != conv::id || random() % 2 == 0) problem.accuracy = Accuracy::strict;
-    const std::vector<Draw> draws = draws_for(problem.key);
-    expect_right(library, problem, {draws[random() % draws.size()]});
+    const std::vector<TestInput> input_kinds = test_inputs_for(problem.key);
+    expect_right(library, problem, {input_kinds[random() % input_kinds.size()]});
   }
 }
 

@@ -3,12 +3,10 @@
 namespace tilesmith {
 namespace {
 
-TEST(Gemm, IsExactInEveryTypeLayoutTransposeAndBatchForm) {
-  expect_every_gemm_exact(make_context(2).get(), 150);
-}
+TEST(Gemm, IsExactInEveryTypeLayoutTransposeAndBatchForm) { expect_every_gemm_exact(Context(2).get(), 150); }
 
 TEST(Gemm, NamesAMissingScalarOrMatrixAndWritesNothing) {
-  const Context context = make_context(1);
+  const Context context(1);
   const std::complex<float> one = 1;
   std::complex<float> out = 5;
   const std::array<const void*, 2> inputs{&one, nullptr};
@@ -28,8 +26,8 @@ TEST(Gemm, NamesAMissingScalarOrMatrixAndWritesNothing) {
 TEST(Gemm, ABetaOfOneLeavesAnInfinitePartToItself) {
   const std::complex<double> one = 1;
   std::complex<double> c(INFINITY, 2);
-  ASSERT_EQ(ts_zgemm(make_context(1).get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &one, &one, 1,
-                     &one, 1, &one, &c, 1),
+  ASSERT_EQ(ts_zgemm(Context(1).get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 1, 1, 1, &one, &one, 1, &one, 1,
+                     &one, &c, 1),
             TS_OK);
   EXPECT_EQ(c, std::complex<double>(INFINITY, 2));
 }

@@ -21,7 +21,7 @@ ts_status multiply(const Context& context, int m, float alpha = 1, float beta = 
 class Logging : public testing::Test {
  protected:
   [[nodiscard]] Context logging(const char* layer) const {
-    Context context = make_context(1);
+    Context context(1);
     EXPECT_EQ(ts_context_set_log(context.get(), fmt::format("{}={}", layer, file.string()).c_str()), TS_OK);
     return context;
   }
@@ -45,7 +45,7 @@ TEST_F(Logging, TraceHasEachCallAndItsKernelUntilItIsTurnedOff) {
   multiply(context, 0);
   multiply(context, 4, 0);
   multiply(context, 5);
-  ts_plan_run(context.get(), make_plan(context, "trtri n=1").get(), &args);
+  ts_plan_run(context.get(), Plan(context, "trtri n=1").get(), &args);
   ASSERT_EQ(ts_context_set_log(context.get(), nullptr), TS_OK);
   multiply(context, 4);
   EXPECT_THAT(
@@ -77,13 +77,13 @@ TEST_F(Logging, ProfileCountsEveryThreadAndProcessOnceAtExit) {
   const auto program = [&] {
     setenv("TILESMITH_LOG", (" Profile = " + file.string()).c_str(), 1);
     const auto work = [] {
-      const Context context = make_context(1);
+      const Context context(1);
       for (int i = 0; i < 1000; ++i) multiply(context, 1 + i % 4 / 3);
     };
     std::array threads{std::thread(work), std::thread(work)};
     for (std::thread& thread : threads) thread.join();
     if (fork() == 0) {
-      multiply(make_context(1), 4);
+      multiply(Context(1), 4);
       std::exit(0);
     }
     wait(nullptr);
@@ -118,7 +118,7 @@ TEST_F(Logging, APipeWithoutAReaderEndsNoProgram) {
     std::array<int, 2> ends{};
     if (pipe(ends.data()) != 0 || close(ends[0]) != 0 || dup2(ends[1], STDERR_FILENO) < 0) _exit(1);
     setenv("TILESMITH_LOG", "trace", 1);
-    _exit(multiply(make_context(1), 4));
+    _exit(multiply(Context(1), 4));
   };
   EXPECT_EXIT(program(), testing::ExitedWithCode(TS_OK), "");
 }
@@ -127,15 +127,14 @@ TEST_F(Logging, ACallThatNoTunedKernelCouldServeIsOnlyTraced) {
   const Context context = logging("bench");
   float value = 2;
   const ts_args args{.out = &value};
-  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=4 alpha=0 act=relu").get(), &args),
-            TS_OK);
+  EXPECT_EQ(ts_plan_run(context.get(), Plan(context, "gemm m=1 n=1 k=4 alpha=0 act=relu").get(), &args), TS_OK);
   EXPECT_THAT(lines(), testing::IsEmpty());
 }
 
 TEST_F(Logging, GoesToStandardErrorAndAFullDiskFailsNoCall) {
   const auto program = [] {
     setenv("TILESMITH_LOG", "trace=/dev/full,bench", 1);
-    _exit(multiply(make_context(1), 4));
+    _exit(multiply(Context(1), 4));
   };
   EXPECT_EXIT(program(), testing::ExitedWithCode(TS_OK), "No space left on device\ntilesmith bench 'gemm");
 }

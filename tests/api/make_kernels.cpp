@@ -14,11 +14,11 @@ int main(int argc, char** argv) {
   std::vector<Winner> winners;
   for (const auto& [problem, count, algorithm] : read_workload({argv[1]})) {
     const Space space = spaces_for(problem, {.isa = target.isa, .threads = target.threads}, {algorithm}).at(0);
-    winners.push_back({problem, target, new_trial(space.algorithm(), space.seeds().at(0).schedule, false)});
+    const KernelSpec kernel = tuned_kernel(problem, space.seeds().at(0).schedule, target.isa, target.threads);
+    winners.push_back({problem, target, new_trial(kernel, code_hash_of(kernel, Installation()))});
   }
   write_file(argv[2], to_schedule_file(winners));
   const Compiler compiler{Installation()};
-  write_kernels(select_kernels({}, winners, generic_kernels(compiler.installation()), std::cerr), compiler,
-                argv[3]);
+  write_kernels(select_kernels({}, winners, compiler.installation(), std::cerr), compiler, argv[3]);
   return 0;
 }

@@ -6,9 +6,9 @@ namespace {
 using testing::ElementsAre;
 
 TEST(Plan, CopiesItsWeightsAndTakesNoBias) {
-  const Context context = make_context(1);
+  const Context context(1);
   std::vector<float> weights{1, 10, 100, 1000};
-  const Plan plan = make_plan(context, "conv c=1 h=2 w=3 filters=1 size=2", weights.data());
+  const Plan plan(context, "conv c=1 h=2 w=3 filters=1 size=2", weights.data());
   std::ranges::fill(weights, 0);
   const std::array<float, 6> image{1, 2, 3, 4, 5, 6};
   std::array<float, 2> out{};
@@ -18,11 +18,11 @@ TEST(Plan, CopiesItsWeightsAndTakesNoBias) {
 }
 
 TEST(Plan, CopiesAConstantMatrixAndTakesTheOtherAsX) {
-  const Context context = make_context(1);
+  const Context context(1);
   const auto product = [&](const std::string& constant) {
     std::vector<double> weights{1, 2, NAN, 3, 4};
-    const Plan plan = make_plan(context, fmt::format("gemm m=2 n=2 k=2 type=f64 const={0} ld{0}=3", constant),
-                                weights.data());
+    const Plan plan(context, fmt::format("gemm m=2 n=2 k=2 type=f64 const={0} ld{0}=3", constant),
+                    weights.data());
     std::ranges::fill(weights, 0);
     const std::array<double, 4> other{1, 10, 100, 1000};
     std::array<double, 4> out{};
@@ -38,9 +38,9 @@ TEST(Plan, CopiesAConstantMatrixAndTakesTheOtherAsX) {
 }
 
 TEST(Plan, PacksConstantSignsIntoBits) {
-  const Context context = make_context(1);
+  const Context context(1);
   const std::vector<char> signs(size_t{64} * 256, 7);
-  const Plan plan = make_plan(context, "gemm_bin m=64 n=1 k=256 const=a", signs.data());
+  const Plan plan(context, "gemm_bin m=64 n=1 k=256 const=a", signs.data());
   EXPECT_EQ(ts_plan_packed_bytes(plan.get()), signs.size() / 8);
   const std::vector<float> b(256, 2);
   std::vector<float> c(64, 1);
@@ -50,21 +50,20 @@ TEST(Plan, PacksConstantSignsIntoBits) {
 }
 
 TEST(Plan, AppliesItsScalars) {
-  const Context context = make_context(1);
+  const Context context(1);
   const float a = 3;
   float c = 10;
   const ts_args args{.x = &a, .y = &a, .out = &c};
-  ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1 alpha=2 beta=0.5").get(), &args),
-            TS_OK);
+  ASSERT_EQ(ts_plan_run(context.get(), Plan(context, "gemm m=1 n=1 k=1 alpha=2 beta=0.5").get(), &args), TS_OK);
   EXPECT_EQ(c, 23);
   const ts_args no_inputs{.out = &c};
-  ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1 alpha=0 beta=2").get(), &no_inputs),
+  ASSERT_EQ(ts_plan_run(context.get(), Plan(context, "gemm m=1 n=1 k=1 alpha=0 beta=2").get(), &no_inputs),
             TS_OK);
   EXPECT_EQ(c, 46);
 }
 
 TEST(Plan, ReportsBadArguments) {
-  const Context context = make_context(1);
+  const Context context(1);
   ts_plan* plan = nullptr;
   EXPECT_EQ(ts_plan_create(context.get(), "gemm m=1 n=1", nullptr, nullptr, &plan), TS_INVALID_ARGUMENT);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("needs a value for k"));
@@ -74,15 +73,14 @@ TEST(Plan, ReportsBadArguments) {
   EXPECT_EQ(plan, nullptr);
   float value = 0;
   const ts_args args{.x = &value, .out = &value};
-  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "gemm m=1 n=1 k=1").get(), &args),
-            TS_INVALID_POINTER);
+  EXPECT_EQ(ts_plan_run(context.get(), Plan(context, "gemm m=1 n=1 k=1").get(), &args), TS_INVALID_POINTER);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("args.y is NULL"));
   EXPECT_EQ(ts_plan_run(nullptr, nullptr, nullptr), TS_INVALID_CONTEXT);
   EXPECT_EQ(ts_context_set_threads(context.get(), -1), TS_INVALID_ARGUMENT);
 }
 
 TEST(Plan, AskingForAMissingGpuIsAStatus) {
-  const Context context = make_context(1);
+  const Context context(1);
   ts_plan* plan = nullptr;
   EXPECT_EQ(ts_plan_create(context.get(), "gemm m=1 n=1 k=1 device=cuda", nullptr, nullptr, &plan),
             TS_NO_DEVICE);

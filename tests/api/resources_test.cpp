@@ -24,7 +24,7 @@ std::vector<Way> ways() {
   const auto planned = [](const std::string& problem, const void* constant) -> Call {
     return [=](ts_context* context, const float* x, float* out) {
       const ts_args args{.x = x, .out = out};
-      return ts_plan_run(context, make_plan(make_context(3), problem, constant).get(), &args);
+      return ts_plan_run(context, Plan(Context(3), problem, constant).get(), &args);
     };
   };
   return {
@@ -38,7 +38,7 @@ std::vector<Way> ways() {
          std::vector<const float*> inputs(16, x);
          std::vector<float*> outputs(16);
          for (int i = 0; out != nullptr && i < 16; ++i) outputs[i] = out + i * area / 16;
-         return ts_sgemm_batched(context, TS_ROW_MAJOR, TS_NO_TRANS, TS_TRANS, 100, 100, side, 1, inputs.data(),
+         return ts_sgemm_batched(context, TS_ROW_MAJOR, TS_TRANS, TS_TRANS, 100, 100, side, 1, inputs.data(),
                                  side, inputs.data(), side, 0, outputs.data(), 100, 16);
        }},
       {"gemm_bin",
@@ -59,11 +59,11 @@ class Resources : public testing::TestWithParam<Way> {
   }
 
   void SetUp() override {
-    ASSERT_EQ(GetParam().call(make_context(1).get(), input.data(), expected.data()), TS_OK);
+    ASSERT_EQ(GetParam().call(Context(1).get(), input.data(), expected.data()), TS_OK);
     ASSERT_NE(expected, out);
   }
 
-  Context context = make_context(3);
+  Context context{3};
   std::vector<float> input = std::vector<float>(area, 2);
   std::vector<float> out = std::vector<float>(area);
   std::vector<float> expected = out;
@@ -118,8 +118,8 @@ INSTANTIATE_TEST_SUITE_P(All, Resources, testing::ValuesIn(ways()),
                          [](const auto& info) { return info.param.name; });
 
 TEST(WorkspaceQuery, AgreesWithThePlansOwnAndMustHaveBegun) {
-  const Context context = make_context(2);
-  const Plan plan = make_plan(context, "trtri n=900");
+  const Context context(2);
+  const Plan plan(context, "trtri n=900");
   const ts_args args{};
   size_t bytes = 0;
   EXPECT_EQ(ts_context_end_workspace_query(context.get(), &bytes), TS_INVALID_ARGUMENT);

@@ -11,7 +11,7 @@ using testing::ElementsAre;
 constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 
 TEST(Sgemm, FollowsTheRulesForZeroScalarsAndSizes) {
-  const Context context = make_context(1);
+  const Context context(1);
   const auto result = [&](int m, int k, float alpha, const float* a, float beta, std::vector<float> c) {
     EXPECT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, 1, k, alpha, a, 1, a, 1, beta,
                        c.data(), 2),
@@ -26,7 +26,7 @@ TEST(Sgemm, FollowsTheRulesForZeroScalarsAndSizes) {
 }
 
 TEST(Sgemm, TakesBatchesWithSharedInputsAndOutputsSideBySide) {
-  const Context context = make_context(1);
+  const Context context(1);
   const std::array<float, 2> a{2, 3};
   const std::array<float, 2> b{10, 100};
   std::vector<float> c(4, 1);
@@ -43,7 +43,7 @@ TEST(Sgemm, TakesBatchesWithSharedInputsAndOutputsSideBySide) {
 }
 
 TEST(Sgemm, NamesABadArgumentAndWritesNothing) {
-  const Context context = make_context(1);
+  const Context context(1);
   std::array<float, 4> data{1, 2, 3, 4};
   const auto message = [&](int64_t m, int64_t lda, const float* a, ts_status status) {
     EXPECT_EQ(ts_sgemm(context.get(), TS_COL_MAJOR, TS_NO_TRANS, TS_NO_TRANS, m, 1, 1, 1, a, lda, data.data(),
@@ -59,7 +59,7 @@ TEST(Sgemm, NamesABadArgumentAndWritesNothing) {
 }
 
 TEST(Sgemm, ARememberedCallIsToldFromOneThatDiffersInAnything) {
-  const Context context = make_context(1);
+  const Context context(1);
   const std::array<float, 6> a{1, 2, 3, 4, 5, 6};
   const auto result = [&](ts_layout layout, ts_transpose trans, int64_t lda, float beta) {
     std::vector<float> c(4, 1);
@@ -80,7 +80,7 @@ TEST(Sgemm, ARememberedCallIsToldFromOneThatDiffersInAnything) {
 }
 
 TEST(Sgemm, ASplitSumHasEachTermOnce) {
-  const Context context = make_context(2);
+  const Context context(2);
   const std::vector<float> ones(size_t{64} * 20000, 1);
   std::vector<float> c(size_t{7} * 64);
   // Just past a round number, the last part is shorter by a whole block.
@@ -95,7 +95,7 @@ TEST(Sgemm, ASplitSumHasEachTermOnce) {
 TEST(Sgemm, ATinyBatchWakesNoThread) {
   const auto count_threads = [] {
     std::array<float, 16> values{};
-    ts_sgemm_strided_batched(make_context(8).get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 2, 2, 1,
+    ts_sgemm_strided_batched(Context(8).get(), TS_ROW_MAJOR, TS_NO_TRANS, TS_NO_TRANS, 2, 2, 2, 1,
                              values.data(), 2, 4, values.data(), 2, 4, 0, &values[8], 2, 4, 2);
     _exit(static_cast<int>(std::distance(std::filesystem::directory_iterator("/proc/self/task"), {})));
   };
@@ -108,8 +108,8 @@ TEST(Sgemm, ALongSumIsTheSameOnAnyThreads) {
   for (size_t i = 0; i < a.size(); ++i) a[i] = std::sin(static_cast<float>(i));
   const auto result = [&](int threads) {
     std::vector<float> c(400);
-    EXPECT_EQ(ts_sgemm(make_context(threads).get(), TS_ROW_MAJOR, TS_TRANS, TS_NO_TRANS, 20, 20, k, 1, a.data(),
-                       20, a.data(), 20, 0, c.data(), 20),
+    EXPECT_EQ(ts_sgemm(Context(threads).get(), TS_ROW_MAJOR, TS_TRANS, TS_NO_TRANS, 20, 20, k, 1, a.data(), 20,
+                       a.data(), 20, 0, c.data(), 20),
               TS_OK);
     return c;
   };
@@ -117,7 +117,7 @@ TEST(Sgemm, ALongSumIsTheSameOnAnyThreads) {
 }
 
 TEST(GemmBin, AddsOrSubtractsEachRow) {
-  const Context context = make_context(1);
+  const Context context(1);
   const std::array<char, 5> a{0, 9, 0, 1, 0};
   const std::array<float, 2> b{1, 10};
   std::array<float, 2> c{100, 200};
@@ -137,7 +137,7 @@ TEST(Sgemm, ReachesOffsetsPastThirtyTwoBits) {
   auto* a = static_cast<float*>(mapping);
   float* c = a + 100;
   for (int64_t i = 0; i < side; ++i) a[i * pitch + i] = static_cast<float>(i);
-  const Context context = make_context(1);
+  const Context context(1);
   // The first has a tuned kernel.
   for (const ts_transpose trans : {TS_NO_TRANS, TS_TRANS}) {
     ASSERT_EQ(ts_sgemm(context.get(), TS_ROW_MAJOR, trans, trans, side, side, side, 1, a, pitch, a, pitch, 1, c,

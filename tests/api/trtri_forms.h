@@ -14,12 +14,13 @@ ts_status invert_in_form(ts_context* context, const KernelCall& call, const auto
   const Key& key = *call.key;
   const ts_uplo triangle = key[uplo] == upper ? TS_UPPER : TS_LOWER;
   const ts_diag diagonal = key[diag] == unit ? TS_UNIT : TS_NON_UNIT;
-  if (call.is_listed != 0) {
-    return listed(context, triangle, diagonal, key[n], static_cast<const Element* const*>(call.x), key[lda],
-                  static_cast<Element* const*>(call.out), key[ldinv], key[batch]);
+  if (call.is_listed()) {
+    return listed(context, triangle, diagonal, key[n],
+                  static_cast<const Element* const*>(call.operands[Operand::x]), key[lda],
+                  static_cast<Element* const*>(call.written(Operand::out)), key[ldinv], key[batch]);
   }
-  const auto* a = static_cast<const Element*>(call.x);
-  auto* inverse = static_cast<Element*>(call.out);
+  const auto* a = static_cast<const Element*>(call.operands[Operand::x]);
+  auto* inverse = static_cast<Element*>(call.written(Operand::out));
   return key[batch] == 1 ? single(context, triangle, diagonal, key[n], a, key[lda], inverse, key[ldinv])
                          : strided(context, triangle, diagonal, key[n], a, key[lda], key[stride_a], inverse,
                                    key[ldinv], key[stride_inv], key[batch]);
@@ -43,10 +44,11 @@ inline ts_status invert(ts_context* context, const KernelCall& call) {
 }
 
 inline void expect_right_inverses(ts_context* context, const Problem& problem) {
-  for (const Draw draw : draws_for(problem.key)) {
-    SCOPED_TRACE(fmt::format("{}, draw {}", to_text(problem), static_cast<int>(draw)));
-    const TestCase test = make_test_case(problem, draw);
-    const PlacedCase placed(problem.key, test, GuardedBuffer::before_guard(operands_of(problem.key).out));
+  for (const TestInput input_kind : test_inputs_for(problem.key)) {
+    SCOPED_TRACE(fmt::format("{}, test input {}", to_text(problem), static_cast<int>(input_kind)));
+    const TestCase test = make_test_case(problem, input_kind);
+    const PlacedCase placed(problem.key, test,
+                            GuardedBuffer::before_guard(operand_bytes(problem.key)[Operand::out]));
     placed.out.reset(test.initial_out.bytes());
     ASSERT_EQ(invert(context, placed.call(problem.key, 1)), test.first_zero == no_zero ? TS_OK : TS_SINGULAR)
         << ts_context_error(context);

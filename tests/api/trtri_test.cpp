@@ -9,7 +9,7 @@ using testing::ElementsAre;
 
 class Trtri : public testing::Test {
  protected:
-  Context context = make_context(2);
+  Context context{2};
 };
 
 TEST_F(Trtri, IsRightInEveryTypeAndForm) { expect_every_trtri_right(context.get(), 120, on_cpu); }
@@ -17,7 +17,7 @@ TEST_F(Trtri, IsRightInEveryTypeAndForm) { expect_every_trtri_right(context.get(
 TEST_F(Trtri, ThreadsShareALargeMatrixOrALongBatch) {
   for (const char* text :
        {"trtri n=777", "trtri n=401 type=c64 uplo=upper batch=2 diag=unit", "trtri n=5 batch=20001"})
-    expect_right_inverses(make_context(3).get(), parse_problem(text));
+    expect_right_inverses(Context(3).get(), parse_problem(text));
 }
 
 TEST_F(Trtri, OutOfPlaceFillsTheWholeSquareAndInPlaceOnlyTheTriangle) {
@@ -99,9 +99,9 @@ TEST_F(Trtri, ColumnsAndMatricesMayLieGigabytesApart) {
 TEST_F(Trtri, APlanRunsInPlaceWhereItsLayoutsAgree) {
   std::array<float, 2> a{2, 4};
   const ts_args args{.x = a.data(), .out = a.data()};
-  ASSERT_EQ(ts_plan_run(context.get(), make_plan(context, "trtri n=1 batch=2").get(), &args), TS_OK);
+  ASSERT_EQ(ts_plan_run(context.get(), Plan(context, "trtri n=1 batch=2").get(), &args), TS_OK);
   EXPECT_THAT(a, ElementsAre(0.5, 0.25));
-  EXPECT_EQ(ts_plan_run(context.get(), make_plan(context, "trtri n=1 batch=2 stride_a=0").get(), &args),
+  EXPECT_EQ(ts_plan_run(context.get(), Plan(context, "trtri n=1 batch=2 stride_a=0").get(), &args),
             TS_INVALID_SIZE);
   EXPECT_THAT(ts_context_error(context.get()), HasSubstr("in place, stride_inv must equal stride_a"));
 }

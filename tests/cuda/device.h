@@ -18,12 +18,12 @@ int call_driver(const char* name, Arguments... arguments) {
 
 // A plan with its operands on the device.
 struct DeviceJob {
-  DeviceJob(const Context& context, const std::string& text, Draw draw = Draw::integers)
+  DeviceJob(const Context& context, const std::string& text, TestInput input_kind = TestInput::integers)
       : problem(parse_problem(text + " device=cuda")),
-        test(make_test_case(problem, draw)),
+        test(make_test_case(problem, input_kind)),
         check(test.make_check()),
         placed(problem.key, test, copy_of(test.initial_out)) {
-    plan = make_plan(context, to_text(test.with_scalars(problem)), test.weights.data(), test.bias.data());
+    plan = Plan(context, to_text(test.with_scalars(problem)), test.weights.data(), test.bias.data());
   }
 
   static GuardedBuffer copy_of(const GuardedBuffer& buffer) {
@@ -37,7 +37,7 @@ struct DeviceJob {
                        .y = placed.y.data(),
                        .out = placed.out.data(),
                        .residual = placed.residual.data()};
-    return ts_plan_run(context.get(), plan.get(), &args);
+    return ts_plan_run(context.get(), plan->get(), &args);
   }
 
   // Waits for the result. Throws WrongResult.
@@ -47,7 +47,7 @@ struct DeviceJob {
   TestCase test;
   Check check;
   PlacedCase placed;
-  Plan plan{nullptr, ts_plan_destroy};
+  std::optional<Plan> plan;
 };
 
 }  // namespace tilesmith

@@ -30,48 +30,48 @@ class DeviceFloats {
 };
 
 Context make_gpu_context() {
-  Context context = make_context(1);
+  Context context(1);
   EXPECT_EQ(ts_context_set_device(context.get(), TS_DEVICE_CUDA), TS_OK) << ts_context_error(context.get());
   return context;
 }
 
 TEST(Device, UntunedPlansAreExactOnIntegers) {
-  const Context context = make_context(1);
+  const Context context(1);
   std::mt19937 random(1);
   for (int i = 0; i < 60; ++i) {
     const Problem problem = random_problem(*operations()[i % 2], random);
     const Key& key = problem.key;
-    if (key[type_field] != f32 && has_ending(key)) continue;
+    if (key[type_field] != f32 && has_epilogue(key)) continue;
     const std::string text = to_text(problem);
-    const DeviceJob job(context, text, i % 4 < 2 ? Draw::integers : Draw::non_finite);
+    const DeviceJob job(context, text, i % 4 < 2 ? TestInput::integers : TestInput::non_finite);
     ASSERT_EQ(job.run(context), TS_OK) << text << ": " << ts_context_error(context.get());
     EXPECT_EQ(job.error(), 0) << text;
     const bool has_small_groups =
         key[0] == conv::id && key[conv::groups] > 1 && key[conv::group_c] <= 4 && key[conv::group_filters] <= 4;
-    EXPECT_THAT(ts_plan_kernel(job.plan.get()),
+    EXPECT_THAT(ts_plan_kernel(job.plan->get()),
                 HasSubstr(has_small_groups ? "generic cuda depthwise" : "generic cuda cublas choice=0"))
         << text;
   }
 }
 
 TEST(Device, ALayerWhosePatchesOutgrowTheWorkspaceTakesSeveralRounds) {
-  const Context context = make_context(1);
+  const Context context(1);
   for (const char* text :
        {"conv c=1 h=400 w=420 filters=1 size=15 pad=7", "conv c=1 h=250 w=250 filters=1 size=15 pad=7 batch=3",
         "conv c=1 h=250 w=250 filters=2 size=15 pad=7 batch=3 layout=nhwc"}) {
     const DeviceJob job(context, text);
     ASSERT_EQ(job.run(context), TS_OK) << ts_context_error(context.get());
     EXPECT_EQ(job.error(), 0) << text;
-    EXPECT_LE(ts_plan_workspace_bytes(context.get(), job.plan.get()), size_t{128} << 20);
+    EXPECT_LE(ts_plan_workspace_bytes(context.get(), job.plan->get()), size_t{128} << 20);
   }
 }
 
 TEST(Device, Tf32IsUsedOnlyWhereItIsNamed) {
-  const Context context = make_context(1);
+  const Context context(1);
   const auto error = [&](const std::string& accuracy) {
-    const DeviceJob job(context, "gemm m=128 n=128 k=128 accuracy=" + accuracy, Draw::signed_values);
+    const DeviceJob job(context, "gemm m=128 n=128 k=128 accuracy=" + accuracy, TestInput::signed_values);
     EXPECT_EQ(job.run(context), TS_OK);
-    EXPECT_EQ(std::string_view(ts_plan_kernel(job.plan.get())).find("tf32") != std::string::npos,
+    EXPECT_EQ(std::string_view(ts_plan_kernel(job.plan->get())).find("tf32") != std::string::npos,
               accuracy == "tf32");
     return job.error();
   };
@@ -96,9 +96,9 @@ TEST(Device, TrtriIsRightInEveryTypeAndForm) {
 }
 
 TEST(Device, ACallersWorkspaceMustBeLargeEnoughAndAligned) {
-  const Context context = make_context(1);
+  const Context context(1);
   const DeviceJob job(context, "conv c=3 h=9 w=9 filters=5 size=3");
-  const size_t bytes = ts_plan_workspace_bytes(context.get(), job.plan.get());
+  const size_t bytes = ts_plan_workspace_bytes(context.get(), job.plan->get());
   const DeviceFloats memory(std::vector<float>(bytes / sizeof(float), 99));
   EXPECT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data() + 1, bytes),
             TS_INVALID_POINTER);
@@ -164,8 +164,8 @@ TEST(Device, NoVariableMakesAnyOtherLevelTf32) {
   for (const char* variable : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION"})
     setenv(variable, "1", 1);
   const auto is_accurate = [] {
-    const Context context = make_context(1);
-    const DeviceJob job(context, "gemm m=128 n=128 k=128 accuracy=strict", Draw::signed_values);
+    const Context context(1);
+    const DeviceJob job(context, "gemm m=128 n=128 k=128 accuracy=strict", TestInput::signed_values);
     return job.run(context) == TS_OK && job.error() < 1e-5;
   };
   EXPECT_EXIT(_exit(is_accurate() ? 0 : 1), testing::ExitedWithCode(0), "");
@@ -173,7 +173,7 @@ TEST(Device, NoVariableMakesAnyOtherLevelTf32) {
 }
 
 TEST(Device, NewProductsAndPlansLeaveACaptureWhole) {
-  const Context context = make_context(1);
+  const Context context(1);
   ColumnMultiplier multiply_columns;
   const DeviceFloats values(std::vector<float>(64, 1));
   const cuda::Owned stream =
@@ -192,7 +192,7 @@ TEST(Device, NewProductsAndPlansLeaveACaptureWhole) {
   ASSERT_EQ(call_driver("cuStreamBeginCapture_v2", stream.get(), 0), 0);
   multiply(2);
   const std::vector<float> weights(9);
-  make_plan(context, "conv c=1 h=9 w=9 filters=1 size=3 device=cuda", weights.data());
+  Plan(context, "conv c=1 h=9 w=9 filters=1 size=3 device=cuda", weights.data());
   cuda::Handle graph = nullptr;
   EXPECT_EQ(call_driver("cuStreamEndCapture", stream.get(), &graph), 0);
 }
@@ -227,7 +227,7 @@ TEST(Device, SgemmFollowsTheRulesForZeroScalarsAndSizes) {
 }
 
 TEST(Device, OneContextServesStreamsInTurn) {
-  const Context context = make_context(1);
+  const Context context(1);
   const DeviceJob first(context, "conv c=30 h=40 w=40 filters=20 size=3");
   const DeviceJob second(context, "conv c=30 h=33 w=40 filters=20 size=3 layout=nhwc");
   std::vector<cuda::Owned> streams;
@@ -241,13 +241,13 @@ TEST(Device, OneContextServesStreamsInTurn) {
 }
 
 TEST(Device, CallsRunInTheCallersCudaContext) {
-  const Context context = make_context(1);
+  const Context context(1);
   const std::string layer = "conv c=3 h=9 w=9 filters=5 size=3";
   const DeviceJob outer(context, layer);
   cuda::Handle own = nullptr;
   ASSERT_EQ(call_driver("cuCtxCreate_v2", &own, 0U, 0), 0);
   {
-    const Context inner_context = make_context(1);
+    const Context inner_context(1);
     const DeviceJob inner(inner_context, layer);
     ASSERT_EQ(inner.run(inner_context), TS_OK);
     EXPECT_EQ(inner.error(), 0);

@@ -12,7 +12,7 @@ int waits() {
 }
 
 TEST(Double, ARepeatedCallQueuesOnTheCallersStreamAndNeitherWaitsNorAllocates) {
-  const Context context = make_context(1);
+  const Context context(1);
   const DeviceJob job(context, layer);
   const cuda::Owned stream = cuda::make_stream();
   ts_context_set_stream(context.get(), stream.get());
@@ -28,7 +28,7 @@ TEST(Double, ARepeatedCallQueuesOnTheCallersStreamAndNeitherWaitsNorAllocates) {
 }
 
 TEST(Double, ASecondStreamWaitsForTheFirstToLeaveTheWorkspace) {
-  const Context context = make_context(1);
+  const Context context(1);
   const DeviceJob job(context, layer);
   const std::array streams{cuda::make_stream(), cuda::make_stream()};
   for (const cuda::Owned& stream : streams) {
@@ -40,7 +40,7 @@ TEST(Double, ASecondStreamWaitsForTheFirstToLeaveTheWorkspace) {
 }
 
 TEST(Double, ACapturedCallWaitsForNothingOutsideTheGraph) {
-  const Context context = make_context(1);
+  const Context context(1);
   const DeviceJob job(context, layer);
   const cuda::Owned stream = cuda::make_stream();
   ts_context_set_stream(context.get(), stream.get());
@@ -51,7 +51,7 @@ TEST(Double, ACapturedCallWaitsForNothingOutsideTheGraph) {
 
 TEST(Double, OnlyAnInversionThatMayFindAZeroWaitsAndCannotBeCaptured) {
   for (const std::string diagonal : {"unit", "nonunit"}) {
-    const Context context = make_context(1);
+    const Context context(1);
     const DeviceJob job(context, "trtri n=5 batch=3 diag=" + diagonal);
     const cuda::Owned stream = cuda::make_stream();
     ts_context_set_stream(context.get(), stream.get());
@@ -77,7 +77,7 @@ TEST(Double, EachFailureIsAStatusThatNamesItsCallAndLeaksNothing) {
       {"cublasSgemmStridedBatched", 13, TS_DEVICE_ERROR}};
   const int live = call_driver("double_live_objects");
   for (const auto& [function, planted, status] : failures) {
-    const Context context = make_context(1);
+    const Context context(1);
     const DeviceJob job(context, layer);
     setenv("CUDA_DOUBLE_FAIL", fmt::format("{}={}", function, planted).c_str(), 1);
     EXPECT_EQ(job.run(context), status) << function;
@@ -90,9 +90,9 @@ TEST(Double, EachFailureIsAStatusThatNamesItsCallAndLeaksNothing) {
 }
 
 TEST(Double, Tf32RoundsItsInputsAndTheNextCallDoesNot) {
-  const Context context = make_context(1);
+  const Context context(1);
   for (const std::string accuracy : {"tf32", "standard"}) {
-    const DeviceJob job(context, layer + " accuracy=" + accuracy, Draw::signed_values);
+    const DeviceJob job(context, layer + " accuracy=" + accuracy, TestInput::signed_values);
     ASSERT_EQ(job.run(context), TS_OK);
     EXPECT_EQ(job.error() > 5e-5, accuracy == "tf32");
   }
@@ -115,7 +115,7 @@ TEST(Double, ADriverForCuda12NeverGetsCublas13) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // A new process, since cuBLAS is loaded once.
   const auto takes_the_stand_in = [] {
     setenv("CUDA_DOUBLE_VERSION", "12080", 1);
-    const Context context = make_context(1);
+    const Context context(1);
     std::ignore = DeviceJob(context, "gemm m=2 n=2 k=2").run(context);
     return call_driver("double_calls", "cublasCreate_v2");
   };

@@ -5,10 +5,10 @@
 #include "tuner/cli/commands.h"
 #include "tuner/database/schedule_file.h"
 #include "tuner/kit/merge.h"
+#include "tuner/library/tuned_table.h"
 #include "tuner/report/explanation.h"
 #include "tuner/report/page.h"
 #include "tuner/report/winners.h"
-#include "tuner/search/generic_rules.h"
 #include "tuner/search/renewal.h"
 #include "tuner/system/output_file.h"
 
@@ -60,14 +60,16 @@ int explain_command(const Options& options) {
   const Workload workload = workload_of(options);
   const Database database(database_file(options), Database::Access::browse);
   for (const WorkloadEntry& entry : workload) {
-    const std::vector<Winner> winners = filter_of(options, {entry}).winners(database);
-    std::map<Target, std::vector<const Winner*>> candidates;
-    for (const Winner& winner : winners) candidates[winner.target].push_back(&winner);
-    std::vector<const Winner*> used;
-    for (const auto& [target, own] : candidates)
-      std::ranges::copy(kernels_of(entry.problem, own), std::back_inserter(used));
-    for (const Winner* winner : used) std::cout << explain_winner(database, *winner, Installation()) << '\n';
-    if (used.empty()) std::cout << explain_miss(database, entry.problem, Installation()) << '\n';
+    std::map<Target, std::vector<Winner>> by_target;
+    for (const Winner& winner : filter_of(options, {entry}).winners(database))
+      by_target[winner.target].push_back(winner);
+    std::string text;
+    for (const auto& [target, winners] : by_target) {
+      const TunedTable table(winners);
+      for (const Winner* winner : table.winners_for(entry.problem, target))
+        text += explain_winner(database, *winner, Installation()) + '\n';
+    }
+    std::cout << (text.empty() ? explain_miss(database, entry.problem, Installation()) + '\n' : text);
   }
   return 0;
 }
@@ -86,10 +88,7 @@ int report_command(const Options& options) {
 int export_command(const Options& options) {
   const Filter filter = filter_of(options, workload_of(options));
   std::optional<OutputFile> output;
-  if (options.output)
-    output.emplace(*options.output, options.wants_rules
-                                        ? kind_that_begins("a file of generic rules", "# Generic kernels")
-                                        : schedule_file);
+  if (options.output) output.emplace(*options.output, schedule_file);
   if (options.schedules.empty() && !fs::exists(database_file(options)))
     reject("there is no {}; `tilesmith tune` creates it", database_file(options).string());
   std::vector<Winner> winners = recorded_winners(options);
@@ -97,13 +96,10 @@ int export_command(const Options& options) {
   if (winners.empty()) reject("there is no winner to export");
   const Compiler compiler{Installation()};
   winners = renewed(winners, compiler, WhenBusy::all_rivals, std::cerr);
-  if (!output) {
-    std::cout << (options.wants_rules ? improved_rules(winners, compiler, std::cerr)
-                                      : to_schedule_file(winners));
-  } else if (options.wants_rules) {
-    output->write(improved_rules(winners, compiler, std::cerr));
-  } else {
+  if (output) {
     output->update([&] { return to_schedule_file(joined_with(*output, winners)); });
+  } else {
+    std::cout << to_schedule_file(winners);
   }
   return 0;
 }

@@ -4,14 +4,14 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/audit/audit.h"
+#include "tuner/audit/bench.h"
 #include "tuner/cli/commands.h"
 #include "tuner/database/schedule_file.h"
 #include "tuner/kit/format.h"
 #include "tuner/kit/kit.h"
 #include "tuner/library/library.h"
 #include "tuner/library/size_limit.h"
-#include "tuner/report/audit.h"
-#include "tuner/report/bench.h"
 #include "tuner/search/renewal.h"
 #include "tuner/search/workload_tuner.h"
 
@@ -50,12 +50,11 @@ void build_library(const Options& options, const Workload& workload, const std::
   if (options.max_library_mib)
     chosen = winners_within(static_cast<int64_t>(*options.max_library_mib * (1 << 20)), selection, chosen,
                             compiler, std::cerr);
-  const std::vector<LibraryEntry> entries =
-      select_kernels(selection, chosen, generic_kernels(compiler.installation()), std::cerr);
-  const std::vector<TunedRow> dropped = rows_missing_from(entries, folder);
-  write_library(entries, compiler, folder);
-  const auto tuned =
-      std::ranges::count_if(entries, [](const LibraryEntry& entry) { return !entry.kernel.is_generic(); });
+  const LibraryKernels kernels = select_kernels(selection, chosen, compiler.installation(), std::cerr);
+  const std::vector<TunedRow> dropped = rows_missing_from(kernels.tuned, folder);
+  write_library(kernels, compiler, folder);
+  const auto tuned = std::ranges::count_if(
+      kernels.tuned, [](const LibraryEntry& entry) { return !entry.kernel.is_generic(); });
   std::cerr << fmt::format("Wrote a library with {} tuned kernel(s) to {}\n", tuned, folder.string());
   if (!dropped.empty())
     std::cerr << fmt::format(
@@ -82,8 +81,7 @@ int bench_command(const Options& options) {
     const std::vector<Winner> winners =
         renewed(selected_winners(selection, recorded_winners(options), std::cerr), compiler,
                 WhenBusy::first_that_is_right, std::cerr);
-    write_library(select_kernels(selection, winners, generic_kernels(Installation()), std::cerr), compiler,
-                  temporary.path());
+    write_library(select_kernels(selection, winners, Installation(), std::cerr), compiler, temporary.path());
   }
   const BuiltLibrary library(library_to_load(options.library.value_or(temporary.path())));
   library.set_threads(options.threads.value_or(0));

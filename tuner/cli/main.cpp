@@ -213,8 +213,6 @@ int run(int argc, char** argv) {
   CLI::App& exporter = add_command("export", "Print the winners as a schedule file", export_command);
   add_filters(exporter, options);
   add_schedules(exporter, options, "Take these files' winners, and a database's only if --db names it");
-  exporter.add_flag("--generic", options.wants_rules,
-                    "Print the generic kernels' rules, improved from the winners");
   exporter.add_option("-o,--output", options.output, "Write it here")->type_name("FILE");
 
   CLI::App& verify =
@@ -258,7 +256,10 @@ int run(int argc, char** argv) {
 
   // A step of Tilesmith's own build, hidden from the help.
   add_command("compile-generic", "", [](const Options&) {
-    return compile_generic_kernels(Installation()), 0;
+    const Installation installation;
+    std::cout << fmt::format("Compiled {} generic kernel(s).\n",
+                             update_generic_objects(Catalogue(installation).kernels(), installation));
+    return 0;
   }).group("");
 
   try {

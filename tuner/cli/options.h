@@ -1,7 +1,7 @@
 // The command line's values, and what several commands make of them.
 #pragma once
 
-#include "tuner/library/compiler.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/library/selection.h"
 #include "tuner/report/filter.h"
 #include "tuner/search/space.h"
@@ -42,7 +42,6 @@ struct Options {
   std::vector<std::string> sizes;
   std::string target;
   bool wants_trials = false;
-  bool wants_rules = false;
   std::optional<std::string> library;
   double tolerance_percent = 20;
   std::vector<std::string> command;

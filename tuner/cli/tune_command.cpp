@@ -9,8 +9,8 @@
 #include "tuner/cluster/shard.h"
 #include "tuner/database/schedule_file.h"
 #include "tuner/report/winners.h"
-#include "tuner/search/budget.h"
 #include "tuner/search/workload_tuner.h"
+#include "tuner/workload/budget.h"
 
 namespace tilesmith {
 namespace {

@@ -8,11 +8,11 @@
 #include "runtime/error.h"
 #include "tuner/cluster/shard.h"
 #include "tuner/cluster/slurm.h"
-#include "tuner/database/content_name.h"
 #include "tuner/database/database.h"
 #include "tuner/database/schedule_file.h"
-#include "tuner/search/budget.h"
+#include "tuner/system/content_name.h"
 #include "tuner/system/interrupt.h"
+#include "tuner/workload/budget.h"
 
 namespace tilesmith {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
-#include "tuner/search/budget.h"
+#include "tuner/workload/budget.h"
 
 namespace tilesmith {
 

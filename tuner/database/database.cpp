@@ -8,7 +8,6 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
-#include "tuner/database/content_name.h"
 #include "tuner/database/schema.h"
 
 namespace tilesmith {
@@ -59,11 +58,6 @@ void execute(SQLite::Database& database, const std::string& sql, const auto&... 
 }
 
 }  // namespace
-
-std::string trial_id(const Problem& problem, const Target& target, const Trial& trial) {
-  return content_name(fmt::format("{}|{}|{}|{}|{}|{}", to_text(problem), target.name(), to_text(trial.schedule),
-                                  trial.is_generic, trial.algorithm_version, trial.halide_version));
-}
 
 bool is_sqlite(const fs::path& file) { return file_begins_with(file, "SQLite format 3"); }
 
@@ -138,8 +132,10 @@ std::string Database::insert(const Problem& problem, const Target& target, const
   // SQLite stores NaN as NULL.
   execute(*sqlite_, "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) " + weightier_status_stands,
           id, text, target.name(), trial.schedule.word, schedule, static_cast<int>(trial.is_generic),
-          trial.algorithm_version, trial.halide_version, trial.status, trial.message,
+          trial.generators_version, trial.halide_version, trial.status, trial.message,
           trial.error.value_or(std::numeric_limits<double>::quiet_NaN()), run_);
+  // Another build may have recorded the same code.
+  execute(*sqlite_, "UPDATE trials SET algorithm_version = ? WHERE id = ?", trial.generators_version, id);
   if (trial.has_failed()) execute(*sqlite_, drop_failed_winners + " AND problem = ?", text);
   if (measurement) {
     execute(*sqlite_, "INSERT OR REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?)", id, run_, stage,
@@ -157,12 +153,12 @@ void Database::record_trial(const Problem& problem, const Target& target, const 
   });
 }
 
-void Database::record_limits(const Problem& problem, const Target& target, const Limits& limits) {
+void Database::record_roofline(const Problem& problem, const Target& target, const Roofline& roofline) {
   write([&] {
     insert(problem, target);
     execute(*sqlite_, "INSERT OR REPLACE INTO limits VALUES (?, ?, ?, ?, ?, ?, ?)", to_text(problem),
-            target.name(), run_, limits.arithmetic_ratio, limits.memory_ratio, limits.flops_per_second,
-            limits.bytes_per_second);
+            target.name(), run_, roofline.arithmetic_ratio, roofline.memory_ratio, roofline.flops_per_second,
+            roofline.bytes_per_second);
   });
 }
 
@@ -178,7 +174,7 @@ bool Database::record_final(const Problem& problem, const Target& target,
       return finalist.measurement && !finalist.trial.is_generic &&
              finalist.trial.schedule == standing->trial.schedule;
     };
-    is_decided = displaces || !standing || standing->trial.is_generic || is_stale(problem, standing->trial) ||
+    is_decided = displaces || !standing || standing->trial.is_generic || is_stale(*standing) ||
                  std::ranges::any_of(finalists, is_standing);
     if (!is_decided) return;
     execute(*sqlite_,
@@ -207,8 +203,7 @@ void Database::merge(const Database& source, const std::vector<Problem>& only,
       execute(*sqlite_, "INSERT OR IGNORE INTO wanted VALUES (?)", to_text(problem));
     for (const Winner& newer : arriving) {
       const auto standing = winner(newer.problem, newer.target);
-      if (standing && !is_stale(newer.problem, newer.trial) &&
-          (is_stale(standing->problem, standing->trial) || superseded.contains(standing->run))) {
+      if (standing && !is_stale(newer) && (is_stale(*standing) || superseded.contains(standing->run))) {
         execute(*sqlite_, "DELETE FROM main.winners WHERE problem = ? AND target = ?", to_text(newer.problem),
                 newer.target.name());
       }

@@ -14,9 +14,6 @@ class Database;
 
 namespace tilesmith {
 
-// A hash of all that decides a trial's code.
-std::string trial_id(const Problem& problem, const Target& target, const Trial& trial);
-
 bool is_sqlite(const fs::path& file);
 
 // One trial of a search.
@@ -42,7 +39,7 @@ class Database {
   void begin_run(const Run& run);
   void record_trial(const Problem& problem, const Target& target, const MeasuredTrial& trial,
                     std::optional<double> elapsed = {});
-  void record_limits(const Problem& problem, const Target& target, const Limits& limits);
+  void record_roofline(const Problem& problem, const Target& target, const Roofline& roofline);
   // Records the finalists' race. The fastest becomes the winner, unless a standing one was not in it and it
   // `displaces` none; then this is false.
   bool record_final(const Problem& problem, const Target& target, const std::vector<MeasuredTrial>& finalists,
@@ -67,7 +64,7 @@ class Database {
   // In order.
   [[nodiscard]] std::vector<Step> steps(const Problem& problem, const Target& target) const;
   // The latest.
-  [[nodiscard]] std::optional<Limits> limits(const Problem& problem, const Target& target) const;
+  [[nodiscard]] std::optional<Roofline> roofline(const Problem& problem, const Target& target) const;
   [[nodiscard]] std::optional<Winner> winner(const Problem& problem, const Target& target) const;
   [[nodiscard]] std::vector<Winner> winners(
       const std::function<bool(const Problem&, const Target&)>& is_wanted = {}) const;

@@ -11,7 +11,7 @@ namespace tilesmith {
 namespace {
 
 constexpr std::string_view trial_columns =
-    "t.schedule, t.generic, t.algorithm_version, t.halide_version, t.status, t.message, t.error";
+    "t.id, t.schedule, t.generic, t.algorithm_version, t.halide_version, t.status, t.message, t.error";
 
 const std::string select_winner = fmt::format(R"(
   SELECT {}, m.seconds, m.ratio, m.spread, m.cache, w.run
@@ -24,8 +24,9 @@ Trial read_trial(const SQLite::Statement& row) {
   return {
       .schedule = parse_line(row.getColumn("schedule").getString()),
       .is_generic = row.getColumn("generic").getInt() != 0,
-      .algorithm_version = row.getColumn("algorithm_version"),
+      .generators_version = row.getColumn("algorithm_version").getInt64(),
       .halide_version = row.getColumn("halide_version"),
+      .id = row.getColumn("id"),
       .status = row.getColumn("status"),
       .message = row.getColumn("message"),
       .error = row.isColumnNull("error") ? std::nullopt : std::optional(row.getColumn("error").getDouble())};
@@ -112,13 +113,13 @@ std::vector<Step> Database::steps(const Problem& problem, const Target& target) 
   return steps;
 }
 
-std::optional<Limits> Database::limits(const Problem& problem, const Target& target) const {
+std::optional<Roofline> Database::roofline(const Problem& problem, const Target& target) const {
   SQLite::Statement row(*sqlite_, R"(
     SELECT arithmetic_ratio, memory_ratio, flops_per_second, bytes_per_second FROM limits JOIN runs ON id = run
     WHERE problem = ? AND target = ? ORDER BY started DESC)");
   SQLite::bind(row, to_text(problem), target.name());
   if (!row.executeStep()) return std::nullopt;
-  return Limits{row.getColumn(0), row.getColumn(1), row.getColumn(2), row.getColumn(3)};
+  return Roofline{row.getColumn(0), row.getColumn(1), row.getColumn(2), row.getColumn(3)};
 }
 
 std::optional<Winner> Database::winner(const Problem& problem, const Target& target) const {

@@ -7,7 +7,7 @@
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
 #include "tuner/database/database.h"
-#include "tuner/workload/text_file.h"
+#include "tuner/import/text_file.h"
 
 namespace tilesmith {
 namespace {
@@ -15,14 +15,6 @@ namespace {
 constexpr int schedules_version = 1;
 constexpr std::string_view heading = "schedules";
 constexpr std::string_view arrow = "->";
-constexpr size_t check_digits = 12;
-
-// A line that did not pass its check has no versions, and keeps that check in Halide's place for a release that
-// it suits.
-std::string check_of(const Winner& winner) {
-  if (winner.trial.algorithm_version == 0) return winner.trial.halide_version;
-  return trial_id(winner.problem, winner.target, winner.trial).substr(0, check_digits);
-}
 
 std::string line_of(const Winner& winner) {
   g_autofree char* processor =
@@ -69,10 +61,7 @@ Winner parse_winner(std::string_view text) {
     reject("check must be hexadecimal, not {:?}", check);
   if (!place.pairs.empty()) reject("a target has no key {:?}", place.pairs[0].name);
 
-  const Algorithm* algorithm = find_algorithm(winner.problem.key, schedule.word);
-  if (algorithm != nullptr) winner.trial = new_trial(*algorithm, schedule, kernel == "generic");
-  if (algorithm == nullptr || check != check_of(winner))
-    winner.trial = {schedule, kernel == "generic", 0, check};
+  winner.trial = {.schedule = schedule, .is_generic = kernel == "generic", .id = check};
   return winner;
 }
 

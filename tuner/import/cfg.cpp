@@ -4,7 +4,7 @@
 
 #include "runtime/error.h"
 #include "runtime/problem/line.h"
-#include "tuner/workload/text_file.h"
+#include "tuner/import/text_file.h"
 
 namespace tilesmith {
 

@@ -22,8 +22,9 @@ json write_trial(const MeasuredTrial& measured) {
   const auto& [trial, measurement] = measured;
   json object{{"schedule", to_text(trial.schedule)},
               {"generic", trial.is_generic},
-              {"algorithm_version", trial.algorithm_version},
+              {"algorithm_version", trial.generators_version},
               {"halide_version", trial.halide_version},
+              {"code_hash", trial.code_hash},
               {"status", trial.status},
               {"message", trial.message}};
   if (trial.error) object["error"] = *trial.error;
@@ -36,8 +37,8 @@ json write_trial(const MeasuredTrial& measured) {
 
 MeasuredTrial read_trial(const json& object) {
   MeasuredTrial measured{{parse_line(object.at("schedule").get<std::string>()), object.at("generic"),
-                          object.at("algorithm_version"), object.at("halide_version"), object.at("status"),
-                          object.at("message")}};
+                          object.at("algorithm_version"), object.at("halide_version"),
+                          object.value("code_hash", ""), "", object.at("status"), object.at("message")}};
   if (object.contains("error")) measured.trial.error = object["error"];
   if (object.contains("measurement")) {
     measured.measurement.emplace(object["measurement"]).cache =
@@ -88,11 +89,11 @@ std::string dump(const json& object, int indent) {
 
 void write_manifest(const Manifest& manifest, const fs::path& folder) {
   json problems = json::array();
-  for (const auto& [problem, generic, candidates, defenders, generic_may_win] : manifest.problems) {
+  for (const auto& [problem, generic, candidates, incumbents, generic_may_win] : manifest.problems) {
     problems.push_back({{"problem", to_text(problem)},
                         {"generic", write_entrants({generic}, folder)},
                         {"candidates", write_entrants(candidates, folder)},
-                        {"defenders", write_entrants(defenders, folder)},
+                        {"incumbents", write_entrants(incumbents, folder)},
                         {"generic_may_win", generic_may_win}});
   }
   write_file(folder / manifest_name, dump({{"tilesmith_kit", format_version},
@@ -112,7 +113,7 @@ Manifest read_manifest(const fs::path& folder) try {
     manifest.problems.push_back({parse_problem(entry.at("problem").get<std::string>()),
                                  read_entrants(entry.at("generic"), folder).at(0),
                                  read_entrants(entry.at("candidates"), folder),
-                                 read_entrants(entry.at("defenders"), folder), entry.at("generic_may_win")});
+                                 read_entrants(entry.at("incumbents"), folder), entry.at("generic_may_win")});
   }
   return manifest;
 } catch (const json::exception& error) {

@@ -1,6 +1,7 @@
 // A kit's manifest, and the results that it writes. docs/kits.md describes both.
 #pragma once
 
+#include "tuner/database/records.h"
 #include "tuner/measure/contest.h"
 
 namespace tilesmith {
@@ -12,7 +13,7 @@ struct KitProblem {
   Problem problem;
   Entrant generic;
   std::vector<Entrant> candidates;
-  std::vector<Entrant> defenders;  // The best of earlier runs, which go straight to the final.
+  std::vector<Entrant> incumbents;  // The best of earlier runs, which go straight to the final.
   bool generic_may_win = true;
 };
 

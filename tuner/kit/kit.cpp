@@ -1,8 +1,8 @@
 #include "tuner/kit/kit.h"
 
 #include "runtime/problem/text.h"
+#include "tuner/compile/architecture.h"
 #include "tuner/kit/format.h"
-#include "tuner/library/architecture.h"
 #include "tuner/search/history.h"
 #include "tuner/search/precedents.h"
 
@@ -55,7 +55,7 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
   Manifest manifest{order.isa, earlier ? earlier->threads : order.threads.value_or(0), order.cache};
   // An unknown count of threads gets the knobs of several.
   const Target target = earlier.value_or(Target{"", order.isa, order.threads.value_or(2)});
-  const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
+  const Catalogue generic(compiler.installation());
 
   std::vector<Winner> winners = shipped_winners(compiler.installation());
   if (history != nullptr) std::ranges::move(history->winners(), std::back_inserter(winners));
@@ -74,22 +74,22 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
   fs::create_directory(work.path() / "kernels");
   for (const auto& [problem, count, name] : order.workload) {
     log << fmt::format("[{}/{}] {}\n", manifest.problems.size() + 1, order.workload.size(), to_text(problem));
-    const KernelSpec& fallback = generic_kernel_for(generic, problem, order.isa);
+    const KernelSpec& fallback = generic.kernel_for(problem, order.isa);
     const std::vector<Space> spaces = spaces_for(
         problem, {.isa = order.isa, .threads = target.threads, .has_cold_weights = order.cache == Cache::cold},
         order.limits);
     Search search(spaces);
     search.start_from(fallback.schedule, precedents_for(problem, target, winners));
     const bool has_times = earlier && recall_trials(*history, problem, target, order.cache, search);
-    const std::vector<Schedule> defenders =
+    const std::vector<Schedule> incumbents =
         earlier ? choose_finalists(
-                      defenders_among(history->winner(problem, target), {}, {}, order.limits, search), search)
+                      incumbents_among(history->winner(problem, target), {}, {}, order.limits, search), search)
                 : std::vector<Schedule>();
     std::vector<Schedule> candidates =
         has_times ? search.propose(order.candidates) : first_candidates(spaces, search, order.candidates);
     manifest.problems.push_back({problem, compile({fallback})[0],
                                  compile(tuned_kernels(problem, candidates, target)),
-                                 compile(tuned_kernels(problem, defenders, target)),
+                                 compile(tuned_kernels(problem, incumbents, target)),
                                  fits_growth(problem.key, fallback.schedule, order.limits.weight_growth)});
   }
   write_manifest(manifest, work.path());

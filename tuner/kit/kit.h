@@ -3,8 +3,8 @@
 
 #include <ostream>
 
+#include "tuner/compile/compiler.h"
 #include "tuner/database/database.h"
-#include "tuner/library/compiler.h"
 #include "tuner/search/space.h"
 #include "tuner/workload/workload.h"
 

@@ -2,9 +2,9 @@
 
 #include "runtime/error.h"
 #include "tuner/database/schedule_file.h"
+#include "tuner/import/text_file.h"
 #include "tuner/kit/format.h"
 #include "tuner/search/renewal.h"
-#include "tuner/workload/text_file.h"
 
 namespace tilesmith {
 namespace {

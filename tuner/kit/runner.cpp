@@ -46,7 +46,7 @@ class KitRun {
         std::erase_if(candidates, [](const Entrant& entrant) { return !entrant.result.measurement; });
     std::ranges::sort(candidates, {}, [](const Entrant& entrant) { return entrant.result.measurement->ratio; });
     candidates.resize(std::min(candidates.size(), finalists));
-    candidates.insert(candidates.end(), entry.defenders.begin(), entry.defenders.end());
+    candidates.insert(candidates.end(), entry.incumbents.begin(), entry.incumbents.end());
     const Final final = contest.hold_final(candidates, final_seconds, entry.generic_may_win);
     write({run_, target_, entry.problem, final.results, final.winner});
     return fmt::format("{} trials, {} failed; {}", trials, failed, final.verdict());

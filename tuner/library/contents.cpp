@@ -17,8 +17,7 @@ fs::path contents_file(const fs::path& folder) { return folder / "share/tilesmit
 void write_contents(const std::vector<LibraryEntry>& entries, const fs::path& folder) {
   json rows = json::array();
   for (const LibraryEntry& entry : entries) {
-    if (!entry.winner) continue;
-    const auto& [problem, target, trial, measurement, run] = *entry.winner;
+    const auto& [problem, target, trial, measurement, run] = entry.winner;
     rows.push_back({{"problem", to_text(problem)},
                     {"processor", target.processor},
                     {"isa", to_text(target.isa)},
@@ -50,10 +49,8 @@ std::vector<TunedRow> read_contents(const fs::path& folder) try {
 }
 
 std::vector<TunedRow> rows_missing_from(const std::vector<LibraryEntry>& entries, const fs::path& folder) try {
-  std::vector<Winner> winners;
-  for (const LibraryEntry& entry : entries) {
-    if (entry.winner) winners.push_back(*entry.winner);
-  }
+  std::vector<Winner> winners(entries.size());
+  std::ranges::transform(entries, winners.begin(), &LibraryEntry::winner);
   return not_covered_by(winners, read_contents(folder));
 } catch (const Error&) {
   return {};

@@ -7,53 +7,17 @@
 #include "runtime/cpu.h"
 #include "runtime/error.h"
 #include "tuner/library/contents.h"
+#include "tuner/library/table_source.h"
 #include "tuner/system/parallel.h"
 #include "tuner/system/process.h"
 
 namespace tilesmith {
 namespace {
 
-std::string table_source(const std::vector<LibraryEntry>& entries) {
-  std::string declarations;
-  std::string rows;
-  std::map<std::pair<Isa, std::string>, size_t> layouts;
-  for (const auto& [serves, kernel, winner] : entries) {
-    // A generic kernel's depends on what its pattern fixes.
-    const size_t layout =
-        kernel.is_generic()
-            ? 0
-            : layouts
-                  .try_emplace({serves.isa, weight_layout(serves.pattern.high, kernel.schedule).name},
-                               layouts.size() + 1)
-                  .first->second;
-    const std::string symbol = kernel.symbol();
-    const std::string description = fmt::format("{} {} {}", kernel.is_generic() ? "generic" : "tuned",
-                                                to_text(serves.isa), to_text(kernel.schedule));
-    declarations += fmt::format("extern \"C\" KernelFunction {0}_sizes, {0}_pack, {0}_run;\n", symbol);
-    rows += fmt::format("{{{{{{{{{}}}, {{{}}}}}, Accuracy({}), Isa({}), {}}}, ",
-                        fmt::join(serves.pattern.low, ","), fmt::join(serves.pattern.high, ","),
-                        static_cast<int>(serves.accuracy), static_cast<int>(serves.isa), serves.threads);
-    rows += fmt::format("{{{0}_sizes, {0}_pack, {0}_run}}, {1:?}, {2}}},\n", symbol, description, layout);
-  }
-  const auto tuned =
-      std::ranges::count_if(entries, [](const LibraryEntry& entry) { return entry.winner.has_value(); });
-  const auto exact = std::ranges::count_if(
-      entries, [](const LibraryEntry& entry) { return entry.winner && !has_range(entry.winner->problem); });
-  return fmt::format(R"(#include "runtime/kernel.h"
-namespace tilesmith {{
-{0}
-constexpr KernelEntry entries[] = {{
-{1}}};
-constinit const KernelTable library_kernels{{std::span(entries).first({3}), std::span(entries).subspan({2}),
-                                            std::span(entries).first({2}).subspan({3})}};
-}}
-)",
-                     declarations, rows, tuned, exact);
-}
-
-std::vector<std::string> kernel_objects(const std::vector<LibraryEntry>& entries, const Compiler& compiler) {
+std::vector<std::string> kernel_objects(const LibraryKernels& all, const Compiler& compiler) {
   std::map<std::string, const KernelSpec*> by_symbol;
-  for (const LibraryEntry& entry : entries) by_symbol[entry.kernel.symbol()] = &entry.kernel;
+  for (const LibraryEntry& entry : all.tuned) by_symbol[entry.kernel.symbol()] = &entry.kernel;
+  for (const KernelSpec& kernel : all.generic.kernels()) by_symbol[kernel.symbol()] = &kernel;
   const std::vector<std::pair<std::string, const KernelSpec*>> kernels(by_symbol.begin(), by_symbol.end());
   std::vector<std::string> objects(kernels.size());
   parallel_for(kernels.size(), Compiler::jobs(),
@@ -101,30 +65,30 @@ void write_dropin(Architecture architecture, const Installation& installation, c
 
 }  // namespace
 
-void write_kernels(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& object) {
-  const Architecture architecture = architecture_of(entries[0].serves.isa);
+void write_kernels(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& object) {
+  const Architecture architecture = kernels.architecture;
   const TemporaryFolder work;
   const fs::path source = work.path() / "table.cpp";
   const fs::path table = work.path() / "table.o";
-  write_file(source, table_source(entries));
+  write_file(source, table_source(kernels));
   run_tool({tool(architecture, "c++"), "-std=c++20", "-O1", "-fPIC", "-I",
             compiler.installation().data / "include", "-c", source, "-o", table});
-  std::vector<std::string> inputs = kernel_objects(entries, compiler);
+  std::vector<std::string> inputs = kernel_objects(kernels, compiler);
   inputs.push_back(table);
   link_relocatable(architecture, inputs, object);
 }
 
-void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder) {
+void write_library(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& folder) {
   check_output_folder(folder);
-  const Architecture architecture = architecture_of(entries[0].serves.isa);
+  const Architecture architecture = kernels.architecture;
   const fs::path runtime = built_for(architecture, compiler.installation()).data;
   const TemporaryFolder work;
-  const fs::path kernels = work.path() / "kernels.o";
+  const fs::path linked = work.path() / "kernels.o";
   const fs::path object = work.path() / "whole.o";
-  write_kernels(entries, compiler, kernels);
-  link_relocatable(
-      architecture,
-      {kernels, "--whole-archive", runtime / "libtilesmith_core.a", runtime / "libtilesmith_api.a"}, object);
+  write_kernels(kernels, compiler, linked);
+  link_relocatable(architecture,
+                   {linked, "--whole-archive", runtime / "libtilesmith_core.a", runtime / "libtilesmith_api.a"},
+                   object);
 
   fs::create_directories(folder);
   const TemporaryFolder staged(folder);
@@ -135,14 +99,13 @@ void write_library(const std::vector<LibraryEntry>& entries, const Compiler& com
     i == 0 ? write_api(architecture, object, lib)
            : write_dropin(architecture, compiler.installation(), dropins[i - 1], object, lib);
   });
-  write_contents(entries, staged.path());
+  write_contents(kernels.tuned, staged.path());
   move_files(staged.path(), folder);
 }
 
 void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder) {
   std::ostringstream unread;
-  write_library(select_kernels(selection, {}, generic_kernels(compiler.installation()), unread), compiler,
-                folder);
+  write_library(select_kernels(selection, {}, compiler.installation(), unread), compiler, folder);
 }
 
 }  // namespace tilesmith

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "tuner/library/compiler.h"
+#include "tuner/compile/compiler.h"
 #include "tuner/library/selection.h"
 
 namespace tilesmith {
 
-// `entries` has the tuned rows first. Files in `folder` are replaced only once the whole library is built.
-void write_library(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& folder);
+// Files in `folder` are replaced only once the whole library is built.
+void write_library(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& folder);
 
 void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder);
 
 // The kernels and their dispatch table as one object, which needs the runtime.
-void write_kernels(const std::vector<LibraryEntry>& entries, const Compiler& compiler, const fs::path& object);
+void write_kernels(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& object);
 
 inline fs::path shared_library_in(const fs::path& folder) { return folder / "lib/libtilesmith.so"; }
 

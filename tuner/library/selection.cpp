@@ -8,6 +8,7 @@
 #include "runtime/dispatch.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
+#include "tuner/library/tuned_table.h"
 #include "tuner/workload/likeness.h"
 
 namespace tilesmith {
@@ -39,9 +40,9 @@ std::vector<Winner> usable_winners(const Selection& selection, const std::vector
                                    std::ostream& log) {
   std::vector<Winner> usable;
   for (const Winner& winner : winners) {
-    if (is_stale(winner.problem, winner.trial)) {
+    if (is_stale(winner)) {
       log << fmt::format(
-          "Left out '{}': its schedule, its algorithm or Halide has changed since it won, and only its own "
+          "Left out '{}': its schedule or its code has changed since it won, and only its own "
           "machine can verify it again.\n",
           to_text(winner.problem));
     } else if (grows_too_much(winner.problem.key, winner.trial.schedule, selection.most_weight_growth)) {
@@ -52,7 +53,6 @@ std::vector<Winner> usable_winners(const Selection& selection, const std::vector
       usable.push_back(winner);
     }
   }
-  std::ranges::stable_sort(usable, {}, [](const Winner& winner) { return winner.measurement.ratio; });
   return usable;
 }
 
@@ -65,20 +65,17 @@ Key round_sizes(const Pattern& pattern) {
   return round;
 }
 
-std::set<const KernelSpec*> fallbacks_of(const std::vector<Problem>& problems,
-                                         const std::vector<KernelSpec>& generic, Architecture architecture) {
-  std::set<const KernelSpec*> needed;
+std::set<std::string> fallbacks_of(const std::vector<Problem>& problems, const Catalogue& generic) {
+  std::set<std::string> needed;
   for (const Problem& problem : problems) {
-    if (is_on_gpu(problem.key) && architecture != Architecture::x86_64)
-      unsupported("'{}': only x86-64 libraries have CUDA kernels", to_text(problem));
-    // With alpha = 0, an ending runs on stand-ins for the inputs.
+    // With alpha = 0, an epilogue runs on stand-ins for the inputs.
     Problem unread = problem;
     const auto without_inputs = operation_of(problem.key).without_inputs;
-    if (without_inputs != nullptr && has_ending(problem.key))
+    if (without_inputs != nullptr && has_epilogue(problem.key))
       unread = {without_inputs(problem.key), problem.accuracy};
     for (const Isa isa : all_isas) {
       if ((isa == Isa::cuda) == is_on_gpu(problem.key))
-        needed.insert({&generic_kernel_for(generic, problem, isa), &generic_kernel_for(generic, unread, isa)});
+        needed.insert({generic.kernel_for(problem, isa).symbol(), generic.kernel_for(unread, isa).symbol()});
     }
   }
   return needed;
@@ -115,52 +112,42 @@ std::vector<Winner> selected_winners(const Selection& selection, std::vector<Win
   return winners;
 }
 
-std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
-                                         std::vector<KernelSpec> generic, std::ostream& log) {
-  std::erase_if(generic, [&](const KernelSpec& kernel) {
-    return grows_too_much(round_sizes(kernel.serves.pattern), kernel.schedule, selection.most_weight_growth);
+LibraryKernels select_kernels(const Selection& selection, const std::vector<Winner>& winners,
+                              const Installation& installation, std::ostream& log) {
+  const Catalogue allowed(installation, [&](const KernelSpec& kernel) {
+    return !grows_too_much(round_sizes(kernel.serves.pattern), kernel.schedule, selection.most_weight_growth);
   });
-  // Problems that differ only in their scalars share a row, which the best winner takes. The map also gives the
-  // order that dispatch needs: by key, and then the ranges from the narrowest.
-  std::map<std::tuple<int32_t, Identity, Isa, int>, LibraryEntry> tuned;
+  const TunedTable table(usable_winners(selection, winners, log));
+  std::vector<LibraryEntry> tuned;
   std::vector<Problem> problems;
-  for (const Winner& winner : usable_winners(selection, winners, log)) {
-    const auto& [problem, target, trial, measurement, run] = winner;
-    const KernelSpec own = tuned_kernel(problem, trial.schedule, target.isa, target.threads);
-    tuned.try_emplace({width_of(problem), identity_of(problem), target.isa, target.threads}, own.serves,
-                      trial.is_generic ? generic_kernel_for(generic, problem, target.isa) : own, winner);
-    problems.push_back(problem);
+  for (const Winner& winner : table.winners()) {
+    tuned.push_back({winner, allowed.kernel_of(winner.problem, winner.target, winner.trial)});
+    problems.push_back(winner.problem);
   }
+
   std::vector<Problem> unserved;
   for (const WorkloadEntry& entry : selection.workload) {
-    const auto serves = [&](const auto& row) {
-      return can_serve(row.second.serves, entry.problem, row.second.serves.isa);
-    };
-    const auto next = tuned.lower_bound({0, {entry.problem.key, Accuracy::strict, {}}, Isa::baseline, 0});
-    const bool is_served = (next != tuned.end() && serves(*next)) ||
-                           std::any_of(tuned.lower_bound({1, {}, Isa::baseline, 0}), tuned.end(), serves);
-    if (!is_served && selection.generic == GenericChoice::none) {
-      reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
-    }
-    if (!is_served) unserved.push_back(entry.problem);
+    if (is_on_gpu(entry.problem.key) && selection.architecture != Architecture::x86_64)
+      unsupported("'{}': only x86-64 libraries have CUDA kernels", to_text(entry.problem));
     problems.push_back(entry.problem);
+    if (table.can_serve(entry.problem)) continue;
+    if (selection.generic == GenericChoice::none)
+      reject("'{}' has no winner, so --generic none would leave it without a kernel", to_text(entry.problem));
+    unserved.push_back(entry.problem);
   }
   report_unserved(unserved, log);
 
-  const std::set<const KernelSpec*> needed = fallbacks_of(problems, generic, selection.architecture);
-  std::vector<LibraryEntry> entries;
-  entries.reserve(tuned.size() + generic.size());
-  for (const auto& [order, entry] : tuned) entries.push_back(entry);
-  for (const KernelSpec& kernel : generic) {
-    if (architecture_of(kernel.serves.isa) != selection.architecture) continue;
-    if (selection.generic == GenericChoice::all ||
-        (selection.generic == GenericChoice::workload && needed.contains(&kernel))) {
-      entries.push_back({kernel.serves, kernel});
-    }
+  std::set<std::string> included;
+  if (selection.generic == GenericChoice::workload) included = fallbacks_of(problems, allowed);
+  if (selection.generic == GenericChoice::all) {
+    for (const KernelSpec& kernel : allowed.kernels()) included.insert(kernel.symbol());
   }
-  if (entries.empty())
+  if (tuned.empty() && included.empty())
     reject("the library would have no kernels: there are no winners, and --generic is not all");
-  return entries;
+  const auto is_included = [&](const KernelSpec& kernel) {
+    return architecture_of(kernel.serves.isa) == selection.architecture && included.contains(kernel.symbol());
+  };
+  return {tuned, Catalogue(installation, is_included), selection.architecture};
 }
 
 }  // namespace tilesmith

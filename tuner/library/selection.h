@@ -3,20 +3,25 @@
 
 #include <ostream>
 
+#include "tuner/compile/architecture.h"
+#include "tuner/compile/catalogue.h"
 #include "tuner/database/records.h"
-#include "tuner/library/architecture.h"
-#include "tuner/library/kernel_spec.h"
 #include "tuner/workload/workload.h"
 
 namespace tilesmith {
 
 enum class GenericChoice : uint8_t { all, workload, none };
 
-// A row of the dispatch table. A problem whose generic kernel won gets a tuned row that names that kernel.
+// A tuned row of the dispatch table. If the generic kernel won, the row names that kernel.
 struct LibraryEntry {
-  Eligibility serves;
+  Winner winner;
   KernelSpec kernel;
-  std::optional<Winner> winner;  // For a tuned row.
+};
+
+struct LibraryKernels {
+  std::vector<LibraryEntry> tuned;  // In dispatch's order.
+  Catalogue generic;
+  Architecture architecture;
 };
 
 struct Selection {
@@ -35,7 +40,7 @@ std::vector<Winner> selected_winners(const Selection& selection, std::vector<Win
                                      std::ostream& log);
 
 // `winners` are the selected ones. It leaves out in the same way those that are stale or too large.
-std::vector<LibraryEntry> select_kernels(const Selection& selection, const std::vector<Winner>& winners,
-                                         std::vector<KernelSpec> generic, std::ostream& log);
+LibraryKernels select_kernels(const Selection& selection, const std::vector<Winner>& winners,
+                              const Installation& installation, std::ostream& log);
 
 }  // namespace tilesmith

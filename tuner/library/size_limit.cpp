@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "runtime/dispatch.h"
-#include "tuner/search/budget.h"
+#include "tuner/workload/budget.h"
 #include "tuner/workload/likeness.h"
 
 namespace tilesmith {
@@ -39,7 +39,6 @@ void sort_by_value(std::vector<Winner>& winners, const Workload& workload) {
 std::vector<Winner> winners_within(int64_t most_bytes, const Selection& selection, std::vector<Winner> winners,
                                    const Compiler& compiler, std::ostream& log) {
   sort_by_value(winners, selection.workload);
-  const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
   const auto first = [&](size_t count) {
     return std::vector(winners.begin(), winners.begin() + static_cast<int64_t>(count));
   };
@@ -47,15 +46,14 @@ std::vector<Winner> winners_within(int64_t most_bytes, const Selection& selectio
   // Nothing where --generic leaves a problem without a kernel.
   const auto bytes_with = [&](size_t count) -> std::optional<int64_t> {
     std::ostringstream unused;
-    std::vector<LibraryEntry> entries;
+    const TemporaryFolder folder;
     try {
-      entries = select_kernels(selection, first(count), generic, unused);
+      write_library(select_kernels(selection, first(count), compiler.installation(), unused), compiler,
+                    folder.path());
     } catch (const Error&) {
       if (count == winners.size()) throw;
       return std::nullopt;
     }
-    const TemporaryFolder folder;
-    write_library(entries, compiler, folder.path());
     const auto bytes = static_cast<int64_t>(fs::file_size(shared_library_in(folder.path())));
     least_bytes = std::min(least_bytes, bytes);
     return bytes;

@@ -8,17 +8,6 @@
 
 namespace tilesmith {
 
-BuiltLibrary::BuiltLibrary(std::string file) : file_(std::move(file)) {
-  ts_context* created = nullptr;
-  if (const ts_status status = API(ts_context_create)(&created); status != TS_OK)
-    throw Error(status, "cannot create a context; check TILESMITH_MAX_ISA");
-  context_ = {created, API(ts_context_destroy)};
-}
-
-void BuiltLibrary::fail(ts_status status) const { throw Error(status, API(ts_context_error)(context())); }
-
-void BuiltLibrary::set_threads(int threads) const { check(API(ts_context_set_threads)(context(), threads)); }
-
 void BuiltLibrary::set_thread_pool(ThreadPool pool) const {
   check(API(ts_context_set_thread_pool)(context(), pool.run, pool.state));
 }
@@ -40,7 +29,8 @@ BuiltLibrary::Plan BuiltLibrary::plan(const Problem& whole, const Problem& one, 
                one.key[whole.range.field]});
 }
 
-double BuiltLibrary::verify(const Problem& whole, const Problem& one, const std::vector<Draw>& draws) const {
+double BuiltLibrary::verify(const Problem& whole, const Problem& one,
+                            const std::vector<TestInput>& input_kinds) const {
   const auto run = [&](const TestCase& operands, const PlacedCase& placed) {
     try {
       plan(whole, one, operands, placed).run();
@@ -54,7 +44,8 @@ double BuiltLibrary::verify(const Problem& whole, const Problem& one, const std:
     }
   };
   double error = 0;
-  for (const Draw draw : draws) error = std::max(error, Verifier(one, {draw}).verify(run, false));
+  for (const TestInput input_kind : input_kinds)
+    error = std::max(error, Verifier(one, {input_kind}).verify(run, false));
   return error;
 }
 

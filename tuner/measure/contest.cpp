@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "tuner/measure/failure.h"
+#include "tuner/measure/sizes.h"
 
 namespace tilesmith {
 namespace {
@@ -80,11 +81,11 @@ double Contest::time_generic() {
 }
 
 // Whatever else shares the core only ever slows these, so the best of each counts.
-Limits Contest::time_limits(Isa isa) {
+Roofline Contest::time_roofline(Isa isa) {
   std::vector<Samples> samples;
   rules_.quietly([&] {
-    samples = measurer_.race_limits(generic_.loadable, isa,
-                                    std::clamp(static_cast<int>(0.03 / turn_seconds()), 1, 5));
+    samples = measurer_.race_roofline(generic_.loadable, isa,
+                                      std::clamp(static_cast<int>(0.03 / turn_seconds()), 1, 5));
   });
   const auto best = [&](int i) { return std::ranges::min(samples[i]); };
   return {best(1) / best(0), best(2) / best(0), timed_flops(problem_) / best(1),

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "tuner/database/records.h"
 #include "tuner/measure/measurer.h"
+#include "tuner/measure/trial.h"
 
 namespace tilesmith {
 
@@ -40,7 +40,7 @@ class Contest {
   // The generic kernel's seconds a call. It comes before any other timing.
   double time_generic();
   // For a CPU.
-  Limits time_limits(Isa isa);
+  Roofline time_roofline(Isa isa);
   // Computes the references too, so it suits a time when the machine need not be quiet. Throws KernelFailure.
   void verify_generic();
   // Gives its score, unless it fails: its time over the generic kernel's, as its race with the leader implies.

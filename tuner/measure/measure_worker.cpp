@@ -38,7 +38,7 @@ std::vector<Samples> mean_over_sizes(Job& job, const std::function<std::vector<S
 
 void sweep(const Job& job, const Loadable& kernel) {
   for (const Problem& one : swept_sizes(job.problem)) {
-    Verifier(one, {kernel.is_ordinary ? Draw::integers : Draw::non_negative})
+    Verifier(one, {kernel.is_ordinary ? TestInput::integers : TestInput::non_negative})
         .verify(load_kernel(kernel), kernel.is_ordinary, job.threads);
   }
 }
@@ -49,13 +49,13 @@ json answer(Job& job, const json& request) try {
     for (Testbed& testbed : job.testbeds) error = std::max(error, testbed.verify(request["verify"]));
     return {{"error", error}};
   }
-  if (request.contains("race") || request.contains("limits")) {
+  if (request.contains("race") || request.contains("roofline")) {
     TimedTeam team(job.threads);
     const std::vector<Samples> samples = mean_over_sizes(job, [&](Testbed& testbed) {
       return request.contains("race")
                  ? testbed.race(request["race"], request["rounds"], team)
-                 : testbed.race_limits(request["limits"], parse_isa(request["isa"].get<std::string>()),
-                                       request["rounds"], team);
+                 : testbed.race_roofline(request["roofline"], parse_isa(request["isa"].get<std::string>()),
+                                         request["rounds"], team);
     });
     return {{"samples", samples}, {"busy", team.has_seen_busy_machine()}};
   }

@@ -15,10 +15,11 @@ int64_t measuring_bytes(const Problem& problem) {
   int64_t bytes = int64_t{256} << 20;
   for (const Problem& one : timed_sizes(problem)) {
     // The verified cases and a timed one, and the packed weights of all the finalists.
-    const Operands sizes = operands_of(one.key);
-    const int64_t cases = std::ssize(draws_for(one.key)) + 1;
-    bytes += (cases + 1) * (sizes.x + sizes.y) +
-             (one.key[residual_field] == no_residual ? 2 : 3) * cases * sizes.out + 48 * sizes.weights;
+    const auto sizes = operand_bytes(one.key);
+    const int64_t cases = std::ssize(test_inputs_for(one.key)) + 1;
+    bytes += (cases + 1) * (sizes[Operand::x] + sizes[Operand::y]) +
+             (one.key[residual_field] == no_residual ? 2 : 3) * cases * sizes[Operand::out] +
+             48 * sizes[Operand::weights];
   }
   return bytes;
 }
@@ -51,8 +52,8 @@ double Measurer::verify(const Loadable& kernel) {
 
 void Measurer::sweep(const Loadable& kernel) { ask({{"sweep", kernel}}, 80 + 20 * time_limit(4)); }
 
-std::vector<Samples> Measurer::race_limits(const Loadable& kernel, Isa isa, int rounds) {
-  return ask_for_samples({{"limits", kernel}, {"isa", to_text(isa)}, {"rounds", rounds}},
+std::vector<Samples> Measurer::race_roofline(const Loadable& kernel, Isa isa, int rounds) {
+  return ask_for_samples({{"roofline", kernel}, {"isa", to_text(isa)}, {"rounds", rounds}},
                          10 + time_limit(3 * rounds));
 }
 

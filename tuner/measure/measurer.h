@@ -27,7 +27,7 @@ class Measurer {
   // For a range: checks it at more sizes than verify() does.
   void sweep(const Loadable& kernel);
   // As Testbed's. A range's samples are geometric means over its timed sizes. They may throw MachineBusy.
-  std::vector<Samples> race_limits(const Loadable& kernel, Isa isa, int rounds);
+  std::vector<Samples> race_roofline(const Loadable& kernel, Isa isa, int rounds);
   std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds);
 
   // Whether other work took much of the CPUs' time in several races, or in most. A short race often escapes it.

@@ -12,7 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loadable, path, symbol, is_ordinary)
 // {"prepare": true}                        -> {}                     computes the references
 // {"verify": Loadable}                     -> {"error": number}
 // {"sweep": Loadable}                      -> {}                     checks more sizes of a range
-// {"limits": Loadable, "isa": name, "rounds": count} -> {"samples": [Samples...]}
+// {"roofline": Loadable, "isa": name, "rounds": count} -> {"samples": [Samples...]}
 // {"race": [Loadable...], "rounds": count} -> {"samples": [Samples...]}
 // The last two also say whether the machine was "busy", and then may have no samples.
 // Any of them may be answered by {"failure": status, "message": text}.

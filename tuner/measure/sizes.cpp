@@ -54,9 +54,10 @@ std::vector<Problem> swept_sizes(const Problem& problem) {
 }
 
 double moved_bytes(const Key& key) {
-  const Operands bytes = operands_of(key);
+  const auto bytes = operand_bytes(key);
   // Operands span their gaps too, but no element takes part in less than one operation.
-  return std::min(static_cast<double>(bytes.x + bytes.y + bytes.out + bytes.weights),
+  return std::min(static_cast<double>(bytes[Operand::x] + bytes[Operand::y] + bytes[Operand::out] +
+                                      bytes[Operand::weights]),
                   2 * flops_of(key) * real_bytes(key));
 }
 

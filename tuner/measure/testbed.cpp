@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tuner/measure/limits.h"
+#include "tuner/measure/roofline.h"
 #include "tuner/system/shared_library.h"
 
 namespace tilesmith {
@@ -48,12 +48,12 @@ std::vector<std::function<void()>> Testbed::calls_of(const std::vector<Loadable>
     const Contestant& contestant = enter(loadable);
     KernelCall call = timed_->placed.call(problem_.key, threads_);
     if (is_on_gpu(problem_.key)) {
-      call.weights = contestant.packed_on_gpu.get();
+      call.operands[Operand::weights] = contestant.packed_on_gpu.get();
       calls.emplace_back(
           [this, &contestant, call] { gpu_.run(contestant.kernel, call, contestant.sizes, nullptr); });
       calls.back()();  // The first call loads modules, which is no part of its time.
     } else {
-      call.weights = contestant.packed.data();
+      call.operands[Operand::weights] = contestant.packed.data();
       calls.emplace_back([this, &contestant, call, pool] {
         run_kernel(contestant.kernel, call, contestant.sizes, workspace_.data(), pool);
       });
@@ -74,11 +74,14 @@ RaceRules Testbed::rules_for(const std::vector<Loadable>& kernels, TimedTeam& te
   return rules;
 }
 
-std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds, TimedTeam& team) {
-  return tilesmith::race(calls_of(kernels, team.pool()), rounds, rules_for(kernels, team));
+std::vector<Samples> Testbed::race(const std::vector<Loadable>& kernels, int rounds, TimedTeam& team,
+                                   double sample_seconds) {
+  RaceRules rules = rules_for(kernels, team);
+  rules.sample_seconds = sample_seconds;
+  return tilesmith::race(calls_of(kernels, team.pool()), rounds, rules);
 }
 
-std::vector<Samples> Testbed::race_limits(const Loadable& kernel, Isa isa, int rounds, TimedTeam& team) {
+std::vector<Samples> Testbed::race_roofline(const Loadable& kernel, Isa isa, int rounds, TimedTeam& team) {
   const std::vector kernels{kernel};
   const std::array probes{arithmetic_probe(problem_.key, isa, threads_, team.pool()),
                           memory_probe(problem_.key, isa, threads_, team.pool())};

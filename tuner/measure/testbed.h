@@ -22,9 +22,10 @@ class Testbed {
 
   Verifier& verifier();
   double verify(const Loadable& kernel);
-  std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds, TimedTeam& team);
+  std::vector<Samples> race(const std::vector<Loadable>& kernels, int rounds, TimedTeam& team,
+                            double sample_seconds = usual_sample_seconds);
   // Its samples, then those of the problem's arithmetic at the peak, and of only reading as many bytes.
-  std::vector<Samples> race_limits(const Loadable& kernel, Isa isa, int rounds, TimedTeam& team);
+  std::vector<Samples> race_roofline(const Loadable& kernel, Isa isa, int rounds, TimedTeam& team);
 
  private:
   struct Contestant {

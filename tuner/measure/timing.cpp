@@ -7,13 +7,13 @@
 namespace tilesmith {
 namespace {
 
-constexpr double sample_seconds = 1e-3;
 constexpr double cache_memory_seconds = 0.1;  // A longer call gains nothing from what the one before it left.
 
 constexpr int fewest_rounds = 3;
 constexpr int fewest_tries = 3;  // Of each sample, however long it takes.
 
-std::optional<double> sample(const std::function<void()>& call, int64_t& calls, const Stopwatch& stopwatch) {
+std::optional<double> sample(const std::function<void()>& call, int64_t& calls, const RaceRules& rules) {
+  const Stopwatch& stopwatch = rules.stopwatch;
   if (const auto cold = stopwatch(call); !cold || *cold > cache_memory_seconds) return cold;
   for (;;) {
     const std::optional<double> all = stopwatch([&] {
@@ -21,8 +21,8 @@ std::optional<double> sample(const std::function<void()>& call, int64_t& calls, 
     });
     if (!all) return std::nullopt;
     const double each = *all / static_cast<double>(calls);
-    if (*all >= sample_seconds / 2) return each;
-    calls = static_cast<int64_t>(sample_seconds / std::max(each, 1e-9));
+    if (*all >= rules.sample_seconds / 2) return each;
+    calls = static_cast<int64_t>(rules.sample_seconds / std::max(each, 1e-9));
   }
 }
 
@@ -30,7 +30,8 @@ std::optional<double> cold_sample(const std::function<void()>& call, const std::
                                   const Stopwatch& stopwatch) {
   if (const auto first = stopwatch(call); !first || *first > cache_memory_seconds) return first;
   Samples calls;
-  for (const Clock::time_point start = Clock::now(); calls.empty() || seconds_since(start) < sample_seconds;) {
+  for (const Clock::time_point start = Clock::now();
+       calls.empty() || seconds_since(start) < usual_sample_seconds;) {
     chill();
     const std::optional<double> seconds = stopwatch(call);
     if (!seconds) return std::nullopt;
@@ -71,7 +72,7 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
       const Clock::time_point start = Clock::now();
       seconds = rules.chill ? cold_sample(
                                   contestants[i], [&] { rules.chill(i); }, rules.stopwatch)
-                            : sample(contestants[i], calls[i], rules.stopwatch);
+                            : sample(contestants[i], calls[i], rules);
       if (!seconds) wasted += seconds_since(start);
     }
     return seconds;
@@ -97,7 +98,7 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
 
 double race_seconds(double seconds_per_call) {
   return seconds_per_call +
-         (seconds_per_call > cache_memory_seconds ? 0 : std::max(seconds_per_call, sample_seconds));
+         (seconds_per_call > cache_memory_seconds ? 0 : std::max(seconds_per_call, usual_sample_seconds));
 }
 
 double median(Samples samples) {

@@ -36,14 +36,17 @@ class MachineBusy : public std::runtime_error {
 // How long a race goes on repeating disturbed samples before it has the few rounds that it needs.
 inline constexpr double most_wasted_seconds = 3;
 
+inline constexpr double usual_sample_seconds = 1e-3;
+
 struct RaceRules {
   Stopwatch stopwatch = wall_seconds;
   std::function<void(const std::function<void()>& call)> before_turn = [](const auto&) {};
   // If given, each call is timed alone, after this has emptied caches for that contestant.
   std::function<void(size_t contestant)> chill;
+  double sample_seconds = usual_sample_seconds;
 };
 
-// In each round, each contestant runs once to warm the caches, and then for about a millisecond against the
+// In each round, each contestant runs once to warm the caches, and then for about `sample_seconds` against the
 // clock. A disturbed sample is taken again. If that wastes much time, it gives fewer rounds, or throws
 // MachineBusy.
 std::vector<Samples> race(const std::vector<std::function<void()>>& contestants, int rounds,

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "tuner/library/compiler.h"
+#include "tuner/compile/compiler.h"
 
 namespace tilesmith {
 

@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "generators/glossary.h"
+#include "generators/ops/glossary.h"
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
-#include "tuner/library/compiler.h"
-#include "tuner/report/table.h"
+#include "tuner/compile/compiler.h"
+#include "tuner/system/table.h"
 #include "tuner/workload/likeness.h"
 
 namespace tilesmith {
@@ -31,20 +31,20 @@ std::string section(std::string_view title, const std::string& body) {
 std::string in_words(const Winner& winner) {
   const Schedule& schedule = winner.trial.schedule;
   const Algorithm* algorithm = find_algorithm(winner.problem.key, schedule.word);
-  if (is_stale(winner.problem, winner.trial)) {
+  if (is_stale(winner)) {
     return section("Winner: " + to_text(schedule),
-                   "Its algorithm or Halide has changed since these figures. `tune` and `build` verify and "
+                   "Its code has changed since these figures. `tune` and `build` verify and "
                    "time it again.");
   }
   Rows rows;
   for (const Line::Pair& knob : schedule.pairs)
-    rows.push_back({knob.name + '=' + knob.value, describe_knob(winner.problem.key, schedule, knob)});
+    rows.push_back({knob.name + '=' + knob.value, describe_knob(*algorithm, knob)});
   return section(fmt::format("Winner: {}{}", schedule.word,
                              winner.trial.is_generic ? ", the generic kernel, which no candidate beat" : ""),
                  fmt::format("{}\n{}", algorithm->summary, format_table(rows, "<<")));
 }
 
-std::string evidence(const Winner& winner, const std::optional<Limits>& limits) {
+std::string evidence(const Winner& winner, const std::optional<Roofline>& roofline) {
   const Measurement& time = winner.measurement;
   Rows rows{{"time", fmt::format("{} a call, {:.1f} GFLOP/s, timed {}", format_seconds(time.seconds),
                                  winner.gflops(), to_text(time.cache))},
@@ -58,17 +58,17 @@ std::string evidence(const Winner& winner, const std::optional<Limits>& limits) 
     for (const Problem& one : timed_sizes(winner.problem)) sizes.push_back(one.key[winner.problem.range.field]);
     rows[0][1] += fmt::format(", as a geometric mean over the sizes {}", fmt::join(sizes, ", "));
   }
-  if (limits) {
-    const double of_peak = limits->arithmetic_ratio / time.ratio;
+  if (roofline) {
+    const double of_peak = roofline->arithmetic_ratio / time.ratio;
     const Algorithm* algorithm = find_algorithm(winner.problem.key, winner.trial.schedule.word);
     rows.push_back({"arithmetic", fmt::format("{:.0f}% of the peak, measured as {:.0f} GFLOP/s{}",
-                                              100 * of_peak, limits->flops_per_second / 1e9,
+                                              100 * of_peak, roofline->flops_per_second / 1e9,
                                               algorithm != nullptr && algorithm->may_pass_peak()
                                                   ? "; it does less arithmetic than is counted"
                                                   : "")});
     rows.push_back(
         {"memory", fmt::format("{:.0f}% of the speed at which as many bytes were only read, {:.0f} GB/s",
-                               100 * limits->memory_ratio / time.ratio, limits->bytes_per_second / 1e9)});
+                               100 * roofline->memory_ratio / time.ratio, roofline->bytes_per_second / 1e9)});
   } else {
     rows.push_back({"limits", winner.target.isa == Isa::cuda ? "not measured on a GPU"
                                                              : "not measured yet; `tune` does that"});
@@ -120,11 +120,9 @@ std::string explain_winner(const Database& database, const Winner& winner, const
   const auto& [problem, target, trial, measurement, run] = winner;
   std::string text = fmt::format("{}\non {}{}\n", to_text(problem), target.name(),
                                  is_here(target) ? "" : ", which is not this machine");
-  text += in_words(winner) + evidence(winner, database.limits(problem, target)) + rivals(database, winner);
-  if (is_stale(problem, trial)) return text;
-  const KernelSpec kernel = trial.is_generic
-                                ? generic_kernel_for(generic_kernels(installation), problem, target.isa)
-                                : tuned_kernel(problem, trial.schedule, target.isa, target.threads);
+  text += in_words(winner) + evidence(winner, database.roofline(problem, target)) + rivals(database, winner);
+  if (is_stale(problem, target, trial)) return text;
+  const KernelSpec kernel = Catalogue(installation).kernel_of(problem, target, trial);
   return text + section("Loops", loops_of(kernel, installation));
 }
 
@@ -132,8 +130,7 @@ std::string explain_miss(const Database& database, const Problem& problem, const
   const Isa isa = is_on_gpu(problem.key) ? Isa::cuda : host_isa();
   const std::string nearest = nearest_tuned(database, problem);
   return fmt::format("{}\nhas no winner. Without one, this machine runs the generic kernel `{}`.\n\n{}",
-                     to_text(problem),
-                     to_text(generic_kernel_for(generic_kernels(installation), problem, isa).schedule),
+                     to_text(problem), to_text(Catalogue(installation).kernel_for(problem, isa).schedule),
                      nearest.empty() ? "Nothing like it has been tuned.\n" : nearest);
 }
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "runtime/cpu.h"
-#include "runtime/dispatch.h"
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 
@@ -93,40 +92,6 @@ std::vector<PlacedTrial> Filter::trials(const Database& database) const {
     }
   }
   return found;
-}
-
-std::vector<const Winner*> kernels_of(const Problem& problem, std::vector<const Winner*> candidates) {
-  if (candidates.empty()) return {};
-  // The dispatch table of a library with these winners. Dispatch knows a generic winner by its `run`, so those
-  // all have a null one.
-  std::ranges::stable_sort(candidates, {}, [](const Winner* one) {
-    return std::tuple(width_of(one->problem), one->problem.key, one->measurement.ratio);
-  });
-  const Target& target = candidates[0]->target;
-  const Kernel tuned{.run = [](Scratch*, const KernelCall*) { return 0; }};
-  std::vector<KernelEntry> rows;
-  rows.reserve(candidates.size());
-  for (const Winner* winner : candidates) {
-    rows.push_back({{pattern_of(winner->problem), winner->problem.accuracy, target.isa, target.threads},
-                    winner->trial.is_generic ? Kernel{} : tuned});
-  }
-  const KernelEntry generic{{pattern_of(problem), Accuracy::strict, target.isa}};
-  const auto ranged =
-      std::ranges::find_if(rows, [](const KernelEntry& row) { return !row.serves.pattern.is_exact(); });
-  const KernelTable table{{rows.begin(), ranged}, {&generic, 1}, {ranged, rows.end()}};
-
-  std::vector<const Winner*> kernels;
-  for (const Problem& piece : pieces_of(problem)) {
-    const KernelEntry& chosen = choose_kernel(table, piece, target.isa, target.threads);
-    if (&chosen == &generic) {
-      // The weights are packed for the whole range, which comes first.
-      if (kernels.empty() && operands_of(problem.key).weights != 0) break;
-    } else if (const Winner* winner = candidates[&chosen - rows.data()];
-               std::ranges::count(kernels, winner) == 0) {
-      kernels.push_back(winner);
-    }
-  }
-  return kernels;
 }
 
 }  // namespace tilesmith

@@ -38,7 +38,4 @@ class Filter {
   std::string algorithm_;
 };
 
-// Of one target's winners, those that a problem's calls run on: its own, or a range's for each piece.
-std::vector<const Winner*> kernels_of(const Problem& problem, std::vector<const Winner*> candidates);
-
 }  // namespace tilesmith

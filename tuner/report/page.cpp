@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/problem/text.h"
+#include "tuner/import/text_file.h"
+#include "tuner/library/tuned_table.h"
 #include "tuner/report/filter.h"
 #include "tuner/system/process.h"
-#include "tuner/workload/likeness.h"
-#include "tuner/workload/text_file.h"
 
 namespace tilesmith {
 namespace {
@@ -18,7 +18,7 @@ using nlohmann::json;
 
 json layer_of(const Database& database, const WorkloadEntry& entry, const Winner& winner, size_t kernels) {
   const auto& [problem, target, trial, time, run] = winner;
-  const Limits limits = database.limits(problem, target).value_or(Limits());
+  const Roofline roofline = database.roofline(problem, target).value_or(Roofline());
   // Each run goes on where the one before it stopped.
   json progress = json::array();
   double earlier = 0;
@@ -32,16 +32,16 @@ json layer_of(const Database& database, const WorkloadEntry& entry, const Winner
                                                   : entry.name},
       {"problem", to_text(has_range(problem) ? problem : entry.problem)},
       {"count", static_cast<double>(entry.count) / static_cast<double>(kernels)},
-      {"schedule", (trial.is_generic           ? "(generic) "
-                    : is_stale(problem, trial) ? "(stale) "
-                                               : "") +
+      {"schedule", (trial.is_generic                   ? "(generic) "
+                    : is_stale(problem, target, trial) ? "(stale) "
+                                                       : "") +
                        to_text(trial.schedule)},
       {"before", time.seconds / time.ratio},
       {"after", time.seconds},
       {"flops", timed_flops(problem)},
       {"bytes", timed_bytes(problem)},
-      {"peak", limits.flops_per_second},
-      {"bandwidth", limits.bytes_per_second},
+      {"peak", roofline.flops_per_second},
+      {"bandwidth", roofline.bytes_per_second},
       {"progress", progress}};
 }
 
@@ -49,16 +49,12 @@ json part_of(const Database& database, const Workload& workload, const Target& t
              const std::vector<Winner>& winners) {
   json layers = json::array();
   json untuned = json::array();
-  const ProblemSet wanted(workload);
-  std::map<Identity, std::vector<const Winner*>> candidates;
-  for (const Winner& winner : winners) {
-    if (workload.empty()) layers.push_back(layer_of(database, {winner.problem}, winner, 1));
-    for (const WorkloadEntry* entry : wanted.sharing_keys(winner.problem))
-      candidates[identity_of(entry->problem)].push_back(&winner);
+  if (workload.empty()) {
+    for (const Winner& winner : winners) layers.push_back(layer_of(database, {winner.problem}, winner, 1));
   }
+  const TunedTable table(winners);
   for (const WorkloadEntry& entry : workload) {
-    const std::vector<const Winner*> kernels =
-        kernels_of(entry.problem, candidates[identity_of(entry.problem)]);
+    const std::vector<const Winner*> kernels = table.winners_for(entry.problem, target);
     for (const Winner* winner : kernels) layers.push_back(layer_of(database, entry, *winner, kernels.size()));
     if (kernels.empty()) untuned.push_back(to_text(entry.problem));
   }

@@ -6,7 +6,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
-#include "tuner/report/table.h"
+#include "tuner/system/table.h"
 
 namespace tilesmith {
 namespace {
@@ -34,7 +34,7 @@ Json fields_of(const PlacedTrial& placed, bool has_status) {
   fields["spread"] = if_timed(time.spread);
   fields["cache"] = if_timed(to_text(time.cache));
   fields["generic"] = trial.is_generic;
-  fields["stale"] = is_stale(problem, trial);
+  fields["stale"] = is_stale(problem, target, trial);
   if (has_status) {
     fields["status"] = trial.status;
     fields["message"] = trial.message;
@@ -78,7 +78,7 @@ Row row_of(std::string first, const PlacedTrial& placed) {
   }
   row.resize(5);
   row.push_back(trial.error ? fmt::format("{:.1e}", *trial.error) : "");
-  row.push_back(fmt::format("{}{}{}{}{}", is_stale(placed.problem, trial) ? "(stale) " : "",
+  row.push_back(fmt::format("{}{}{}{}{}", is_stale(placed.problem, placed.target, trial) ? "(stale) " : "",
                             trial.is_generic ? "(generic) " : "", to_text(trial.schedule),
                             trial.message.empty() ? "" : ": ",
                             trial.message.substr(0, trial.message.find('\n'))));

@@ -26,7 +26,7 @@ std::optional<double> recall_trials(const Database& database, const Problem& pro
        database.trials(problem, target, cache, disturbance * generic_seconds)) {
     const bool machine_may_be_cause =
         trial.status == "killed" || trial.status == "out_of_memory" || trial.status == "timed_out";
-    if (trial.is_generic || is_stale(problem, trial) || machine_may_be_cause ||
+    if (trial.is_generic || !is_of_this_build(trial) || machine_may_be_cause ||
         (!trial.has_failed() && !measurement))
       continue;
     const bool is_in_space =
@@ -46,19 +46,19 @@ std::optional<Schedule> quickest_trial(const Database& database, const Problem& 
 }
 
 bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& limits) {
-  return standing && !is_stale(standing->problem, standing->trial) &&
+  return standing && !is_stale(*standing) &&
          !limits.admit_weights(standing->problem.key, standing->trial.schedule);
 }
 
-std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
-                                      const std::optional<Schedule>& quickest, const SearchLimits& limits,
-                                      const Search& search, std::ostream* log) {
+std::vector<Schedule> incumbents_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
+                                       const std::optional<Schedule>& quickest, const SearchLimits& limits,
+                                       const Search& search, std::ostream* log) {
   std::vector<Schedule> given;
   std::vector<Schedule> schedules;
-  const auto defend = [&](const Winner& winner) {
+  const auto enter = [&](const Winner& winner) {
     const Schedule& own = winner.trial.schedule;
     if (winner.trial.is_generic || is_ruled_out(winner, limits)) return;
-    const auto schedule = is_stale(winner.problem, winner.trial) ? search.most_like(own) : own;
+    const auto schedule = is_stale(winner) ? search.most_like(own) : own;
     if (schedule) add_once(schedules, *schedule);
     if (log == nullptr || schedule == own || std::ranges::count(given, own) != 0) return;
     given.push_back(own);
@@ -68,15 +68,15 @@ std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, con
                  : fmt::format("  Warning: '{}' is left out, since no algorithm {:?} serves this problem.\n",
                                to_text(own), own.word));
   };
-  if (standing) defend(*standing);
-  std::ranges::for_each(claims, defend);
+  if (standing) enter(*standing);
+  std::ranges::for_each(claims, enter);
   if (quickest) add_once(schedules, *quickest);
   return schedules;
 }
 
-std::vector<Schedule> choose_finalists(std::vector<Schedule> defenders, const Search& search) {
-  for (const Schedule& schedule : search.fastest(finalists, out_of_reach)) add_once(defenders, schedule);
-  return defenders;
+std::vector<Schedule> choose_finalists(std::vector<Schedule> incumbents, const Search& search) {
+  for (const Schedule& schedule : search.fastest(finalists, out_of_reach)) add_once(incumbents, schedule);
+  return incumbents;
 }
 
 }  // namespace tilesmith

@@ -24,11 +24,11 @@ bool is_ruled_out(const std::optional<Winner>& standing, const SearchLimits& lim
 // What goes straight to the final: the standing winner, which is replaced only head to head, `claims` to its
 // place, and the `quickest` trial. One that is stale comes as near to its schedule as today's knobs allow,
 // which `log` is told.
-std::vector<Schedule> defenders_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
-                                      const std::optional<Schedule>& quickest, const SearchLimits& limits,
-                                      const Search& search, std::ostream* log = nullptr);
+std::vector<Schedule> incumbents_among(const std::optional<Winner>& standing, const std::vector<Winner>& claims,
+                                       const std::optional<Schedule>& quickest, const SearchLimits& limits,
+                                       const Search& search, std::ostream* log = nullptr);
 
-// The defenders, and the search's fastest.
-std::vector<Schedule> choose_finalists(std::vector<Schedule> defenders, const Search& search);
+// The incumbents, and the search's fastest.
+std::vector<Schedule> choose_finalists(std::vector<Schedule> incumbents, const Search& search);
 
 }  // namespace tilesmith

@@ -20,12 +20,11 @@ constexpr double progress_seconds = 5;
 
 }  // namespace
 
-ProblemTuner::ProblemTuner(const TuningContext& context, const Problem& problem,
-                           const std::vector<KernelSpec>& generic)
+ProblemTuner::ProblemTuner(const TuningContext& context, const Problem& problem, const Catalogue& generic)
     : context_(context),
       problem_(problem),
       target_(target_for(problem.key, context.cpu)),
-      generic_(generic_kernel_for(generic, problem, target_.isa)),
+      generic_(generic.kernel_for(problem, target_.isa)),
       queue_(context.compiler),
       contest_(context.compiler.installation().measure_worker, problem,
                {target_.threads, context.memory_limit, context.cache, !context.is_exhaustive,
@@ -46,9 +45,9 @@ std::vector<Winner> ProblemTuner::own_claims() const {
   return claims;
 }
 
-std::vector<Schedule> ProblemTuner::defenders(const Search& search, std::ostream* log) const {
-  return defenders_among(context_.database.winner(problem_, target_), own_claims(), quickest_, context_.limits,
-                         search, log);
+std::vector<Schedule> ProblemTuner::incumbents(const Search& search, std::ostream* log) const {
+  return incumbents_among(context_.database.winner(problem_, target_), own_claims(), quickest_, context_.limits,
+                          search, log);
 }
 
 void ProblemTuner::start_compiling(Search& search) {
@@ -56,11 +55,11 @@ void ProblemTuner::start_compiling(Search& search) {
     queue_.start(tuned_kernel(problem_, schedule, target_.isa, target_.threads));
 }
 
-void ProblemTuner::time_limits(const Search& search) {
+void ProblemTuner::time_roofline(const Search& search) {
   if (target_.isa == Isa::cuda) return;
-  const Limits limits = contest_.time_limits(target_.isa);
-  context_.database.record_limits(problem_, target_, limits);
-  if (!search.may_pass_peak()) peak_ = limits;
+  const Roofline roofline = contest_.time_roofline(target_.isa);
+  context_.database.record_roofline(problem_, target_, roofline);
+  if (!search.may_pass_peak()) peak_ = roofline;
 }
 
 void ProblemTuner::try_out(Entrant entrant, Search& search) try {
@@ -116,7 +115,7 @@ std::string ProblemTuner::hold_final(const std::vector<Schedule>& schedules, dou
   // A range's pieces share their weights, which a generic kernel packs in its own way.
   const bool generic_may_win = (limits.algorithm.empty() || limits.algorithm == generic_.schedule.word) &&
                                fits_growth(problem_.key, generic_.schedule, limits.weight_growth) &&
-                               (!has_range(problem_) || operands_of(problem_.key).weights == 0);
+                               (!has_range(problem_) || operand_bytes(problem_.key)[Operand::weights] == 0);
   const Deadline deadline = deadline_in(seconds);
   std::vector<Entrant> entrants = context_.compiler.enter(tuned_kernels(problem_, schedules, target_));
   const Final final = contest_.hold_final(std::move(entrants), seconds_until(deadline), generic_may_win);
@@ -138,16 +137,16 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
   quickest_ = quickest_trial(context_.database, problem_, target_, context_.cache, search);
   // The finalists of earlier runs are compiled first, so that the final does not wait for them.
   const std::vector<Schedule> earlier_finalists =
-      choose_finalists(defenders(search, &context_.progress), search);
+      choose_finalists(incumbents(search, &context_.progress), search);
   for (Entrant& entrant : context_.compiler.enter(tuned_kernels(problem_, earlier_finalists, target_))) {
     if (best_so_far && entrant.result.trial.schedule == search.fastest(1)[0])
       contest_.go_on_from(entrant, *best_so_far);
   }
   start_compiling(search);
   contest_.verify_generic();
-  time_limits(search);
+  time_roofline(search);
   const char* reason = search_until(search, deadline);
-  const std::string verdict = hold_final(choose_finalists(defenders(search), search),
+  const std::string verdict = hold_final(choose_finalists(incumbents(search), search),
                                          std::min(seconds_until(deadline), 2 * final_share * seconds));
   context_.progress << fmt::format("  {} trials, {} failed{}{}; {}\n", trials_, failures_,
                                    reason == nullptr ? "" : ", until ", reason == nullptr ? "" : reason,
@@ -161,7 +160,7 @@ bool ProblemTuner::tune(double seconds, const std::vector<Winner>& winners) {
 }
 
 std::optional<Trial> ProblemTuner::first_right_claim() {
-  for (Entrant& entrant : context_.compiler.enter(tuned_kernels(problem_, defenders(new_search()), target_))) {
+  for (Entrant& entrant : context_.compiler.enter(tuned_kernels(problem_, incumbents(new_search()), target_))) {
     if (contest_.passes(entrant)) return entrant.result.trial;
   }
   return std::nullopt;
@@ -169,10 +168,10 @@ std::optional<Trial> ProblemTuner::first_right_claim() {
 
 void ProblemTuner::settle() {
   const Search search = new_search();
-  const std::vector<Schedule> rivals = defenders(search, &context_.progress);
+  const std::vector<Schedule> rivals = incumbents(search, &context_.progress);
   contest_.verify_generic();
   contest_.time_generic();
-  time_limits(search);
+  time_roofline(search);
   context_.progress << fmt::format("  {}\n", hold_final(rivals, 0.5 + contest_.final_seconds(1)));
 }
 

@@ -2,8 +2,8 @@
 
 #include <ostream>
 
+#include "tuner/compile/compile_queue.h"
 #include "tuner/database/database.h"
-#include "tuner/library/compile_queue.h"
 #include "tuner/search/search.h"
 
 namespace tilesmith {
@@ -24,7 +24,7 @@ struct TuningContext {
 // Searches one problem's schedules, and races the best against the generic kernel and the standing winner.
 class ProblemTuner {
  public:
-  ProblemTuner(const TuningContext& context, const Problem& problem, const std::vector<KernelSpec>& generic);
+  ProblemTuner(const TuningContext& context, const Problem& problem, const Catalogue& generic);
 
   // The generic kernel's seconds a call.
   double time_generic() { return contest_.time_generic(); }
@@ -38,9 +38,9 @@ class ProblemTuner {
  private:
   [[nodiscard]] Search new_search() const;
   [[nodiscard]] std::vector<Winner> own_claims() const;
-  [[nodiscard]] std::vector<Schedule> defenders(const Search& search, std::ostream* log = nullptr) const;
+  [[nodiscard]] std::vector<Schedule> incumbents(const Search& search, std::ostream* log = nullptr) const;
   void start_compiling(Search& search);
-  void time_limits(const Search& search);
+  void time_roofline(const Search& search);
   // Gives the reason if it stops early.
   const char* search_until(Search& search, Deadline deadline);
   void try_out(Entrant entrant, Search& search);
@@ -54,7 +54,7 @@ class ProblemTuner {
   CompileQueue queue_;
   Contest contest_;
   Clock::time_point start_ = Clock::now();
-  std::optional<Limits> peak_;        // If no schedule could pass it.
+  std::optional<Roofline> peak_;      // If no schedule could pass it.
   std::optional<Schedule> quickest_;  // Of earlier runs.
   int trials_ = 0;
   int failures_ = 0;

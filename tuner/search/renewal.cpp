@@ -16,17 +16,14 @@ Places by_place(const std::vector<Winner>& winners) {
   Places places;
   for (const Winner& winner : winners) {
     std::vector<Winner>& rivals = places[{winner.target, to_text(winner.problem)}];
-    const auto is_same = [&](const Winner& rival) {
-      return trial_id(rival.problem, rival.target, rival.trial) ==
-             trial_id(winner.problem, winner.target, winner.trial);
-    };
+    const auto is_same = [&](const Winner& rival) { return check_of(rival) == check_of(winner); };
     if (std::ranges::none_of(rivals, is_same)) rivals.push_back(winner);
   }
   return places;
 }
 
 // Returns what it could not settle.
-std::vector<Winner> settle(const std::vector<Winner>& rivals, const std::vector<KernelSpec>& generic,
+std::vector<Winner> settle(const std::vector<Winner>& rivals, const Catalogue& generic,
                            const Compiler& compiler, Database& database, WhenBusy when_busy,
                            std::ostream& log) try {
   const auto& [problem, target, trial, measurement, run] = rivals[0];
@@ -61,7 +58,7 @@ std::vector<Winner> settle(const std::vector<Winner>& rivals, const std::vector<
 
 std::vector<Winner> settle_claims(const std::vector<Winner>& claims, const Compiler& compiler,
                                   Database& database, WhenBusy when_busy, std::ostream& log) {
-  const std::vector<KernelSpec> generic = generic_kernels(compiler.installation());
+  const Catalogue generic(compiler.installation());
   std::vector<Winner> unsettled;
   for (const auto& [place, rivals] : by_place(claims))
     std::ranges::move(settle(rivals, generic, compiler, database, when_busy, log),
@@ -74,7 +71,7 @@ std::vector<Winner> renewed(const std::vector<Winner>& winners, const Compiler& 
   std::vector<Winner> sure;
   std::vector<Winner> unsure;
   for (const auto& [place, rivals] : by_place(winners)) {
-    const bool is_sure = rivals.size() == 1 && !is_stale(rivals[0].problem, rivals[0].trial);
+    const bool is_sure = rivals.size() == 1 && !is_stale(rivals[0]);
     std::ranges::copy(rivals, std::back_inserter(is_sure ? sure : unsure));
   }
   if (unsure.empty()) return sure;

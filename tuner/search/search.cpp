@@ -20,7 +20,7 @@ constexpr double worst = 1.5;  // How badly a schedule loses beyond this says li
 constexpr int climbs = 2;
 constexpr size_t parents = 3;
 constexpr size_t listed_seeds = 40;  // Of each algorithm.
-constexpr size_t remembered = 32;    // The forecast learns from this many of the fastest, and of the latest.
+constexpr size_t remembered = 32;    // The surrogate learns from this many of the fastest, and of the latest.
 
 }  // namespace
 
@@ -118,8 +118,8 @@ std::vector<Search::Option> Search::shortlist() const {
   return options;
 }
 
-Forecast Search::forecast() const {
-  Forecast forecast(noise);
+Surrogate Search::surrogate() const {
+  Surrogate surrogate(noise);
   const double best = results_.empty() ? 1 : results_.begin()->first;
   const double fast = results_.size() > remembered ? std::next(results_.begin(), remembered)->first : HUGE_VAL;
   std::set<const Space*> seen;
@@ -127,19 +127,19 @@ Forecast Search::forecast() const {
     const auto& [option, time] = recorded_[i];
     if (seen.insert(option.space).second || time.value_or(HUGE_VAL) < fast ||
         i + remembered >= recorded_.size())
-      forecast.learn({*option.space, option.schedule},
-                     std::log(std::min(time.value_or(HUGE_VAL), worst * best)) - option.expected);
+      surrogate.learn({*option.space, option.schedule},
+                      std::log(std::min(time.value_or(HUGE_VAL), worst * best)) - option.expected);
   }
   for (const Option& option : std::span(pending_).last(std::min(pending_.size(), remembered)))
-    forecast.learn({*option.space, option.schedule}, std::nullopt);
-  return forecast;
+    surrogate.learn({*option.space, option.schedule}, std::nullopt);
+  return surrogate;
 }
 
 std::optional<Search::Option> Search::most_promising() const {
   for (const Schedule& opener : openers_) {
     if (!tried_.contains(opener)) return option_of(opener);
   }
-  const Forecast known = forecast();
+  const Surrogate known = surrogate();
   // A longer search looks further afield.
   const double deviations = std::sqrt(1 + static_cast<double>(tried_.size()) / patience);
   std::optional<Option> best;

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "tuner/search/forecast.h"
+#include "tuner/search/surrogate.h"
 
 namespace tilesmith {
 
@@ -47,7 +47,7 @@ class Search {
   [[nodiscard]] std::optional<Option> option_of(const Schedule& schedule) const;
   [[nodiscard]] std::vector<Option> untried_neighbours(const Option& option) const;
   [[nodiscard]] std::vector<Option> shortlist() const;
-  [[nodiscard]] Forecast forecast() const;
+  [[nodiscard]] Surrogate surrogate() const;
   [[nodiscard]] std::optional<Option> most_promising() const;
 
   std::vector<Space> spaces_;

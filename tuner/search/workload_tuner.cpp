@@ -7,16 +7,16 @@
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 #include "tuner/measure/failure.h"
-#include "tuner/search/budget.h"
 #include "tuner/search/precedents.h"
+#include "tuner/workload/budget.h"
 
 namespace tilesmith {
 namespace {
 
 // Each problem's part of the workload's time. It times the generic kernels for a twentieth of the budget at
 // most, the likeliest to matter first, and scales the guesses for the rest by those.
-std::vector<double> survey(const TuningContext& context, const Workload& workload,
-                           const std::vector<KernelSpec>& generic, Deadline deadline) {
+std::vector<double> survey(const TuningContext& context, const Workload& workload, const Catalogue& generic,
+                           Deadline deadline) {
   const Deadline end = deadline_in(workload.size() == 1 ? 0 : seconds_until(deadline) / 20);
   std::vector<double> seconds = guessed_seconds(workload);
   double guessed = 0;
@@ -37,7 +37,7 @@ std::vector<double> survey(const TuningContext& context, const Workload& workloa
 }
 
 // Tunes each of a range's pieces, or a problem that has none. Each new winner joins `winners`.
-void tune_pieces(TuningContext context, const Problem& problem, const std::vector<KernelSpec>& generic,
+void tune_pieces(TuningContext context, const Problem& problem, const Catalogue& generic,
                  std::vector<Winner>& winners, double seconds) {
   const Deadline deadline = deadline_in(seconds);
   const std::vector<Problem> pieces = pieces_of(problem);
@@ -53,7 +53,7 @@ void tune_pieces(TuningContext context, const Problem& problem, const std::vecto
     const auto winner = context.database.winner(piece, target_for(piece.key, context.cpu));
     if (winner) winners.push_back(*winner);
     if (done > 0) continue;
-    if (!winner || is_stale(piece, winner->trial)) return;
+    if (!winner || is_stale(*winner)) return;
     context.limits.packer = winner->trial.schedule;
   }
 }
@@ -84,7 +84,7 @@ void check_algorithm(const Workload& workload, const std::string& algorithm) {
 
 int tune_workload(const TuningContext& context, const Workload& workload, Deadline deadline,
                   const std::function<void(const WorkloadEntry&)>& note_finished) {
-  const std::vector<KernelSpec> generic = generic_kernels(context.compiler.installation());
+  const Catalogue generic(context.compiler.installation());
   std::set<std::string> targets;
   for (const WorkloadEntry& entry : workload) targets.insert(target_for(entry.problem.key, context.cpu).name());
   context.progress << fmt::format("Tuning {} problem(s) for {:.0f} s on {}\n", workload.size(),

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "generators/algorithm.h"
+#include "generators/ops/algorithm.h"
 
 namespace tilesmith {
 

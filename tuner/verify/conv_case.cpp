@@ -12,25 +12,26 @@ using namespace conv;
 
 // The inputs under one output pixel, group by group in the order of a filter's weights.
 void gather_patch(const Key& key, const float* images, int64_t pixel, std::span<double> terms) {
-  const int64_t area = int64_t{key[h]} * key[w];
+  const int64_t area = int64_t{key[given::h]} * key[given::w];
   const int64_t channel_step = key[layout] == nhwc ? 1 : area;
   const int64_t pixel_step = key[layout] == nhwc ? key[c] : 1;
-  const int64_t taps = int64_t{key[size_h]} * key[size_w];
-  const float* image = images + pixel / key[out_w] / key[out_h] * area * key[c];
+  const int64_t taps = int64_t{key[given::size_h]} * key[given::size_w];
+  const float* image = images + pixel / key[given::out_w] / key[given::out_h] * area * key[c];
   for (int64_t tap = 0; tap < taps; ++tap) {
-    const int64_t y =
-        pixel / key[out_w] % key[out_h] * key[stride_h] - key[pad_top] + tap / key[size_w] * key[dilation_h];
-    const int64_t x = pixel % key[out_w] * key[stride_w] - key[pad_left] + tap % key[size_w] * key[dilation_w];
-    const bool is_inside = y >= 0 && y < key[h] && x >= 0 && x < key[w];
+    const int64_t y = pixel / key[given::out_w] % key[given::out_h] * key[given::stride_h] -
+                      key[given::pad_top] + tap / key[given::size_w] * key[given::dilation_h];
+    const int64_t x = pixel % key[given::out_w] * key[given::stride_w] - key[given::pad_left] +
+                      tap % key[given::size_w] * key[given::dilation_w];
+    const bool is_inside = y >= 0 && y < key[given::h] && x >= 0 && x < key[given::w];
     for (int64_t channel = 0; channel < key[c]; ++channel) {
       terms[channel * taps + tap] =
-          is_inside ? image[(y * key[w] + x) * pixel_step + channel * channel_step] : 0;
+          is_inside ? image[(y * key[given::w] + x) * pixel_step + channel * channel_step] : 0;
     }
   }
 }
 
 // Changes small rectangles of the images, each in one channel or in all.
-void mask(const Key& key, std::span<float> images, Drawer& drawer) {
+void mask(const Key& key, std::span<float> images, InputGenerator& generator) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   // A pixel becomes itself times the first, plus the second.
   constexpr std::array<std::pair<float, float>, 10> changes{{{0, 0},
@@ -43,23 +44,25 @@ void mask(const Key& key, std::span<float> images, Drawer& drawer) {
                                                              {40, 0},
                                                              {0.1F, 0},
                                                              {1e-6F, 0}}};
-  const int64_t area = int64_t{key[h]} * key[w];
-  const auto below = [&](int64_t count) { return static_cast<int64_t>(drawer.below(count)); };
-  const size_t first_change = drawer.below(changes.size()) + area;
-  const int64_t count = 2 + key[batch] * area / (16 * reach_h(key) * reach_w(key) + 100);
+  const int64_t area = int64_t{key[given::h]} * key[given::w];
+  const auto below = [&](int64_t count) { return static_cast<int64_t>(generator.below(count)); };
+  const size_t first_change = generator.below(changes.size()) + area;
+  const int64_t reach_h = int64_t{key[given::size_h] - 1} * key[given::dilation_h] + 1;
+  const int64_t reach_w = int64_t{key[given::size_w] - 1} * key[given::dilation_w] + 1;
+  const int64_t count = 2 + key[batch] * area / (16 * reach_h * reach_w + 100);
   for (int64_t turn = 0; turn < count; ++turn) {
     const auto [factor, addend] = changes[(first_change + turn) % changes.size()];
     // What lowers the pixels must cover a window to matter.
     const bool lowers = addend == 0 && factor < 1;
     const int64_t item = below(key[batch]);
-    const int64_t top = below(key[h]);
-    const int64_t left = below(key[w]);
-    const int64_t bottom = std::min<int64_t>(key[h], top + 1 + below(2) + (lowers ? reach_h(key) : 0));
-    const int64_t right = std::min<int64_t>(key[w], left + 1 + below(2) + (lowers ? reach_w(key) : 0));
+    const int64_t top = below(key[given::h]);
+    const int64_t left = below(key[given::w]);
+    const int64_t bottom = std::min<int64_t>(key[given::h], top + 1 + below(2) + (lowers ? reach_h : 0));
+    const int64_t right = std::min<int64_t>(key[given::w], left + 1 + below(2) + (lowers ? reach_w : 0));
     const int64_t first = lowers ? 0 : below(key[c]);
     for (int64_t channel = first; channel < (lowers ? key[c] : first + 1); ++channel) {
       for (int64_t y = top; y < bottom; ++y) {
-        for (int64_t pixel = y * key[w] + left; pixel < y * key[w] + right; ++pixel) {
+        for (int64_t pixel = y * key[given::w] + left; pixel < y * key[given::w] + right; ++pixel) {
           float& value = images[item * area * key[c] +
                                 (key[layout] == nhwc ? pixel * key[c] + channel : channel * area + pixel)];
           value = (factor == 0 ? 0 : factor * value) + addend;
@@ -69,30 +72,28 @@ void mask(const Key& key, std::span<float> images, Drawer& drawer) {
   }
 }
 
-}  // namespace
-
-TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
+TestCase conv_test_case(const Problem& problem, InputGenerator& generator) {
   const Key key = problem.key;
-  const Operands sizes = operands_of(key);
-  TestCase test{.x = drawer.buffer(sizes.x),
-                .weights = drawer.buffer(sizes.weights),
-                .bias = drawer.buffer(sizes.bias),
-                .residual = drawer.residual_buffer(),
-                .initial_out = drawer.buffer(sizes.out)};
+  const auto sizes = operand_bytes(key);
+  TestCase test{.x = generator.buffer(sizes[Operand::x]),
+                .weights = generator.buffer(sizes[Operand::weights]),
+                .bias = generator.buffer(sizes[Operand::bias]),
+                .residual = generator.residual_buffer(),
+                .initial_out = generator.buffer(sizes[Operand::out])};
 
   std::vector<float> channel_scales(key[c]);
-  std::ranges::generate(channel_scales, [&] { return drawer.scale(); });
+  std::ranges::generate(channel_scales, [&] { return generator.scale(); });
   // The worst scales: a sum is at its full size from its first term on, so every later addition rounds at that
   // size.
-  for (int channel = 0; drawer.draw() == Draw::non_negative && channel < key[c]; ++channel)
+  for (int channel = 0; generator.input_kind() == TestInput::non_negative && channel < key[c]; ++channel)
     channel_scales[channel] = channel % key[group_c] == 0 ? 0x1p10F : std::min(channel_scales[channel], 0x1p4F);
-  const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[h]} * key[w];
+  const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[given::h]} * key[given::w];
   for (int64_t i = 0; i < std::ssize(test.x.values()); ++i)
-    test.x.data()[i] = channel_scales[i / run % key[c]] * drawer.input();
+    test.x.data()[i] = channel_scales[i / run % key[c]] * generator.input();
 
-  if (drawer.draw() == Draw::masked) mask(key, test.x.values(), drawer);
+  if (generator.input_kind() == TestInput::masked) mask(key, test.x.values(), generator);
 
-  const int64_t pixels = int64_t{key[out_h]} * key[out_w];
+  const int64_t pixels = int64_t{key[given::out_h]} * key[given::out_w];
   const int64_t filter_step = key[layout] == nhwc ? 1 : pixels;
   const auto pixel_offset = [=](int64_t pixel) {
     return key[layout] == nhwc ? pixel * key[out_channels]
@@ -100,23 +101,23 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
   };
   const int64_t depth = std::ssize(test.weights.values()) / key[filters];
   for (int64_t filter = 0; filter < key[filters]; ++filter) {
-    const float scale = drawer.scale();
+    const float scale = generator.scale();
     const float* group_scales = &channel_scales[filter / key[group_filters] * key[group_c]];
     double squares = 0;
     for (int64_t term = 0; term < depth; ++term) {
-      const float weight = test.weights.data()[filter * depth + term] = scale * drawer.weight();
+      const float weight = test.weights.data()[filter * depth + term] = scale * generator.weight();
       squares += std::pow(weight * group_scales[term * key[group_c] / depth], 2);
     }
     // The error is relative to the sums, so an addend far above them would measure only its own rounding.
-    const auto typical_sum =
-        static_cast<float>(is_exact(drawer.draw()) ? 1 : std::sqrt(squares * key[group_c] / depth) / 8);
-    test.bias.data()[filter] = typical_sum * drawer.weight();
+    const auto typical_sum = static_cast<float>(
+        is_exact(generator.input_kind()) ? 1 : std::sqrt(squares * key[group_c] / depth) / 8);
+    test.bias.data()[filter] = typical_sum * generator.weight();
     for (int64_t pixel = 0; key[residual_field] != no_residual && pixel < key[batch] * pixels; ++pixel)
-      test.residual.data()[pixel_offset(pixel) + filter * filter_step] = typical_sum * drawer.weight();
+      test.residual.data()[pixel_offset(pixel) + filter * filter_step] = typical_sum * generator.weight();
   }
-  if (drawer.draw() == Draw::non_finite) {
-    test.x.data()[drawer.below(test.x.values().size())] = std::numeric_limits<float>::quiet_NaN();
-    test.x.data()[drawer.below(test.x.values().size())] = std::numeric_limits<float>::infinity();
+  if (generator.input_kind() == TestInput::non_finite) {
+    test.x.data()[generator.below(test.x.values().size())] = std::numeric_limits<float>::quiet_NaN();
+    test.x.data()[generator.below(test.x.values().size())] = std::numeric_limits<float>::infinity();
   }
 
   const PlainProduct product{
@@ -132,12 +133,20 @@ TestCase conv_test_case(const Problem& problem, Drawer& drawer) {
       .row_offset = pixel_offset,
       .column_stride = filter_step,
       .addend = [bias = test.bias](int64_t, int64_t filter) { return bias.data()[filter]; },
-      .ending = PlainEnding(problem),
+      .epilogue = PlainEpilogue(problem),
       .residual = test.residual,
       .has_scale_per_column = true,
       .promised_error = promised_error(problem)};
-  test.make_check = [=, draw = drawer.draw()] { return make_product_check(product, draw); };
+  test.make_check = [=, input_kind = generator.input_kind()] {
+    return make_product_check(product, input_kind);
+  };
   return test;
+}
+
+}  // namespace
+
+namespace conv {
+extern const Tester tester{conv_test_case, Accuracy::standard, TestInput::masked};
 }
 
 }  // namespace tilesmith

@@ -67,22 +67,23 @@ PlacedCase::PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer
 
 KernelCall PlacedCase::call(const Key& key, int threads) const {
   const bool is_listed = x_list.data() != nullptr;
-  return {.x = (is_listed ? x_list : x).data(),
-          .y = y.data(),
-          .out = (is_listed ? out_list : out).data(),
-          .bias = bias.data(),
-          .residual = residual.data(),
-          .key = &key,
-          .alpha = alpha,
-          .beta = beta,
-          .act_values = act_values,
-          .threads = threads,
-          .is_listed = is_listed ? 1 : 0};
+  KernelCall call{.operands = {(is_listed ? x_list : x).data(), y.data(), (is_listed ? out_list : out).data(),
+                               residual.data()},
+                  .key = &key,
+                  .alpha = alpha,
+                  .beta = beta,
+                  .act_values = act_values,
+                  .threads = threads};
+  call.operands[Operand::bias] = bias.data();
+  call.operands[Operand::info] = &(*info = no_zero);
+  call.operands[Operand::x_list] = x_list.data();
+  call.operands[Operand::out_list] = out_list.data();
+  return call;
 }
 
 TimedCase::TimedCase(const Problem& problem)
-    : operands(make_test_case(problem, Draw::signed_values)),
-      placed(problem.key, operands, GuardedBuffer::clear_of_guards(operands_of(problem.key).out)) {
+    : operands(make_test_case(problem, TestInput::signed_values)),
+      placed(problem.key, operands, GuardedBuffer::clear_of_guards(operand_bytes(problem.key)[Operand::out])) {
   placed.out.reset(operands.initial_out.bytes());
 }
 

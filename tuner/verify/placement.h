@@ -35,6 +35,7 @@ struct PlacedCase {
   Placed x_list, out_list;  // Empty unless the case is listed.
   std::complex<double> alpha, beta;
   ActValues act_values;
+  std::shared_ptr<int64_t> info = std::make_shared<int64_t>();  // In the host's memory.
 };
 
 // The operands on which a problem is timed.

@@ -18,16 +18,16 @@ double square(double value) { return value * value; }
 template <typename Real, typename Wide>
 class ProductCheck {
  public:
-  ProductCheck(PlainProduct product, Draw draw)
+  ProductCheck(PlainProduct product, TestInput input_kind)
       : product_(std::move(product)),
-        is_exact_(is_exact(draw)),
-        draw_(draw),
+        is_exact_(is_exact(input_kind)),
+        input_kind_(input_kind),
         terms_(product_.depth * product_.groups) {
     choose_rows();
     sum_pieces();
     measure_scales();
-    if (std::ssize(pieces_) == product_.rows || draw_ == Draw::masked) return;
-    if (product_.ending.is_linear()) {
+    if (std::ssize(pieces_) == product_.rows || input_kind_ == TestInput::masked) return;
+    if (product_.epilogue.is_linear()) {
       project_rows();
     } else {
       choose_parts_of_rows();
@@ -76,7 +76,8 @@ class ProductCheck {
     const double worst = (depth + 4) * unit * (magnitudes_[sum] + added);
     const double typical = std::max(
         {scales_[column], std::abs(static_cast<double>(sums_[sum])), magnitudes_[sum] / std::sqrt(depth)});
-    return draw_ == Draw::signed_values ? std::min(worst, likely_rounding() * (typical + added)) : worst;
+    return input_kind_ == TestInput::signed_values ? std::min(worst, likely_rounding() * (typical + added))
+                                                   : worst;
   }
 
   // Half of the promise, since these inputs are not the worst. A window of zeros leaves only the rounding of
@@ -102,10 +103,11 @@ class ProductCheck {
   }
 
   void choose_rows() {
-    // An exact projection misses nothing, so exact draws need few rows. A stray value spoils many.
+    // An exact projection misses nothing, so exact test inputs need few rows. A stray value spoils many.
     const int64_t affordable =
-        std::min<int64_t>((draw_ >= Draw::integers ? 50'000'000 : 500'000'000) / slowness / product_.depth,
-                          4'000'000) /
+        std::min<int64_t>(
+            (input_kind_ >= TestInput::integers ? 50'000'000 : 500'000'000) / slowness / product_.depth,
+            4'000'000) /
         product_.columns;
     const double share = static_cast<double>(affordable) / static_cast<double>(product_.rows);
     std::minstd_rand random(1);
@@ -230,19 +232,19 @@ class ProductCheck {
   [[nodiscard]] double check_piece(std::span<const Real> out, const Piece& piece, bool is_ordinary) const {
     const int64_t row = piece.row;
     const int64_t offset = product_.row_offset(row);
-    const double steepness = product_.ending.steepness();
+    const double steepness = product_.epilogue.steepness();
     double error = 0;
     for (int64_t c = piece.first; c < piece.end; ++c) {
       const size_t i = piece.start + c - piece.first;
       const double addend = product_.addend(row, c);
       const double residual = residual_at(offset, c);
-      const auto [expected, slack] = product_.ending(static_cast<double>(sums_[i] + addend), residual);
+      const auto [expected, slack] = product_.epilogue(static_cast<double>(sums_[i] + addend), residual);
       const double actual = out[offset + c * product_.column_stride];
       if (actual == expected || (std::isnan(actual) && may_be_nan(expected))) continue;
       const double difference = (std::abs(actual - expected) - slack) / steepness;
       if (difference <= 0) continue;
       const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);
-      const bool is_masked = draw_ == Draw::masked;
+      const bool is_masked = input_kind_ == TestInput::masked;
       const double bound = is_ordinary ? ordinary_bound(i, c, added + std::abs(residual))
                            : is_masked ? guarded_bound(i, added + std::abs(residual))
                                        : HUGE_VAL;
@@ -270,7 +272,7 @@ class ProductCheck {
 
   PlainProduct product_;
   bool is_exact_;
-  Draw draw_;
+  TestInput input_kind_;
   std::vector<double> terms_;
   std::vector<Piece> pieces_;
   std::vector<Wide> sums_;        // Piece by piece.
@@ -283,9 +285,9 @@ class ProductCheck {
 
 }  // namespace
 
-Check make_product_check(const PlainProduct& product, Draw draw) {
-  if (product.is_double) return ProductCheck<double, long double>(product, draw);
-  return ProductCheck<float, double>(product, draw);
+Check make_product_check(const PlainProduct& product, TestInput input_kind) {
+  if (product.is_double) return ProductCheck<double, long double>(product, input_kind);
+  return ProductCheck<float, double>(product, input_kind);
 }
 
 }  // namespace tilesmith

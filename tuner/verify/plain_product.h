@@ -1,12 +1,12 @@
 // The higher-precision reference for any operation that is a matrix of sums.
 #pragma once
 
-#include "tuner/verify/plain_ending.h"
+#include "tuner/verify/plain_epilogue.h"
 #include "tuner/verify/test_case.h"
 
 namespace tilesmith {
 
-// out[row_offset(r) + c * column_stride] is the ending of
+// out[row_offset(r) + c * column_stride] is the epilogue of
 // left(r) . right(r / rows_per_item)[:, c] + addend(r, c)
 struct PlainProduct {
   bool is_double = false;  // The output and the residual. Else they are floats.
@@ -22,7 +22,7 @@ struct PlainProduct {
   std::function<double(int64_t row, int64_t column)> addend;
   // The sum of the magnitudes of the addend's parts, if it has several.
   std::function<double(int64_t row, int64_t column)> addend_size;
-  PlainEnding ending;
+  PlainEpilogue epilogue;
   GuardedBuffer residual;  // Laid out as the output.
   // Errors are relative to each column's RMS, and not to the whole result's.
   bool has_scale_per_column = false;
@@ -34,6 +34,6 @@ struct PlainProduct {
 // Up to 1 GFLOP, or an eighth of that for doubles, and 4 million outputs, the check knows every element. Past
 // that, it knows the edge rows and a sample of the others, and a random projection of every row; or under an
 // activation, a few elements of every row. What lies between the results must stay NaN.
-Check make_product_check(const PlainProduct& product, Draw draw);
+Check make_product_check(const PlainProduct& product, TestInput input_kind);
 
 }  // namespace tilesmith

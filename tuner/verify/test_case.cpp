@@ -4,72 +4,75 @@
 #include <cmath>
 
 namespace tilesmith {
+#define DECLARE(name)         \
+  namespace name {            \
+  extern const Tester tester; \
+  }
+TILESMITH_OPERATIONS(DECLARE)
+
 namespace {
 
-struct Tester {
-  TestCase (*make)(const Problem&, Drawer&);
-  std::optional<Accuracy> relaxed_from;  // The strictest level that admits other than ordinary sums.
-  std::optional<Draw> own_draw;
-};
-
-// In the order of operations().
-constexpr std::array<Tester, 4> testers{{{gemm_test_case, Accuracy::fast},
-                                         {conv_test_case, Accuracy::standard, Draw::masked},
-                                         {gemm_bin_test_case},
-                                         {trtri_test_case, std::nullopt, Draw::undefined}}};
+const Tester& tester_of(const Key& key) {
+#define ADDRESS(name) &name::tester,
+  return *std::array{TILESMITH_OPERATIONS(ADDRESS)}.at(key[0]);
+}
 
 }  // namespace
 
 double promised_error(const Problem& problem) {
-  const std::optional<Accuracy> relaxed_from = testers.at(problem.key[0]).relaxed_from;
+  const std::optional<Accuracy> relaxed_from = tester_of(problem.key).relaxed_from;
   if (!relaxed_from || problem.accuracy < *relaxed_from) return 0;
   if (problem.accuracy == Accuracy::fast) return is_double(problem.key) ? 1e-12 : 5e-4;
   return problem.accuracy == Accuracy::standard ? 5e-5 : 1e-2;
 }
 
-std::vector<Draw> draws_for(const Key& key) {
-  std::vector draws{Draw::signed_values, Draw::non_negative, Draw::integers, Draw::non_finite};
-  if (const std::optional<Draw> own = testers.at(key[0]).own_draw) draws.push_back(*own);
-  return draws;
+std::vector<TestInput> test_inputs_for(const Key& key) {
+  std::vector input_kinds{TestInput::signed_values, TestInput::non_negative, TestInput::integers,
+                          TestInput::non_finite};
+  if (const std::optional<TestInput> own = tester_of(key).own_input) input_kinds.push_back(*own);
+  return input_kinds;
 }
 
-GuardedBuffer Drawer::buffer(int64_t bytes) const {
-  if (draw_ == Draw::signed_values) return GuardedBuffer::after_guard(bytes);
+GuardedBuffer InputGenerator::buffer(int64_t bytes) const {
+  if (input_kind_ == TestInput::signed_values) return GuardedBuffer::after_guard(bytes);
   // cuBLAS needs a whole complex number's alignment.
   const int least_alignment = is_on_gpu(key_) ? element_bytes(key_) : real_bytes(key_);
-  return draw_ == Draw::integers ? GuardedBuffer::after_guard(bytes, least_alignment)
-                                 : GuardedBuffer::before_guard(bytes);
+  return input_kind_ == TestInput::integers ? GuardedBuffer::after_guard(bytes, least_alignment)
+                                            : GuardedBuffer::before_guard(bytes);
 }
 
-GuardedBuffer Drawer::residual_buffer() const {
-  GuardedBuffer residual = buffer(key_[residual_field] == no_residual ? 0 : operands_of(key_).out);
+GuardedBuffer InputGenerator::residual_buffer() const {
+  GuardedBuffer residual = buffer(key_[residual_field] == no_residual ? 0 : operand_bytes(key_)[Operand::out]);
   if (!is_in_place()) std::ranges::fill(residual.bytes(), std::byte{0});
   return residual;
 }
 
-float Drawer::scale() { return is_exact(draw_) || draw_ == Draw::masked ? 1 : std::exp2(20 * uniform() - 10); }
-
-float Drawer::weight() {
-  if (is_exact(draw_)) return static_cast<float>(random_() % 5) - 2;
-  const float value = 2 * uniform() - 1;
-  // The bound that a masked image is held to is for weights of like size.
-  return draw_ == Draw::masked ? (value + std::copysign(1.0F, value)) / 2 : value;
+float InputGenerator::scale() {
+  return is_exact(input_kind_) || input_kind_ == TestInput::masked ? 1 : std::exp2(20 * uniform() - 10);
 }
 
-TestCase make_test_case(Problem problem, Draw draw) {
+float InputGenerator::weight() {
+  if (is_exact(input_kind_)) return static_cast<float>(random_() % 5) - 2;
+  const float value = 2 * uniform() - 1;
+  // The bound that a masked image is held to is for weights of like size.
+  return input_kind_ == TestInput::masked ? (value + std::copysign(1.0F, value)) / 2 : value;
+}
+
+TestCase make_test_case(Problem problem, TestInput input_kind) {
   // A kernel serves every slope and range. The problem's own could hide its sums' errors.
   const bool clips = problem.key[act_field] == static_cast<int>(Act::clip);
-  if (draw == Draw::non_negative) problem.act_values = clips ? ActValues{-1e30F, 1e30F} : ActValues{1};
-  if (draw == Draw::integers) problem.act_values = clips ? ActValues{-30, 50} : ActValues{-0.5F};
-  Drawer drawer(problem.key, draw);
-  TestCase test = testers.at(problem.key[0]).make(problem, drawer);
+  if (input_kind == TestInput::non_negative)
+    problem.act_values = clips ? ActValues{-1e30F, 1e30F} : ActValues{1};
+  if (input_kind == TestInput::integers) problem.act_values = clips ? ActValues{-30, 50} : ActValues{-0.5F};
+  InputGenerator generator(problem.key, input_kind);
+  TestCase test = tester_of(problem.key).make(problem, generator);
   test.act_values = problem.act_values;
   test.make_check = [make = test.make_check, must_be_ordinary = promised_error(problem) == 0]() -> Check {
     return [=, check = make()](std::span<const std::byte> out, bool is_ordinary) {
       return check(out, is_ordinary || must_be_ordinary);
     };
   };
-  if (problem.key[residual_field] != no_residual && drawer.is_in_place()) {
+  if (problem.key[residual_field] != no_residual && generator.is_in_place()) {
     test.is_in_place = true;
     std::ranges::copy(test.residual.bytes(), test.initial_out.bytes().data());
   }

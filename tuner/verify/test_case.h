@@ -16,7 +16,7 @@ class WrongResult : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class Draw : uint8_t {
+enum class TestInput : uint8_t {
   signed_values,  // At scales from 2^-10 to 2^10.
   non_negative,   // As after a ReLU, at those scales too.
   integers,       // Small enough that every ordinary sum is exact.
@@ -25,8 +25,10 @@ enum class Draw : uint8_t {
   undefined,  // Integers, of which some item has no result.
   masked      // Images with fills, outliers and patches of zeros.
 };
-std::vector<Draw> draws_for(const Key& key);
-constexpr bool is_exact(Draw draw) { return draw >= Draw::integers && draw != Draw::masked; }
+std::vector<TestInput> test_inputs_for(const Key& key);
+constexpr bool is_exact(TestInput input_kind) {
+  return input_kind >= TestInput::integers && input_kind != TestInput::masked;
+}
 
 // The largest error that the problem allows a kernel without ordinary sums. Zero: it allows no such kernel.
 double promised_error(const Problem& problem);
@@ -56,23 +58,27 @@ struct TestCase {
   }
 };
 
-class Drawer {
+class InputGenerator {
  public:
-  Drawer(const Key& key, Draw draw) : key_(key), draw_(draw), random_(static_cast<uint32_t>(draw) + 1) {}
+  InputGenerator(const Key& key, TestInput input_kind)
+      : key_(key), input_kind_(input_kind), random_(static_cast<uint32_t>(input_kind) + 1) {}
 
-  [[nodiscard]] Draw draw() const { return draw_; }
-  // Between them, the draws put their operands against each end of the guard, and off every vector's alignment.
+  [[nodiscard]] TestInput input_kind() const { return input_kind_; }
+  // Between them, the test inputs put their operands against each end of the guard, and off every vector's
+  // alignment.
   [[nodiscard]] GuardedBuffer buffer(int64_t bytes) const;
-  [[nodiscard]] bool is_in_place() const { return draw_ == Draw::non_negative || draw_ == Draw::integers; }
+  [[nodiscard]] bool is_in_place() const {
+    return input_kind_ == TestInput::non_negative || input_kind_ == TestInput::integers;
+  }
   // Its gaps are NaN only if it is the output. Elsewhere, they would hide a stray write that adds them.
   [[nodiscard]] GuardedBuffer residual_buffer() const;
   float scale();
   float weight();
-  float input() { return draw_ == Draw::non_negative ? uniform() : weight(); }
+  float input() { return input_kind_ == TestInput::non_negative ? uniform() : weight(); }
   // The same, with every bit of a Real in use.
   template <typename Real>
   Real refined(float value) {
-    return sizeof(Real) == sizeof(float) || is_exact(draw_)
+    return sizeof(Real) == sizeof(float) || is_exact(input_kind_)
                ? value
                : static_cast<Real>(value * (1 + uniform() * 0x1p-28));
   }
@@ -82,15 +88,17 @@ class Drawer {
   float uniform() { return static_cast<float>(random_() >> 7) * 0x1p-24F; }
 
   Key key_;
-  Draw draw_;
+  TestInput input_kind_;
   std::minstd_rand random_;
 };
 
-TestCase make_test_case(Problem problem, Draw draw);
+TestCase make_test_case(Problem problem, TestInput input_kind);
 
-TestCase gemm_test_case(const Problem& problem, Drawer& drawer);
-TestCase gemm_bin_test_case(const Problem& problem, Drawer& drawer);
-TestCase conv_test_case(const Problem& problem, Drawer& drawer);
-TestCase trtri_test_case(const Problem& problem, Drawer& drawer);
+// Each operation defines one, as its `tester`.
+struct Tester {
+  TestCase (*make)(const Problem&, InputGenerator&);
+  std::optional<Accuracy> relaxed_from;  // The strictest level that admits other than ordinary sums.
+  std::optional<TestInput> own_input;    // Beside those that every operation has.
+};
 
 }  // namespace tilesmith

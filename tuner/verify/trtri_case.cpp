@@ -1,4 +1,4 @@
-// trtri's draws:
+// trtri's test inputs:
 //
 //   signed_values  well conditioned
 //   non_negative   ill conditioned; in place, and listed
@@ -27,23 +27,25 @@ struct Spot {
 template <typename Element>
 class Batch {
  public:
-  Batch(const Key& key, Drawer& drawer)
+  Batch(const Key& key, InputGenerator& generator)
       : key_(key),
-        draw_(drawer.draw()),
-        a_(drawer.buffer(operands_of(key).x)),
-        initial_out_(drawer.buffer(operands_of(key).out)) {
+        input_kind_(generator.input_kind()),
+        a_(generator.buffer(operand_bytes(key)[Operand::x])),
+        initial_out_(generator.buffer(operand_bytes(key)[Operand::out])) {
     for (int64_t item = 0; item < inputs(); ++item) {
-      is_exact(draw_) ? fill_with_integers(input(item), drawer) : fill_with_reals(input(item), drawer);
-      if (draw_ == Draw::non_finite && item % 4 != 3) plant_non_finite(item, drawer);
-      if (draw_ == Draw::undefined && key[diag] == nonunit && (item + 1 == inputs() || drawer.below(5) == 0))
-        plant_zeros(item, drawer);
+      is_exact(input_kind_) ? fill_with_integers(input(item), generator)
+                            : fill_with_reals(input(item), generator);
+      if (input_kind_ == TestInput::non_finite && item % 4 != 3) plant_non_finite(item, generator);
+      if (input_kind_ == TestInput::undefined && key[diag] == nonunit &&
+          (item + 1 == inputs() || generator.below(5) == 0))
+        plant_zeros(item, generator);
     }
     if (is_in_place()) std::ranges::copy(a_.bytes(), initial_out_.bytes().data());
   }
 
   [[nodiscard]] TestCase test_case() const {
     TestCase test{.x = a_, .is_in_place = is_in_place(), .initial_out = initial_out_};
-    const bool is_listed = draw_ == Draw::non_negative || draw_ == Draw::non_finite;
+    const bool is_listed = input_kind_ == TestInput::non_negative || input_kind_ == TestInput::non_finite;
     for (int64_t item = key_[batch] - 1; is_listed && item >= 0; --item) {
       test.listed_x.push_back(item * key_[stride_a] * int64_t{sizeof(Element)});
       test.listed_out.push_back(item * key_[stride_inv] * int64_t{sizeof(Element)});
@@ -60,8 +62,9 @@ class Batch {
   static constexpr bool is_real = std::is_floating_point_v<Element>;
 
   [[nodiscard]] bool is_in_place() const {
-    const bool takes_turn =
-        draw_ == Draw::undefined ? key_[n] % 2 == 0 : draw_ == Draw::non_negative || draw_ == Draw::integers;
+    const bool takes_turn = input_kind_ == TestInput::undefined
+                                ? key_[n] % 2 == 0
+                                : input_kind_ == TestInput::non_negative || input_kind_ == TestInput::integers;
     return takes_turn && may_be_in_place(key_);
   }
   [[nodiscard]] int64_t inputs() const { return key_[stride_a] == 0 ? 1 : key_[batch]; }
@@ -82,14 +85,14 @@ class Batch {
   }
 
   // Random signs make the inverse grow by sqrt(1 + variance) from each row to the next.
-  void fill_with_reals(const Triangle<Element>& a, Drawer& drawer) const {
-    const bool is_ill = draw_ == Draw::non_negative;
+  void fill_with_reals(const Triangle<Element>& a, InputGenerator& generator) const {
+    const bool is_ill = input_kind_ == TestInput::non_negative;
     const double growth = is_ill ? 0.1 / std::numeric_limits<Real>::epsilon() : 1.5;
     const double amplitude =
         std::sqrt((is_real ? 3 : 1.5) * (std::pow(growth, 2.0 / static_cast<double>(a.size + 1)) - 1));
-    const auto number = [&] { return drawer.refined<double>(drawer.weight()); };
-    std::vector<double> scales(a.size, a.is_unit ? 1 : drawer.scale());
-    if (is_ill && !a.is_unit) std::ranges::generate(scales, [&] { return drawer.scale(); });
+    const auto number = [&] { return generator.refined<double>(generator.weight()); };
+    std::vector<double> scales(a.size, a.is_unit ? 1 : generator.scale());
+    if (is_ill && !a.is_unit) std::ranges::generate(scales, [&] { return generator.scale(); });
     fill(a, [&](int64_t row, int64_t column) {
       const std::complex value{number(), is_real ? 0 : number()};
       const double sign = value.real() < 0 ? -1 : 1;
@@ -98,24 +101,24 @@ class Batch {
   }
 
   // A row has elements only in columns of a higher rank, so a product of four of them is zero.
-  static void fill_with_integers(const Triangle<Element>& a, Drawer& drawer) {
+  static void fill_with_integers(const Triangle<Element>& a, InputGenerator& generator) {
     std::vector<size_t> ranks(a.size);
-    std::ranges::generate(ranks, [&] { return drawer.below(4); });
+    std::ranges::generate(ranks, [&] { return generator.below(4); });
     constexpr std::array<std::complex<double>, 6> diagonals{1, -1, 2, -1, {0, 1}, {1, -1}};
-    const auto number = [&] { return static_cast<double>(drawer.below(3)) - 1; };
+    const auto number = [&] { return static_cast<double>(generator.below(3)) - 1; };
     fill(a, [&](int64_t row, int64_t column) -> std::complex<double> {
-      if (row == column) return diagonals[drawer.below(is_real ? 4 : 6)];
+      if (row == column) return diagonals[generator.below(is_real ? 4 : 6)];
       return ranks[row] < ranks[column] ? std::complex{number(), number()} : 0;
     });
   }
 
-  void plant_non_finite(int64_t item, Drawer& drawer) {
+  void plant_non_finite(int64_t item, InputGenerator& generator) {
     const Triangle<Element> a = input(item);
-    const auto column = static_cast<int64_t>(drawer.below(a.size));
+    const auto column = static_cast<int64_t>(generator.below(a.size));
     enum : uint8_t { infinity, nan, nan_on_diagonal };
     const int64_t kind = (item + a.size) % 3;
     const Spot spot{
-        kind == nan_on_diagonal && inputs() > 1 ? column : static_cast<int64_t>(drawer.below(column + 1)),
+        kind == nan_on_diagonal && inputs() > 1 ? column : static_cast<int64_t>(generator.below(column + 1)),
         column};
     if (spot.row == column && a.is_unit) return;
     const bool is_infinite = kind == infinity && spot.row != column;
@@ -124,8 +127,8 @@ class Batch {
     non_finite_[item] = spot;
   }
 
-  void plant_zeros(int64_t item, Drawer& drawer) {
-    const std::array indices{drawer.below(key_[n]), drawer.below(key_[n])};
+  void plant_zeros(int64_t item, InputGenerator& generator) {
+    const std::array indices{generator.below(key_[n]), generator.below(key_[n])};
     input(item).stored(indices[0], indices[0]) = Element{0};
     input(item).stored(indices[1], indices[1]) = -Element{0};
     zeros_[item] = std::ranges::min(indices);
@@ -173,8 +176,8 @@ class Batch {
         inverse.check_projection(true, row + 1, size);
         continue;
       }
-      if (is_substitution || is_exact(draw_)) inverse.check_projection(is_exact(draw_), 0, size);
-      if (is_exact(draw_)) continue;
+      if (is_substitution || is_exact(input_kind_)) inverse.check_projection(is_exact(input_kind_), 0, size);
+      if (is_exact(input_kind_)) continue;
       if (is_substitution) inverse.check_columns(columns);
       error = std::max(error, inverse.lapack_residual(columns));
     }
@@ -182,18 +185,22 @@ class Batch {
   }
 
   Key key_;
-  Draw draw_;
+  TestInput input_kind_;
   GuardedBuffer a_, initial_out_;
   std::map<int64_t, int64_t> zeros_;  // By item.
   std::map<int64_t, Spot> non_finite_;
 };
 
+TestCase trtri_test_case(const Problem& problem, InputGenerator& generator) {
+  return with_element_type(problem.key[type_field], [&]<typename Element>(Element) {
+    return Batch<Element>(problem.key, generator).test_case();
+  });
+}
+
 }  // namespace
 
-TestCase trtri_test_case(const Problem& problem, Drawer& drawer) {
-  return with_element_type(problem.key[type_field], [&]<typename Element>(Element) {
-    return Batch<Element>(problem.key, drawer).test_case();
-  });
+namespace trtri {
+extern const Tester tester{trtri_test_case, std::nullopt, TestInput::undefined};
 }
 
 }  // namespace tilesmith

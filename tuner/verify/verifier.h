@@ -8,8 +8,8 @@ namespace tilesmith {
 // Runs kernels between guard pages and checks them against references, which it computes once.
 class Verifier {
  public:
-  explicit Verifier(const Problem& problem) : Verifier(problem, draws_for(problem.key)) {}
-  Verifier(const Problem& problem, const std::vector<Draw>& draws);
+  explicit Verifier(const Problem& problem) : Verifier(problem, test_inputs_for(problem.key)) {}
+  Verifier(const Problem& problem, const std::vector<TestInput>& input_kinds);
 
   // Computes one case's result, and gives the first zero on a diagonal as a KernelCall does.
   using Subject = std::function<int64_t(const TestCase&, const PlacedCase&)>;
@@ -20,7 +20,7 @@ class Verifier {
 
  private:
   struct Case {
-    Draw draw;
+    TestInput input_kind;
     TestCase test;
     Check check;
     PlacedCase placed;

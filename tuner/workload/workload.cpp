@@ -7,7 +7,7 @@
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
 #include "tuner/import/model.h"
-#include "tuner/workload/text_file.h"
+#include "tuner/import/text_file.h"
 
 namespace tilesmith {
 namespace {

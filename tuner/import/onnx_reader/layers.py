@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from onnx import NodeProto, TensorProto
 
-from endings import find_ending, is_per_channel
+from epilogues import find_epilogue, is_per_channel
 from graph import BadModelError, Graph, attributes, inner_nodes, name_of, operator
 
 TYPES: dict[int, str] = {TensorProto.FLOAT: "f32", TensorProto.DOUBLE: "f64"}
@@ -37,7 +37,7 @@ def joined(sizes: list[int]) -> str:
 
 
 class Importer:
-    """Of one node. `fused` gets the nodes that its ending takes the place of."""
+    """Of one node. `fused` gets the nodes that its epilogue takes the place of."""
 
     def __init__(self, graph: Graph, node: NodeProto, fused: set[int]) -> None:
         self.graph, self.node, self.fused = graph, node, fused
@@ -65,11 +65,11 @@ class Importer:
     def layer(self) -> Layer:
         return {"Conv": self.conv, "Gemm": self.gemm, "MatMul": self.matmul}[self.node.op_type]()
 
-    def ending(self, channel_axis: int | None) -> tuple[bool, str]:
+    def epilogue(self, channel_axis: int | None) -> tuple[bool, str]:
         can_scale = all(tensor.is_constant for tensor in self.inputs[1:])
-        ending = find_ending(self.graph, self.node.output[0], channel_axis, can_scale)
-        self.fused.update(ending.nodes)
-        return ending.has_bias, ending.act
+        epilogue = find_epilogue(self.graph, self.node.output[0], channel_axis, can_scale)
+        self.fused.update(epilogue.nodes)
+        return epilogue.has_bias, epilogue.act
 
     def padding(self, strides: list[int], dilations: list[int]) -> tuple[list[int], list[int]]:
         axes = len(strides)
@@ -109,12 +109,12 @@ class Importer:
             name_of(self.node),
             f"conv c={self.a[1]} h={height} w={width} filters={self.b[0]} size={joined([*ones, *self.b[2:]])} "
             f"stride={joined(ones + strides)} pad={joined(zeros + before + zeros + after)} "
-            f"dilation={joined(ones + dilations)} groups={groups} batch={self.a[0]} act={self.ending(1)[1]}",
+            f"dilation={joined(ones + dilations)} groups={groups} batch={self.a[0]} act={self.epilogue(1)[1]}",
         )
 
     def product(self, sizes: str, bias: str, channel_axis: int | None) -> str:
         constant = "b" if self.inputs[1].is_constant else "a" if self.inputs[0].is_constant else "none"
-        adds_bias, act = self.ending(channel_axis if bias != "m" else None)
+        adds_bias, act = self.epilogue(channel_axis if bias != "m" else None)
         return f"gemm {sizes} type={TYPES[self.output.element]} const={constant} bias={'n' if adds_bias else bias} act={act}"
 
     def gemm(self) -> Layer:

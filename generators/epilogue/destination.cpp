@@ -1,0 +1,107 @@
+#include "generators/epilogue/destination.h"
+
+#include "generators/loops/transpose.h"
+
+namespace tilesmith {
+namespace {
+
+// So few rows of a transposed result go out faster one element at a time than in squares.
+constexpr int most_scattered_rows = 4;
+
+const Var flushed_line("flushed_line");
+const Var flushed_square("flushed_square");  // Across the columns.
+const Var flushed_run("flushed_run");
+const Var flushed_vector("flushed_vector");
+
+Loops flushing_loops(const ResultBlock& block, int lanes, bool is_transposed) {
+  Loops lines{{{flushed_line, block.lines.most}}, {flushed_line < block.lines.count}};
+  if (!is_transposed) return lines;
+  return lines + Loops{{{flushed_square, ceil_div(block.columns.most, lanes)}},
+                       {flushed_square * lanes < block.columns.count}};
+}
+
+// (column, row, line), with room for whole squares.
+Array staging_area(KernelBuilder& kernel, const ResultBlock& block, int lanes, const Nest& nest,
+                   const Var& var) {
+  const Expr columns = round_up(block.columns.most, lanes);
+  return kernel.task_scratch(
+      "staged",
+      {select(columns <= 64, columns, odd_lines(columns)), round_up(block.rows.most, lanes), block.lines.most},
+      nest, var);
+}
+
+}  // namespace
+
+bool needs_staging(const Result& result, bool is_revisited) {
+  return result.is_transposed || (result.epilogue && (!result.epilogue->has_one_formula() ||
+                                                      (is_revisited && result.epilogue->may_have_residual())));
+}
+
+Destination::Destination(KernelBuilder& kernel, const Result& result, bool is_staged, int lanes,
+                         const ResultBlock& block, const Loops& within, const Loops& blocks)
+    : kernel_(kernel),
+      result_(result),
+      is_staged_(is_staged),
+      lanes_(lanes),
+      block_(block),
+      is_turned_(result.is_transposed && kernel.most(block.rows.most) > most_scattered_rows),
+      blocks_(result.out, flushing_loops(block, lanes, is_turned_) + blocks),
+      nest_(is_staged ? Nest(staging_area(kernel, block, lanes, blocks_, blocks.loops.front().var), within)
+                      : Nest(result.out, within + blocks)) {}
+
+Cell Destination::cell(const Offset& offset) const {
+  return {block_.rows.first + offset.line * block_.line_step + offset.row, block_.columns.first + offset.column,
+          block_.item};
+}
+
+std::vector<Expr> Destination::at(const Offset& offset) const {
+  return is_staged_ ? std::vector{offset.column, offset.row, offset.line} : result_.at(cell(offset));
+}
+
+// A masked read of the output would wait for the last store. But a run-time epilogue has enough copies of the
+// loops.
+Expr Destination::finished(const Expr& sum, const Offset& offset, Loops& loops) const {
+  Result result = result_;
+  if (!result.epilogue || result.epilogue->has_one_formula())
+    result.reads_out = branch("reads_out", result.reads_out, loops);
+  return result.finished(sum, cell(offset), loops);
+}
+
+void Destination::store(Loops inner, const Offset& offset, const Expr& sum) const {
+  const Expr value = is_staged_ ? sum : finished(sum, offset, inner);
+  nest_.store(inner, at(offset), value);
+  if (is_staged_) flush();
+}
+
+// Each run of the output is written from start to end.
+void Destination::flush() const {
+  const Array& staged = nest_.target();
+  const int lanes = result_.is_transposed && !is_turned_ ? 1 : lanes_;
+  const Expr along = flushed_vector * lanes + lane;
+  Offset offset{flushed_run, along, flushed_line};
+  Share runs = block_.rows;
+  Share length = block_.columns;
+  Expr sum = staged(at(offset));
+  if (is_turned_) {
+    const Expr first_column = flushed_square * lanes_;
+    offset = {along, first_column + flushed_run, flushed_line};
+    runs = {0, block_.columns.count - first_column, lanes_};
+    length = block_.rows;
+    const Array turned =
+        kernel_.task_scratch("turned", {odd_lines(length.most), lanes_}, blocks_, flushed_line);
+    const Var square("square");
+    const Nest squares(turned, {{{square, ceil_div(length.most, lanes_)}}, {square * lanes_ < length.count}});
+    squares.store(
+        {block_loops(lanes_)}, {square * lanes_ + lane, row},
+        transposed(squares, lanes_, staged({first_column + lane, square * lanes_ + row, flushed_line})));
+    sum = turned({along, flushed_run});
+  }
+  Loops loops{{{lane, lanes, Run::vectorized},
+               {flushed_vector, ceil_div(length.most, lanes)},
+               {flushed_run, runs.most}},
+              {flushed_run < runs.count, first_lane(along) < length.count, below(along, length.count, lanes)}};
+  const Expr value = finished(sum, offset, loops);
+  blocks_.store(loops, result_.at(cell(offset)), value);
+}
+
+}  // namespace tilesmith

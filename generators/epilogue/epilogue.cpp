@@ -1,0 +1,122 @@
+#include "generators/epilogue/epilogue.h"
+
+#include <numbers>
+
+namespace tilesmith {
+
+using namespace Halide;
+
+namespace {
+
+// The standard normal distribution. In f32 it is formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7.
+Expr normal_distribution(const Expr& x) {
+  if (x.type() == Float(64))
+    return call_pure_function(x.type(), "erfc", {x * Expr(-std::numbers::sqrt2 / 2)}) / 2;
+  const Expr z = min(abs(x), 12.0F) * (std::numbers::sqrt2_v<float> / 2);
+  const Expr t = 1 / (1 + 0.3275911F * z);
+  Expr tail = 0.0F;
+  for (const float factor : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
+    tail = (tail + factor / 2) * t;
+  tail *= exp(-z * z);
+  return select(x > 0, 1 - tail, tail);
+}
+
+}  // namespace
+
+Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
+    : act_(kernel[act_field]),
+      residual_kind_(kernel[residual_field]),
+      residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out)),
+      values_{kernel.real_member(offsetof(KernelCall, act_values)),
+              kernel.real_member(offsetof(KernelCall, act_values) + sizeof(double))},
+      real_(kernel.real()),
+      infinity_bits_(kernel.member(Int(32), offsetof(KernelCall, infinity))) {
+  // A double's exponent has three more bits.
+  if (real_ == Float(64)) infinity_bits_ = cast<int64_t>(infinity_bits_ | infinity_bits_ >> 3) << 32;
+  if (!known(act_) && kernel.most(act_) <= static_cast<int>(Act::clip)) pieces_ = pieces_of(kernel);
+}
+
+// The bounds are chosen as integers, since fast math knows no infinity.
+Epilogue::Pieces Epilogue::pieces_of(KernelBuilder& kernel) const {
+  const auto is = [&](Act act) { return act_ == static_cast<int>(act); };
+  const auto bound = [&](const Expr& of_clip, const Expr& of_relu) {
+    return kernel.once(
+        reinterpret(real_, select(is(Act::clip), reinterpret(infinity_bits_.type(), of_clip), of_relu)));
+  };
+  return {kernel.once(select(is(Act::relu) || is(Act::clip), infinity_bits_, -1)), bound(values_[0], 0),
+          bound(values_[1], infinity_bits_), kernel.once(select(is(Act::leaky), values_[0], 1))};
+}
+
+Expr Epilogue::activate(const Pieces& pieces, const Expr& x) const {
+  const Type integer = infinity_bits_.type();
+  const Expr bits = reinterpret(integer, x);
+  return reinterpret(real_, select((bits & integer.max()) > pieces.clipped,
+                                   reinterpret(integer, select(bits < 0, x * pieces.slope, x)),
+                                   reinterpret(integer, min(max(x, pieces.low), pieces.high))));
+}
+
+// Each smooth one is x times a gate. Holding x where the gate has all but closed gives zero at minus infinity.
+Expr Epilogue::activate(Act act, const Expr& x) const {
+  const Type integer = infinity_bits_.type();
+  const Expr bits = reinterpret(integer, x);
+  const auto passing_nan = [&](const Expr& value) {
+    return reinterpret(real_, select((bits & integer.max()) > infinity_bits_, -1, reinterpret(integer, value)));
+  };
+  const auto constant = [&](double value) { return constant_of(real_, value); };
+  const bool is_single = real_ == Float(32);
+  // Within it, exp() and its reciprocal are normal numbers.
+  const Expr largest_exponent = constant(is_single ? 80 : 700);
+  const Expr held = max(x, -largest_exponent);
+  switch (act) {
+    case Act::none:
+      break;
+    case Act::relu:  // As integers, the negative numbers are the lowest, up to minus infinity.
+      return only_if(bits > (infinity_bits_ | integer.min()), x);
+    case Act::leaky:
+      return select(bits < 0, x * values_[0], x);
+    case Act::clip:
+      return passing_nan(min(max(x, values_[0]), values_[1]));
+    case Act::silu:
+      return passing_nan(held / (1 + exp(-min(held, largest_exponent))));
+    case Act::hardswish:
+      return passing_nan(held * clamp(x * constant(1.0 / 6) + 0.5F, 0.0F, 1.0F));
+    case Act::mish: {
+      const Expr power = exp(min(held, 20.0F));
+      const Expr product = power * (power + 2);
+      // Without the min(), fast math would multiply before it divides, and overflow.
+      return passing_nan(held * min(product / (product + 2), 1.0F));
+    }
+    case Act::gelu:
+      return passing_nan(held * normal_distribution(x));
+    case Act::gelu_tanh: {
+      const Expr reach = constant(is_single ? 9.5 : 21.1);
+      const Expr near = clamp(x, -reach, reach);
+      const double slope = std::sqrt(8 / std::numbers::pi);
+      return passing_nan(held /
+                         (1 + exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
+    }
+  }
+  return x;
+}
+
+Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops) const {
+  const Expr residual =
+      only_if(branch("has_residual", residual_kind_ != int{no_residual}, loops), residual_(at));
+  const auto added = [&](Residual kind, const Expr& value) {
+    return known(residual_kind_).value_or(kind) == kind ? value + only_if(residual_kind_ == int{kind}, residual)
+                                                        : value;
+  };
+  const Expr x = added(before_act, sum);
+  if (const auto fixed = known(act_)) return added(after_act, activate(static_cast<Act>(*fixed), x));
+  if (pieces_) return added(after_act, activate(*pieces_, x));
+
+  std::vector<Case> acts;
+  std::vector<Expr> activated;
+  for (int act = 0; act < std::ssize(act_setting().words); ++act) {
+    acts.push_back({act, act_ == act});
+    activated.push_back(activate(static_cast<Act>(act), x));
+  }
+  return added(after_act, mux(branch("act", acts, loops), activated));
+}
+
+}  // namespace tilesmith

@@ -1,0 +1,205 @@
+// Layers whose filters each see one channel. No pixel is shared among filters, so the register tile multiplies
+// lane by lane: in NHWC, pixels of a row by vectors of channels, read in place; in NCHW, rows by vectors of
+// their pixels, read from a padded copy. Unrolled taps share the loads of the pixels that they have in common.
+#include <fmt/format.h>
+
+#include "generators/matmul/tile_store.h"
+#include "generators/ops/algorithm.h"
+#include "generators/ops/conv/filters.h"
+#include "generators/ops/conv/planes.h"
+
+namespace tilesmith::conv {
+namespace {
+
+constexpr int most_unrolled = 11;  // Taps along an axis.
+constexpr int most_task_columns = 1024;
+
+// The extents that the register tile's rows and columns cover.
+std::pair<int, int> tiled_extents(const Key& key) {
+  return key[layout] == nhwc ? std::pair(key[out_w], key[c]) : std::pair(key[out_h], key[out_w]);
+}
+
+std::vector<Knob> knobs(const Key& key, const Machine& machine) {
+  if (key[group_c] != 1 || (key[layout] == nhwc && key[group_filters] != 1)) return {};
+  const auto [rows, columns] = tiled_extents(key);
+  Knob tile{.name = "tile", .is_major = true};
+  for (int vectors = 1; vectors <= std::min(4.0, blocks_of(columns, machine.lanes())); ++vectors) {
+    for (const int height : {1, 2, 3, 4, 5, 6, 7, 8, 10, 14}) {
+      if (height <= rows && (height + 1) * vectors + 2 <= machine.registers())
+        tile.values.push_back(fmt::format("{}x{}", height, vectors));
+    }
+  }
+  return {tile,
+          lanes_knob(machine, columns),
+          block_knob("band", {1, 2, 4, 8, 16, 32, 64}, key[out_h]),
+          {"order", {"panels_inside", "strips_inside"}},
+          key[layout] == nhwc ? split_knob(machine) : split_knob({})};
+}
+
+std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
+  const TileShape tile = tile_shape(schedule);
+  const bool is_nhwc = key[layout] == nhwc;
+  const auto [rows, columns] = tiled_extents(key);
+  const double taps = 1.0 * key[size_h] * key[size_w];
+  const double shared_taps = key[is_nhwc ? size_w : size_h];
+  const double loads =
+      std::min((tile.mr - 1.0) * key[is_nhwc ? stride_w : stride_h] + shared_taps, tile.mr * shared_taps);
+  const double spilled = std::max(0.0, (tile.mr + loads) * tile.vectors + 1 - machine.registers());
+  const double sums = tile.mr * tile.vectors;
+  const double one_tile = taps / shared_taps *
+                              std::max(shared_taps * std::max(sums / 2, 3.0),
+                                       (loads + shared_taps) * tile.vectors / 2 + spilled / 2) +
+                          sums + 10;
+  const double tiles = blocks_of(rows, tile.mr) * blocks_of(columns, tile.nr());
+  const double bands = blocks_of(key[out_h], std::max(knob_number(schedule, "band"), is_nhwc ? 1 : tile.mr));
+  if (is_nhwc) return key[batch] * (key[out_h] * tiles * one_tile + 30 * bands);
+  // Each row of a task's planes takes whole vectors.
+  if (planes_size(key, std::min(key[out_h], std::max(knob_number(schedule, "band"), tile.mr)) + 1,
+                  std::min(key[out_w], most_task_columns) + tile.lanes) > most_task_floats)
+    return std::nullopt;
+  const double copied = planes_size(key, key[out_h], key[out_w]) *
+                        (1 + (bands - 1) * static_cast<double>(reach_h(key) - 1) / key[h]);
+  return 1.0 * key[batch] * key[filters] * (tiles * one_tile + 2.5 * copied / tile.lanes + 30 * bands);
+}
+
+Loop unrolled_if_short(const Var& tap, const Expr& size) {
+  return {tap, size, unrolled_up_to(most_unrolled, size)};
+}
+
+Loops tile_loops(const Schedule& schedule, const Share& strips, const Share& panels) {
+  Loops tiles{{{panel, panels.most}, {strip, strips.most}}, {strip < strips.count, panel < panels.count}};
+  if (knob_text(schedule, "order") != "panels_inside") std::swap(tiles.loops[0], tiles.loops[1]);
+  return tiles;
+}
+
+void generate_nhwc(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
+  const TileShape tile = tile_shape(schedule);
+  const Array weights = pack_across_groups(kernel, layer, tile.lanes);
+  const Expr panels = kernel.once(ceil_div(kernel[c], tile.nr()));
+  const TaskGrid grid(kernel, schedule, {kernel[out_h], knob_number(schedule, "band")},
+                      {panels, most_task_columns / tile.nr()}, kernel[batch], layer.threads, kernel[out_h] > 2);
+  const Expr item = grid.item * kernel[groups];
+
+  // A block is a segment of one row.
+  const Var segment("segment");
+  const Var y("y");
+  const Expr segment_strips = kernel.once(
+      min(ceil_div(kernel[out_w], tile.mr), max(8192 / (tile.mr * tile.nr() * grid.columns.most), 1)));
+  const Share pixels =
+      elements_of({segment * segment_strips, segment_strips, segment_strips}, tile.mr, kernel[out_w]);
+  const Result result = layer.result();
+  const Destination destination(
+      kernel, result, needs_staging(result, false), tile.lanes,
+      {{(grid.rows.first + y) * kernel[out_w] + pixels.first, pixels.count, pixels.most},
+       elements_of(grid.columns, tile.nr(), kernel[c]),
+       item},
+      tile_loops(schedule, {0, ceil_div(pixels.count, tile.mr), segment_strips}, grid.columns),
+      {{{segment, kernel.once(ceil_div(kernel[out_w], pixels.most))}, {y, grid.rows.most}, grid.loop},
+       {y < grid.rows.count}});
+
+  const Expr first_pixel = pixels.first + strip * tile.mr;
+  const Expr first_channel = (grid.columns.first + panel) * tile.nr();
+  const Expr channel = first_channel + column_in(tile);
+  const auto x_of = [&](const Expr& pixel, const Expr& tap) {
+    return (first_pixel + pixel) * kernel[stride_w] - kernel[pad_left] + tap * kernel[dilation_w];
+  };
+  const Expr x = x_of(row, tap_x);
+  const Expr image_y = (grid.rows.first + y) * kernel[stride_h] - kernel[pad_top] + tap_y * kernel[dilation_h];
+  const auto pixel_at = [&](const Expr& column) {
+    return layer.image({layer.image_offset(channel, image_y * kernel[w] + column, item)});
+  };
+  const Expr weight = weights({lane, 0, tap_x, tap_y, first_lane(channel) / tile.lanes});
+  const Expr padded =
+      select(x >= 0 && x < kernel[w],
+             load_or_zero(below(channel, kernel[c], tile.lanes), pixel_at(clamp(x, 0, kernel[w] - 1))), 0.0F);
+  // Spare lanes read into the next pixel, which the row's last does not have.
+  const Expr spare_pixels = known(kernel[c] % tile.lanes) == 0 ? Expr(0) : ceil_div(tile.lanes - 1, kernel[c]);
+
+  const Loops taps{{unrolled_if_short(tap_x, kernel[size_w]), {tap_y, kernel[size_h]}},
+                   {image_y >= 0, image_y < kernel[h]}};
+  store_tile(kernel, destination,
+             {.shape = tile,
+              .rows = {first_pixel, kernel[out_w]},
+              .columns = {first_channel, kernel[c]},
+              .depth = taps,
+              .term = pixel_at(x) * weight,
+              .is_special = x_of(0, 0) < 0 || x_of(tile.mr - 1, kernel[size_w] - 1) + spare_pixels >= kernel[w],
+              .special_term = padded * weight},
+             {strip * tile.mr + row, panel * tile.nr() + column_in(tile)});
+}
+
+void generate_nchw(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
+  const TileShape tile = tile_shape(schedule);
+  const Array weights = pack_across_groups(kernel, layer, 1);
+  // A task takes a band of each of a few filters, enough to be worth starting.
+  const Expr all_filters = kernel.once(kernel[batch] * kernel[filters]);
+  const Expr task_filters =
+      kernel.once(clamp(4096 / (kernel[out_h] * kernel[out_w]), 1, ceil_div(all_filters, layer.threads)));
+  const Expr strips = kernel.once(ceil_div(kernel[out_h], tile.mr));
+  const Expr band_strips =
+      kernel.once(ceil_div(strips, ceil_div(strips, std::max(1, knob_number(schedule, "band") / tile.mr))));
+  const Expr bands = kernel.once(ceil_div(strips, band_strips));
+  const Expr panels = kernel.once(ceil_div(kernel[out_w], tile.nr()));
+  const Expr segment_panels = kernel.once(ceil_div(panels, ceil_div(panels, most_task_columns / tile.nr())));
+  const Expr segments = kernel.once(ceil_div(panels, segment_panels));
+  const Loop tasks{task, kernel.once(ceil_div(all_filters, task_filters) * bands * segments), Run::parallel};
+  const Expr first_strip = task / segments % bands * band_strips;
+  const Expr first_panel = task % segments * segment_panels;
+  const Share own_strips{first_strip, min(band_strips, strips - first_strip), band_strips};
+  const Share own_panels{first_panel, min(segment_panels, panels - first_panel), segment_panels};
+  const Var turn("turn");
+  const Expr index = task / (segments * bands) * task_filters + turn;
+  const Expr item = index / kernel[group_filters];
+
+  // Here the result has a matrix for each filter: its output's rows and columns.
+  const Result by_filters = layer.result(false);
+  const auto cell_of = [&](const Cell& cell) {
+    return Cell{index % kernel[group_filters], cell.row * kernel[out_w] + cell.column, item};
+  };
+  Result result = by_filters;
+  result.at = [&](const Cell& cell) { return by_filters.at(cell_of(cell)); };
+  result.bias = [&](const Cell& cell) { return by_filters.bias(cell_of(cell)); };
+  const ResultBlock block{elements_of(own_strips, tile.mr, kernel[out_h]),
+                          elements_of(own_panels, tile.nr(), kernel[out_w]), item};
+  const Destination destination(kernel, result, needs_staging(result, false), tile.lanes, block,
+                                tile_loops(schedule, own_strips, own_panels),
+                                {{{turn, task_filters}, tasks}, {index < all_filters}});
+
+  const Planes planes(kernel, min(block.rows.most, kernel[out_h]), min(block.columns.most, kernel[out_w]),
+                      tile.lanes, tile.lanes);
+  const Array copy = kernel.task_scratch("planes", {planes.size + tile.lanes}, destination.nest(), turn);
+  planes.fill(layer, {item, 0, block.columns.first, block.rows.first}, copy, 0, {});
+
+  const Offset offset{strip * tile.mr + row, panel * tile.nr() + column_in(tile)};
+  store_tile(
+      kernel, destination,
+      {.shape = tile,
+       .rows = {block.rows.first + strip * tile.mr, kernel[out_h]},
+       .columns = {block.columns.first + panel * tile.nr(), kernel[out_w]},
+       .depth = {{unrolled_if_short(tap_y, kernel[size_h]),
+                  known(kernel[size_w]) == 3 ? Loop{tap_x, 3, Run::unrolled} : Loop{tap_x, kernel[size_w]}}},
+       .term = copy({planes.start_of(tap_x, tap_y) + offset.row * planes.pitch + offset.column}) *
+               weights({0, 0, tap_x, tap_y, index % kernel[filters]})},
+      offset);
+}
+
+void generate(KernelBuilder& kernel, const Schedule& schedule) {
+  const Layer layer(kernel);
+  (layer.is_nhwc() ? generate_nhwc : generate_nchw)(kernel, layer, schedule);
+}
+
+WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
+  const int width = key[layout] == nhwc ? tile_shape(schedule).lanes : 1;
+  return {padding_growth(key[filters], width), fmt::format("taps in vectors of {}", width)};
+}
+
+}  // namespace
+
+extern const Algorithm depthwise{.name = "depthwise",
+                                 .summary = "Multiplies lane by lane, since each filter sees one channel.",
+                                 .knobs = knobs,
+                                 .estimate = estimate,
+                                 .generate = generate,
+                                 .weight_layout = weight_layout};
+
+}  // namespace tilesmith::conv

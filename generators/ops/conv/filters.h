@@ -1,0 +1,34 @@
+// A layer's filters, packed in panels.
+#pragma once
+
+#include "generators/ops/conv/layer.h"
+
+namespace tilesmith::conv {
+
+// Packs each group's filters in panels of `width`, each a row of `width` values for each of `depth` terms.
+// `value` takes a filter of any group. Returns the lookup into the packed form; a group's filters past the last
+// are zero.
+using FilterLookup = std::function<Expr(const Expr& filter, const Expr& term, const Expr& item)>;
+FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth,
+                          const std::function<Expr(const Expr& filter, const Expr& term)>& value);
+
+// Panels of `width` filters of any groups: (filter in its panel, channel, column, row, panel).
+Array pack_across_groups(KernelBuilder& kernel, const Layer& layer, int width);
+
+// In a channels-last image, a filter's row covers `across` runs of `length` adjacent elements.
+struct Runs {
+  Runs(KernelBuilder& kernel, const Expr& are_taps_adjacent);
+  Expr across, length;
+};
+inline int run_length(const Key& key, bool are_taps_adjacent) {
+  return (are_taps_adjacent ? key[size_w] : 1) * key[group_c];
+}
+
+// pack_filters() with the terms run by run, each followed by zeros up to `padded_length`.
+FilterLookup pack_filters_in_runs(KernelBuilder& kernel, const Layer& layer, int width, const Runs& runs,
+                                  const Expr& padded_length);
+
+// What filling each group's last panel with zeros does to the weights' size.
+double panel_growth(const Key& key, int width);
+
+}  // namespace tilesmith::conv

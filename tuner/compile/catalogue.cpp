@@ -1,0 +1,104 @@
+#include "tuner/compile/catalogue.h"
+
+#include <nlohmann/json.hpp>
+
+#include "runtime/cpu.h"
+#include "runtime/dispatch.h"
+#include "runtime/error.h"
+#include "runtime/problem/text.h"
+#include "tuner/import/text_file.h"
+
+namespace tilesmith {
+namespace {
+
+using nlohmann::json;
+
+// NAME: PATTERN -> SCHEDULE
+KernelSpec parse_kernel(const std::string& text, Isa isa) {
+  const size_t colon = text.find(':');
+  const size_t arrow = text.find("->");
+  if (arrow == std::string::npos || colon > arrow)
+    reject("expected NAME: PATTERN -> SCHEDULE, found {:?}", text);
+  const Line pattern = parse_line(text.substr(colon + 1, arrow - colon - 1));
+  KernelSpec kernel{to_text(pattern),
+                    parse_line(text.substr(arrow + 2)),
+                    {.pattern = parse_pattern(pattern), .isa = isa},
+                    text.substr(0, colon)};
+  kernel.serves.accuracy = kernel.algorithm().accuracy;
+  return kernel;
+}
+
+std::vector<KernelSpec> read_kernels(const fs::path& file, Isa isa) {
+  std::vector<KernelSpec> kernels;
+  const std::vector<std::string> lines = read_lines(file);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].empty() || lines[i].starts_with('#')) continue;
+    at(fmt::format("{}:{}", file.string(), i + 1), [&] {
+      KernelSpec kernel = parse_kernel(lines[i], isa);
+      if (std::ranges::count(kernels, kernel.name, &KernelSpec::name) != 0)
+        reject("the name {} is taken", kernel.name);
+      kernels.push_back(std::move(kernel));
+    });
+  }
+  return kernels;
+}
+
+// The end of a list of numbers.
+Selector::Units units_in(const json& numbers) {
+  return json(numbers.end() - Selector::Units().size(), numbers.end());
+}
+
+// A feature that is newer than the fit has no weight.
+std::vector<Selector::Input> read_inputs(const json& by_name, const Operation& operation) {
+  std::vector<Selector::Input> inputs(operation.features.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (const auto own = by_name.find(operation.features[i].name); own != by_name.end())
+      inputs[i] = {own->at(0), own->at(1), units_in(*own)};
+  }
+  return inputs;
+}
+
+std::vector<Selector::Output> read_outputs(const json& by_name, const std::vector<KernelSpec>& kernels,
+                                           Isa isa) {
+  std::vector<Selector::Output> outputs;
+  for (int32_t i = 0; i < std::ssize(kernels); ++i) {
+    if (const auto own = by_name.find(kernels[i].name); own != by_name.end() && kernels[i].serves.isa == isa)
+      outputs.push_back({i, own->at(0), units_in(*own)});
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Catalogue::Catalogue(const Installation& installation, const std::function<bool(const KernelSpec&)>& admits) {
+  for (const Isa isa : all_isas) {
+    for (KernelSpec& kernel :
+         read_kernels(installation.schedules() / fmt::format("catalogue/{}.txt", to_text(isa)), isa)) {
+      if (!admits(kernel)) continue;
+      entries_.push_back({kernel.serves});
+      kernels_.push_back(std::move(kernel));
+    }
+
+    const fs::path file = installation.schedules() / fmt::format("selectors/{}.json", to_text(isa));
+    if (!fs::exists(file)) continue;
+    for (const json& selector : json::parse(read_file(file))) {
+      const Pattern pattern = parse_pattern(parse_line(selector.at("problems").get<std::string>()));
+      outputs_.push_back(read_outputs(selector.at("kernels"), kernels_, isa));
+      if (outputs_.back().empty()) continue;
+      inputs_.push_back(read_inputs(selector.at("features"), operation_of(pattern.low)));
+      selectors_.push_back({pattern, isa, units_in(selector.at("biases")), inputs_.back(), outputs_.back()});
+    }
+  }
+}
+
+const KernelSpec& Catalogue::kernel_for(const Problem& problem, Isa isa) const {
+  return kernels_[&choose_kernel({.generic = entries_, .selectors = selectors_}, problem, isa, 1) -
+                  entries_.data()];
+}
+
+KernelSpec Catalogue::kernel_of(const Problem& problem, const Target& target, const Trial& trial) const {
+  return trial.is_generic ? kernel_for(problem, target.isa)
+                          : tuned_kernel(problem, trial.schedule, target.isa, target.threads);
+}
+
+}  // namespace tilesmith

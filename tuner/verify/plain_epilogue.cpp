@@ -1,0 +1,60 @@
+#include "tuner/verify/plain_epilogue.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace tilesmith {
+
+double PlainEpilogue::activate(double x) const {
+  if (std::isnan(x)) return x;
+  // At minus infinity, a product takes its limit.
+  const auto gated = [x](double gate) { return gate == 0 ? 0 : x * gate; };
+  switch (act_) {
+    case Act::none:
+      return x;
+    case Act::relu:
+      return std::max(x, 0.0);
+    case Act::leaky:
+      return x < 0 ? x * values_[0] : x;
+    case Act::clip:
+      return std::clamp<double>(x, values_[0], values_[1]);
+    case Act::silu:
+      return gated(1 / (1 + std::exp(-x)));
+    case Act::hardswish:
+      return gated(std::clamp(x + 3, 0.0, 6.0) / 6);
+    case Act::mish:
+      return gated(std::tanh(std::log1p(std::exp(x))));
+    case Act::gelu:
+      return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
+    case Act::gelu_tanh:
+      return gated((1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2);
+  }
+  return x;
+}
+
+PlainEpilogue::Ended PlainEpilogue::operator()(double sum, double residual) const {
+  // In f64, this function rounds as often as a kernel.
+  const double unit = is_double_ ? 0x1p-52 : 0x1p-24;
+  // Adding the residual rounds once.
+  const auto rounding = [&](double total) {
+    return residual == 0 || !std::isfinite(total) ? 0 : unit * std::abs(total);
+  };
+  if (is_linear()) return {sum + residual, rounding(sum + residual)};
+  const double x = adds_after_ ? sum : sum + residual;
+  const double activated = activate(x);
+  const double value = adds_after_ ? activated + residual : activated;
+  if (!std::isfinite(value)) return {value, 0};
+  double slack = adds_after_ ? rounding(value) : steepness() * rounding(x);
+  if (act_ == Act::leaky) slack += unit * std::abs(activated);
+  if (act_ > Act::clip)
+    slack += 16 * unit * std::min(std::abs(x), std::abs(activated) + 10) + (is_double_ ? 1e-300 : 1e-30);
+  return {value, slack};
+}
+
+double PlainEpilogue::steepness() const {
+  if (act_ == Act::leaky) return std::max(1.0, std::abs(values_[0]));
+  return act_ == Act::hardswish ? 1.5 : act_ > Act::clip ? 1.13 : 1;
+}
+
+}  // namespace tilesmith
