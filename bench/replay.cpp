@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "runtime/problem/text.h"
-#include "tuner/compile/kernel_spec.h"
+#include "tuner/compile/catalogue.h"
 #include "tuner/database/database.h"
 #include "tuner/search/precedents.h"
 #include "tuner/system/table.h"
@@ -113,7 +113,7 @@ int main(int argc, char** argv) try {
   std::vector<Winner> known = shipped_winners(Installation());
   for (const std::string& file : files)
     std::ranges::move(Database(file, Database::Access::read).winners(), std::back_inserter(known));
-  const Catalogue generic(Installation());
+  const Catalogue generic{Installation()};
   std::vector<std::vector<std::string>> rows{{"problem"}};
   for (const size_t length : lengths) rows[0].push_back(std::to_string(length));
   rows[0].emplace_back("unrecorded");

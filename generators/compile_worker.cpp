@@ -47,7 +47,8 @@ int main(int argc, char** argv) try {
   if (algorithm == nullptr) reject("the operation has no algorithm {:?}", schedule.word);
   algorithm->generate(kernel, schedule);
   const Program& program = kernel.finish();
-  if (!hash.empty() && !(std::ofstream(hash) << hash_of(program) << std::endl)) reject("cannot write {}", hash);
+  if (!hash.empty() && !(std::ofstream(hash) << hash_of(program) << '\n' << std::flush))
+    reject("cannot write {}", hash);
   if (!hash.empty() && object.empty()) return 0;
   const Halide::Module module = lowered(program, symbol);
   if (object.empty()) {

@@ -10,7 +10,7 @@
 namespace tilesmith {
 
 // A request that cannot be served as it stands. The C API returns its status; the tuner exits with 2.
-using Error = ts::Error;
+using ts::Error;
 
 template <typename... Args>
 [[noreturn]] void reject(fmt::format_string<Args...> message, Args&&... args) {

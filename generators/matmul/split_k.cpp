@@ -1,5 +1,6 @@
 #include "generators/matmul/split_k.h"
 
+#include "generators/cost/tile_shape.h"
 #include "generators/epilogue/destination.h"
 #include "generators/loops/fold.h"
 

@@ -192,7 +192,7 @@ TEST(Device, NewProductsAndPlansLeaveACaptureWhole) {
   ASSERT_EQ(call_driver("cuStreamBeginCapture_v2", stream.get(), 0), 0);
   multiply(2);
   const std::vector<float> weights(9);
-  Plan(context, "conv c=1 h=9 w=9 filters=1 size=3 device=cuda", weights.data());
+  std::ignore = Plan(context, "conv c=1 h=9 w=9 filters=1 size=3 device=cuda", weights.data());
   cuda::Handle graph = nullptr;
   EXPECT_EQ(call_driver("cuStreamEndCapture", stream.get(), &graph), 0);
 }

@@ -57,9 +57,11 @@ void copy_in_vectors(KernelBuilder& kernel, const Expr& count) {
 }
 
 TEST(Markers, ShuffleLanes) {
-  EXPECT_THAT(vector_of([](auto a, auto b) { return shuffled(a, b, {7, 0, 4, 2}); }), ElementsAre(8, 1, 5, 3));
-  EXPECT_THAT(vector_of([](auto a, auto) { return swapped_pairs(a); }), ElementsAre(2, 1, 4, 3));
-  EXPECT_THAT(vector_of([](auto a, auto b) { return alternating(a, b); }), ElementsAre(1, 6, 3, 8));
+  EXPECT_THAT(vector_of([](const Expr& a, const Expr& b) { return shuffled(a, b, {7, 0, 4, 2}); }),
+              ElementsAre(8, 1, 5, 3));
+  EXPECT_THAT(vector_of([](const Expr& a, const Expr&) { return swapped_pairs(a); }), ElementsAre(2, 1, 4, 3));
+  EXPECT_THAT(vector_of([](const Expr& a, const Expr& b) { return alternating(a, b); }),
+              ElementsAre(1, 6, 3, 8));
 }
 
 TEST(Markers, ASealedIndexKeepsItsValue) {

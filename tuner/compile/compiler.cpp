@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "generators/source_hashes.h"
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"

@@ -1,5 +1,7 @@
 #include "tuner/compile/staleness.h"
 
+#include <fmt/format.h>
+
 #include "generators/source_hashes.h"
 #include "runtime/problem/text.h"
 #include "tuner/compile/catalogue.h"

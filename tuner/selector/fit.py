@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,9 @@ def selector_of(pattern: str, family: Family) -> str:
 
 def main() -> None:
     timer, isa, *files = sys.argv[1:]
-    timings = [json.loads(line) for file in files for line in gzip.open(file)]
+    timings = [
+        json.loads(line) for file in files for line in gzip.decompress(Path(file).read_bytes()).splitlines()
+    ]
     problems = "".join(timing["problem"] + "\n" for timing in timings)
     described = subprocess.check_output([timer, "--isa", isa, "--describe"], input=problems, text=True)
     descriptions = map(json.loads, described.splitlines())

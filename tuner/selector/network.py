@@ -58,11 +58,12 @@ def fit(features: Floats, slowdowns: Floats, importance: Floats) -> Network:
     weights *= importance[:, None] / importance.sum() / weights.sum(axis=1, keepdims=True)
 
     random = np.random.default_rng(0)
-    starts = [
+    kernels = targets.shape[1]
+    starts: list[tuple[tuple[int, ...], float]] = [
         ((features.shape[1], UNITS), 0.3),
-        (UNITS, 0),
-        ((UNITS, targets.shape[1]), 0.05),
-        (targets.shape[1], 0),
+        ((UNITS,), 0),
+        ((UNITS, kernels), 0.05),
+        ((kernels,), 0),
     ]
     layers = [random.normal(0, spread, shape).astype(np.float32) for shape, spread in starts]
     momenta, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))

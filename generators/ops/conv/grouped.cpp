@@ -1,6 +1,8 @@
 // Layers whose groups are so small that a vector holds several, with as many filters as channels in each. The
 // register tile multiplies lane by lane, after a shuffle that gives each filter its own group's channel. It
 // wins on groups of 2 to 8 channels, and on depthwise layers whose rows are short or mostly edge.
+#include <fmt/format.h>
+
 #include "generators/ops/algorithm.h"
 #include "generators/ops/conv/filters.h"
 #include "generators/ops/conv/window_tasks.h"

@@ -84,11 +84,54 @@ struct TaskSize {
     segments = kernel.once(ceil_div(all_strips, strips));
   }
 
+  // What these output rows and pixels read.
+  [[nodiscard]] WindowArea area(KernelBuilder& kernel, const Expr& item, const Share& channels,
+                                const Share& lines, const Share& pixels) const {
+    const Expr top = lines.first * kernel[stride_h] - kernel[pad_top];
+    return {.item = item,
+            .channels = channels,
+            .pixels = columns.of(pixels),
+            .rows = {0, rows.count(kernel, lines.count), kernel.once(rows.count(kernel, lines.most))},
+            .y_of = [&kernel, top, this](const Expr& index) { return top + rows.distance(kernel, index); },
+            .has_padding_rows = false};
+  }
+
   TileShape tile;
   WindowColumns columns;
   Expr band;
   WindowRows rows;
   Expr strips, segments;  // A row has this many segments of this many strips.
+};
+
+// A task's outputs as a run of pixels for each row. Whole rows may be one run, which fills the squares of a
+// transpose better.
+class OutputRuns {
+ public:
+  OutputRuns(KernelBuilder& kernel, Expr is_one_run) : kernel_(kernel), is_one_run_(std::move(is_one_run)) {}
+
+  [[nodiscard]] ResultBlock block(const Share& lines, const Share& pixels, const Share& columns,
+                                  const Expr& item) const {
+    const Expr width = kernel_[out_w];
+    return {.rows = {lines.first * width + pixels.first, sealed(either(lines.count * width, pixels.count)),
+                     kernel_.once(either(lines.most * width, pixels.most))},
+            .columns = columns,
+            .item = item,
+            .lines = {0, sealed(either(1, lines.count)), kernel_.once(either(1, lines.most))},
+            .line_step = width};
+  }
+
+  // Of a pixel in the current `line`.
+  [[nodiscard]] Offset offset(const Expr& pixel, const Expr& column) const {
+    return {line * kernel_.once(either(kernel_[out_w], 0)) + pixel, column, line * kernel_.once(either(0, 1))};
+  }
+
+ private:
+  [[nodiscard]] Expr either(const Expr& in_one_run, const Expr& otherwise) const {
+    return select(is_one_run_, in_one_run, otherwise);
+  }
+
+  KernelBuilder& kernel_;
+  Expr is_one_run_;
 };
 
 // Whether a tap meets the image for any of `count` outputs, down the image (axis 0) or across it.
@@ -138,39 +181,19 @@ void generate_in_windows(KernelBuilder& kernel, const Layer& layer, const Schedu
   const Share pixels =
       elements_of({grid.item % size.segments * size.strips, size.strips, size.strips}, tile.mr, kernel[out_w]);
   const Share own_filters = elements_of(grid.columns, tile.nr(), filter_count);
-  // Whole rows are one run of the output, which fills the squares of a transpose better.
-  const Expr is_one_run = result.is_transposed ? size.segments == 1 : truth(false);
-  const auto by_run = [&](const Expr& whole, const Expr& otherwise) {
-    return simplified(select(is_one_run, whole, otherwise));
-  };
-  const ResultBlock block{
-      .rows = {grid.rows.first * kernel[out_w] + pixels.first,
-               sealed(by_run(grid.rows.count * kernel[out_w], pixels.count)),
-               kernel.once(by_run(grid.rows.most * kernel[out_w], pixels.most))},
-      .columns = own_filters,
-      .item = item,
-      .lines = {0, sealed(by_run(1, grid.rows.count)), kernel.once(by_run(1, grid.rows.most))},
-      .line_step = kernel[out_w]};
-  const Destination destination(kernel, result, is_staged, tile.lanes, block,
+  const OutputRuns runs(kernel, result.is_transposed ? size.segments == 1 : truth(false));
+  const Destination destination(kernel, result, is_staged, tile.lanes,
+                                runs.block(grid.rows, pixels, own_filters, item),
                                 tile_loops(schedule, size, grid, pixels, depth_blocks), {{grid.loop}});
 
-  const WindowArea area{.item = item,
-                        .channels = {is_across ? own_filters.first : 0,
-                                     is_across ? own_filters.count : most_channels, most_channels},
-                        .pixels = size.columns.of(pixels),
-                        .rows = {0, size.rows.count(kernel, grid.rows.count),
-                                 kernel.once(size.rows.count(kernel, grid.rows.most))},
-                        .y_of =
-                            [&](const Expr& index) {
-                              return grid.rows.first * kernel[stride_h] - kernel[pad_top] +
-                                     size.rows.distance(kernel, index);
-                            },
-                        .has_padding_rows = false};
+  const WindowArea area = size.area(
+      kernel, item,
+      {is_across ? own_filters.first : 0, is_across ? own_filters.count : most_channels, most_channels},
+      grid.rows, pixels);
   const Array window = copy_window(kernel, layer, area, destination.nest(), task);
 
   const Expr pixel = strip * tile.mr + row;
-  const Offset offset{line * kernel.once(by_run(kernel[out_w], 0)) + pixel, panel * tile.nr() + column_in(tile),
-                      line * kernel.once(by_run(0, 1))};
+  const Offset offset = runs.offset(pixel, panel * tile.nr() + column_in(tile));
   const Expr x = simplified(size.columns.first_pixel(pixels.first) - area.pixels.first) +
                  pixel * kernel[stride_w] + tap_x * kernel[dilation_w];
   MicroKernel sum = define({item, own_filters.first + offset.column, [&](const Expr& element) {
