@@ -55,14 +55,14 @@ TEST_F(Epilogue, ActivationsPassNanOnAndTakeTheirLimits) {
 }
 
 TEST_F(Epilogue, ANanSurvivesWinogradAndRelu) {
-  const std::vector<float> weights(16 * 16 * 9, -1);
-  const Plan plan(context, "conv c=16 h=12 w=12 filters=16 size=3 pad=1 act=relu", weights.data());
+  const std::vector<float> weights(64 * 64 * 9, -1);
+  const Plan plan(context, "conv c=64 h=28 w=28 filters=64 size=3 pad=1 act=relu", weights.data());
   ASSERT_THAT(ts_plan_kernel(plan.get()), HasSubstr("winograd"));
-  std::vector<float> image(16 * 144, 1);
+  std::vector<float> image(64 * 784, 1);
   std::vector<float> out(image.size());
   image[0] = NAN;
   run(plan, {.x = image.data(), .out = out.data()});
-  EXPECT_THAT((std::array{out[0], out[1], out[12], out[13], out[143]}),
+  EXPECT_THAT((std::array{out[0], out[1], out[28], out[29], out[783]}),
               ElementsAre(IsNan(), IsNan(), IsNan(), IsNan(), 0));
 }
 
