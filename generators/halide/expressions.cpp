@@ -53,7 +53,7 @@ RDom named_domain(const std::vector<std::pair<std::string, Expr>>& loops) {
   std::vector<ReductionVariable> variables;
   variables.reserve(loops.size());
   for (const auto& [name, extent] : loops) variables.push_back({name, 0, simplify(extent)});
-  return RDom(ReductionDomain(variables));
+  return {ReductionDomain(variables)};
 }
 
 }  // namespace tilesmith

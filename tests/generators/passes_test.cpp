@@ -135,7 +135,7 @@ TEST(Passes, AccumulatorsStayInRegistersAtAnEdge) {
       Isa::avx512);
   EXPECT_THAT(kernel.assembly, HasSubstr("vaddps"));
   EXPECT_THAT(kernel.assembly, Not(ContainsRegex(R"(zmm[0-9]+, -?[0-9]*\(%r[sb]p)")));
-  EXPECT_THAT(kernel.statement, Not(ContainsRegex(R"(predicate[^=]*folded)")));
+  EXPECT_THAT(kernel.statement, Not(ContainsRegex(R"(folded[$0-9]*\[[^]]*\] if )")));
 }
 
 TEST(Passes, ADivisionByASizeIsOneInstruction) {
