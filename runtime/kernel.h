@@ -37,11 +37,8 @@ struct KernelCall {
   float infinity = __builtin_inff();
   int32_t threads = 1;
 
-  template <typename Element = void>
-  [[nodiscard]] Element* written(Operand operand) const {
-    return static_cast<Element*>(const_cast<void*>(operands[operand]));
-  }
-  [[nodiscard]] bool is_listed() const { return operands[Operand::out_list] != nullptr; }
+  [[nodiscard]] void* written(Operand operand) const { return const_cast<void*>(operands[operand]); }
+  [[nodiscard]] bool is_listed() const { return operands[Operand::list] != nullptr; }
 };
 
 struct KernelSizes {

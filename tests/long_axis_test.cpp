@@ -121,7 +121,7 @@ TEST_P(LongAxis, IsRightInASampledScheduleOfEachAlgorithm) {
     const auto spaces = [&](const Problem& problem) {
       return spaces_for(problem, {.isa = host_isa(), .threads = 2}, {std::string(algorithm->name)});
     };
-    for (int input_kinds = 0, left = samples(1); left > 0 && input_kinds < samples(100); ++input_kinds) {
+    for (int tries = 0, left = samples(1); left > 0 && tries < samples(100); ++tries) {
       Problem drawn = random_problem(operation, random);
       if (algorithm->accuracy != Accuracy::strict) drawn.accuracy = Accuracy::fast;
       const auto problem =

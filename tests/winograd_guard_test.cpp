@@ -56,7 +56,7 @@ class SmallLayer : public InFolder {
   static constexpr float bias = 0.25F;
 
   SmallLayer() {
-    const Catalogue winograds(built(),
+    const Catalogue winograds = Catalogue(built()).filtered(
                               [](const KernelSpec& kernel) { return kernel.schedule.word == "winograd"; });
     build_library(winograds.kernel_for(problem, host_isa()).schedule);
   }

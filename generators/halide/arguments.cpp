@@ -22,7 +22,7 @@ Expr load_member(Type type, const std::string& base, size_t offset) {
 
 Expr call_runtime(const std::string& function, std::vector<Expr> arguments) {
   arguments.insert(arguments.begin(), Variable::make(Handle(), "__user_context"));
-  return Call::make(Int(32), function, arguments, Call::Extern);
+  return call_function(Int(32), function, arguments);
 }
 
 Expr call_member(Type type, size_t offset) { return load_member(type, "call", offset); }

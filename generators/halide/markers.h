@@ -29,6 +29,7 @@ Expr alternating(const Expr& even, const Expr& odd);
 // An index whose formula over loop variables Halide does not see until the end. Else it would simplify the
 // formula anew at each use in each pass.
 Expr sealed(const Expr& index);
+inline Expr sealed_condition(const Expr& condition) { return sealed(select(condition, 1, 0)) == 1; }
 std::vector<Expr> sealed_so_far();
 
 // A 64-bit offset as a coordinate, which Halide holds to 32 bits. Its axis must have no extent in the Array,

@@ -1,9 +1,8 @@
 #include "generators/halide/program.h"
 
-#include <glib.h>
-
 #include <sstream>
 
+#include "generators/halide/content_name.h"
 #include "generators/halide/markers.h"
 #include "generators/source_hashes.h"
 
@@ -48,9 +47,7 @@ std::string hash_of(const Program& program) {
   }
   for (const Steps* steps : {&sizes, &pack, &run}) print(out, *steps);
   for (const Expr& formula : sealed_so_far()) out << formula << '\n';
-  const std::string text = out.str();
-  g_autofree char* digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.data(), std::ssize(text));
-  return digest;
+  return content_name(out.str());
 }
 
 }  // namespace tilesmith

@@ -93,8 +93,7 @@ ts_status invert(ts_context* context, const char* function, const Form& form, co
     if (!may_be_in_place(key) && !context->queried_bytes && has_one_in_place(*context, form, a, inverse))
       check_in_place(key);
     KernelCall call{.operands = {a, nullptr, inverse}};
-    call.operands[Operand::x_list] = form.is_listed ? a : nullptr;
-    call.operands[Operand::out_list] = form.is_listed ? inverse : nullptr;
+    call.operands[Operand::list] = form.is_listed ? inverse : nullptr;
     context->run(binding, call);
   });
 }

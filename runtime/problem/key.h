@@ -41,14 +41,12 @@ enum class Operand : uint8_t {
   weights,
   bias,
   info,  // One int64_t. As in LAPACK, a kernel says there where its operation is undefined.
-  // If given, these arrays have the address of each item of the batch. `x` and `out` then point to them too.
-  x_list,
-  out_list
+  list  // If it is given, it equals `out`, and that and `x` are arrays of the addresses of the batch's items.
 };
 
 template <typename Value>
 struct PerOperand {
-  std::array<Value, static_cast<size_t>(Operand::out_list) + 1> values{};
+  std::array<Value, static_cast<size_t>(Operand::list) + 1> values{};
 
   Value& operator[](Operand operand) { return values[static_cast<size_t>(operand)]; }
   const Value& operator[](Operand operand) const { return values[static_cast<size_t>(operand)]; }

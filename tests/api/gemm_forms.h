@@ -39,7 +39,7 @@ class GemmForms {
   int below(int count) { return static_cast<int>(random_() % count); }
   Element number() { return narrowed<Element>({below(5) - 2.0, below(5) - 2.0}); }
 
-  Matrices input_kind(int batch, int rows, int columns, bool by_rows) {
+  Matrices matrices(int batch, int rows, int columns, bool by_rows) {
     const int64_t pitch = (by_rows ? columns : rows) + 1;
     Matrices drawn{by_rows, pitch, pitch * (by_rows ? rows : columns) + 2};
     std::generate_n(std::back_inserter(drawn.values), batch * drawn.stride, [&] { return number(); });
@@ -56,9 +56,9 @@ class GemmForms {
     const int batch = form == 0 ? 1 : 1 + below(largest > 20 ? 2 : 12);
     const Element alpha = below(8) == 0 ? Element{0} : number();
     const Element beta = below(2) == 0 ? narrowed<Element>(below(2)) : number();
-    std::array all{input_kind(batch, m, k, row_major == (trans[0] == TS_NO_TRANS)),
-                   input_kind(batch, k, n, row_major == (trans[1] == TS_NO_TRANS)),
-                   input_kind(batch, m, n, row_major)};
+    std::array all{matrices(batch, m, k, row_major == (trans[0] == TS_NO_TRANS)),
+                   matrices(batch, k, n, row_major == (trans[1] == TS_NO_TRANS)),
+                   matrices(batch, m, n, row_major)};
     const auto input = [&](int which, int item, int row, int column) {
       const Element value = all[which].at(item, row, column);
       return trans[which] == TS_CONJ_TRANS ? narrowed<Element>(std::conj(std::complex<double>(value))) : value;

@@ -19,6 +19,6 @@ int main(int argc, char** argv) {
   }
   write_file(argv[2], to_schedule_file(winners));
   const Compiler compiler{Installation()};
-  write_kernels(select_kernels({}, winners, compiler.installation(), std::cerr), compiler, argv[3]);
+  write_kernels(select_kernels({}, winners, Catalogue(compiler.installation()), std::cerr), compiler, argv[3]);
   return 0;
 }

@@ -22,13 +22,12 @@ struct DeviceJob {
       : problem(parse_problem(text + " device=cuda")),
         test(make_test_case(problem, input_kind)),
         check(test.make_check()),
-        placed(problem.key, test, copy_of(test.initial_out)) {
-    plan = Plan(context, to_text(test.with_scalars(problem)), test.weights.data(), test.bias.data());
-  }
+        placed(problem.key, test, copy_of(test.initial_out)),
+        plan(context, to_text(test.with_scalars(problem)), test.weights.data(), test.bias.data()) {}
 
   static GuardedBuffer copy_of(const GuardedBuffer& buffer) {
     GuardedBuffer copy = GuardedBuffer::before_guard(std::ssize(buffer.bytes()));
-    std::ranges::copy(buffer.values(), copy.data());
+    std::ranges::copy(buffer.bytes(), copy.bytes().data());
     return copy;
   }
 
@@ -37,7 +36,7 @@ struct DeviceJob {
                        .y = placed.y.data(),
                        .out = placed.out.data(),
                        .residual = placed.residual.data()};
-    return ts_plan_run(context.get(), plan->get(), &args);
+    return ts_plan_run(context.get(), plan.get(), &args);
   }
 
   // Waits for the result. Throws WrongResult.
@@ -47,7 +46,7 @@ struct DeviceJob {
   TestCase test;
   Check check;
   PlacedCase placed;
-  std::optional<Plan> plan;
+  Plan plan;
 };
 
 }  // namespace tilesmith

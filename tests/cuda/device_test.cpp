@@ -48,7 +48,7 @@ TEST(Device, UntunedPlansAreExactOnIntegers) {
     EXPECT_EQ(job.error(), 0) << text;
     const bool has_small_groups =
         key[0] == conv::id && key[conv::groups] > 1 && key[conv::group_c] <= 4 && key[conv::group_filters] <= 4;
-    EXPECT_THAT(ts_plan_kernel(job.plan->get()),
+    EXPECT_THAT(ts_plan_kernel(job.plan.get()),
                 HasSubstr(has_small_groups ? "generic cuda depthwise" : "generic cuda cublas choice=0"))
         << text;
   }
@@ -62,7 +62,7 @@ TEST(Device, ALayerWhosePatchesOutgrowTheWorkspaceTakesSeveralRounds) {
     const DeviceJob job(context, text);
     ASSERT_EQ(job.run(context), TS_OK) << ts_context_error(context.get());
     EXPECT_EQ(job.error(), 0) << text;
-    EXPECT_LE(ts_plan_workspace_bytes(context.get(), job.plan->get()), size_t{128} << 20);
+    EXPECT_LE(ts_plan_workspace_bytes(context.get(), job.plan.get()), size_t{128} << 20);
   }
 }
 
@@ -71,7 +71,7 @@ TEST(Device, Tf32IsUsedOnlyWhereItIsNamed) {
   const auto error = [&](const std::string& accuracy) {
     const DeviceJob job(context, "gemm m=128 n=128 k=128 accuracy=" + accuracy, TestInput::signed_values);
     EXPECT_EQ(job.run(context), TS_OK);
-    EXPECT_EQ(std::string_view(ts_plan_kernel(job.plan->get())).find("tf32") != std::string::npos,
+    EXPECT_EQ(std::string_view(ts_plan_kernel(job.plan.get())).find("tf32") != std::string::npos,
               accuracy == "tf32");
     return job.error();
   };
@@ -98,7 +98,7 @@ TEST(Device, TrtriIsRightInEveryTypeAndForm) {
 TEST(Device, ACallersWorkspaceMustBeLargeEnoughAndAligned) {
   const Context context(1);
   const DeviceJob job(context, "conv c=3 h=9 w=9 filters=5 size=3");
-  const size_t bytes = ts_plan_workspace_bytes(context.get(), job.plan->get());
+  const size_t bytes = ts_plan_workspace_bytes(context.get(), job.plan.get());
   const DeviceFloats memory(std::vector<float>(bytes / sizeof(float), 99));
   EXPECT_EQ(ts_context_set_workspace(context.get(), TS_DEVICE_CUDA, memory.data() + 1, bytes),
             TS_INVALID_POINTER);

@@ -13,7 +13,7 @@ from resnet18 import SIDE, ResNet18, blocks
 random = np.random.default_rng(1)
 
 
-def test_weights():
+def drawn_weights():
     weights = {"fc.weight": random.normal(0, 0.05, (1000, 512)), "fc.bias": random.normal(0, 1, 1000)}
 
     def layer(conv, norm, *shape):
@@ -36,7 +36,7 @@ def test_weights():
 
 class Classifier(unittest.TestCase):
     def test_scores_are_the_references_on_every_pass(self):
-        weights = test_weights()
+        weights = drawn_weights()
         network = ResNet18(tilesmith.Library(os.environ["LIBRARY"]), weights)
         network(np.ones((SIDE, SIDE, 3), np.float32))
         image = random.standard_normal((SIDE, SIDE, 3), np.float32)

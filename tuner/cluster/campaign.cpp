@@ -10,7 +10,7 @@
 #include "tuner/cluster/slurm.h"
 #include "tuner/database/database.h"
 #include "tuner/database/schedule_file.h"
-#include "tuner/system/content_name.h"
+#include "generators/halide/content_name.h"
 #include "tuner/system/interrupt.h"
 #include "tuner/workload/budget.h"
 

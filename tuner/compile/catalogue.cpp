@@ -70,25 +70,52 @@ std::vector<Selector::Output> read_outputs(const json& by_name, const std::vecto
 
 }  // namespace
 
-Catalogue::Catalogue(const Installation& installation, const std::function<bool(const KernelSpec&)>& admits) {
+Catalogue::Catalogue(const Installation& installation) {
   for (const Isa isa : all_isas) {
     for (KernelSpec& kernel :
-         read_kernels(installation.schedules() / fmt::format("catalogue/{}.txt", to_text(isa)), isa)) {
-      if (!admits(kernel)) continue;
-      entries_.push_back({kernel.serves});
-      kernels_.push_back(std::move(kernel));
-    }
+         read_kernels(installation.schedules() / fmt::format("catalogue/{}.txt", to_text(isa)), isa))
+      add(std::move(kernel));
 
     const fs::path file = installation.schedules() / fmt::format("selectors/{}.json", to_text(isa));
     if (!fs::exists(file)) continue;
     for (const json& selector : json::parse(read_file(file))) {
       const Pattern pattern = parse_pattern(parse_line(selector.at("problems").get<std::string>()));
-      outputs_.push_back(read_outputs(selector.at("kernels"), kernels_, isa));
-      if (outputs_.back().empty()) continue;
-      inputs_.push_back(read_inputs(selector.at("features"), operation_of(pattern.low)));
-      selectors_.push_back({pattern, isa, units_in(selector.at("biases")), inputs_.back(), outputs_.back()});
+      add({pattern, isa, units_in(selector.at("biases"))},
+          {read_inputs(selector.at("features"), operation_of(pattern.low)),
+           read_outputs(selector.at("kernels"), kernels_, isa)});
     }
   }
+}
+
+void Catalogue::add(KernelSpec kernel) {
+  entries_.push_back({kernel.serves});
+  kernels_.push_back(std::move(kernel));
+}
+
+void Catalogue::add(Selector selector, Network network) {
+  if (network.outputs.empty()) return;
+  const auto& kept = networks_.emplace_back(std::make_shared<Network>(std::move(network)));
+  selector.inputs = kept->inputs;
+  selector.outputs = kept->outputs;
+  selectors_.push_back(selector);
+}
+
+Catalogue Catalogue::filtered(const std::function<bool(const KernelSpec&)>& admits) const {
+  Catalogue part;
+  std::map<int32_t, int32_t> new_places;
+  for (int32_t i = 0; i < std::ssize(kernels_); ++i) {
+    if (!admits(kernels_[i])) continue;
+    new_places[i] = static_cast<int32_t>(part.kernels_.size());
+    part.add(kernels_[i]);
+  }
+  for (const Selector& selector : selectors_) {
+    Network network{{selector.inputs.begin(), selector.inputs.end()}};
+    for (const auto& [kernel, bias, weights] : selector.outputs) {
+      if (new_places.contains(kernel)) network.outputs.push_back({new_places[kernel], bias, weights});
+    }
+    part.add(selector, std::move(network));
+  }
+  return part;
 }
 
 const KernelSpec& Catalogue::kernel_for(const Problem& problem, Isa isa) const {

@@ -1,7 +1,7 @@
 // The generic kernels, and the selectors that choose among them. schedules/ has both as text.
 #pragma once
 
-#include <list>
+#include <memory>
 
 #include "tuner/compile/kernel_spec.h"
 #include "tuner/measure/trial.h"
@@ -10,12 +10,10 @@ namespace tilesmith {
 
 class Catalogue {
  public:
-  // It has the kernels that it `admits`.
-  explicit Catalogue(
-      const Installation& installation,
-      const std::function<bool(const KernelSpec&)>& admits = [](const KernelSpec&) { return true; });
-  Catalogue(const Catalogue&) = delete;
-  Catalogue& operator=(const Catalogue&) = delete;
+  explicit Catalogue(const Installation& installation);
+
+  // With only the kernels that it `admits`.
+  [[nodiscard]] Catalogue filtered(const std::function<bool(const KernelSpec&)>& admits) const;
 
   // From the best instruction set down.
   [[nodiscard]] const std::vector<KernelSpec>& kernels() const { return kernels_; }
@@ -28,11 +26,19 @@ class Catalogue {
   [[nodiscard]] KernelSpec kernel_of(const Problem& problem, const Target& target, const Trial& trial) const;
 
  private:
+  // What a selector points to.
+  struct Network {
+    std::vector<Selector::Input> inputs;
+    std::vector<Selector::Output> outputs;
+  };
+
+  Catalogue() = default;
+  void add(KernelSpec kernel);
+  void add(Selector selector, Network network);
+
   std::vector<KernelSpec> kernels_;
   std::vector<KernelEntry> entries_;  // One for each kernel.
-  // What the selectors point to.
-  std::list<std::vector<Selector::Input>> inputs_;
-  std::list<std::vector<Selector::Output>> outputs_;
+  std::vector<std::shared_ptr<const Network>> networks_;
   std::vector<Selector> selectors_;
 };
 

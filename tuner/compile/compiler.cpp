@@ -8,6 +8,7 @@
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
 #include "tuner/compile/architecture.h"
+#include "tuner/import/text_file.h"
 #include "tuner/measure/failure.h"
 #include "tuner/system/parallel.h"
 #include "tuner/system/process.h"
@@ -37,6 +38,8 @@ std::vector<std::string> command_for(const KernelSpec& kernel, const Installatio
 fs::path unfinished(const fs::path& file) { return file.string() + ".part"; }
 
 fs::path hash_file(fs::path object) { return object.replace_extension(".hash"); }
+
+std::string hash_beside(const fs::path& object) { return read_lines(hash_file(object)).at(0); }
 
 }  // namespace
 
@@ -94,7 +97,7 @@ Entrant Compiler::enter(const KernelSpec& kernel, const std::function<void()>& f
   attempt(entrant.result, [&] {
     first();
     entrant.loadable = loadable(kernel);
-    entrant.result.trial.code_hash = read_file(hash_file(object(kernel)));
+    entrant.result.trial.code_hash = hash_beside(object(kernel));
   });
   return entrant;
 }
@@ -115,7 +118,7 @@ std::string code_hash_of(const KernelSpec& kernel, const Installation& installat
   Process worker(command, compile_bytes);
   const Deadline deadline = deadline_in(compile_seconds);
   const std::string hash = worker.read_line(deadline).value_or("");
-  return worker.wait(deadline).succeeded ? hash + '\n' : "";
+  return worker.wait(deadline).succeeded ? hash : "";
 }
 
 Trial new_trial(const KernelSpec& kernel, const std::string& code_hash) {
@@ -139,7 +142,7 @@ size_t update_generic_objects(std::vector<KernelSpec> kernels, const Installatio
   parallel_for(kernels.size(), Compiler::jobs(), [&](size_t i) {
     const fs::path object = installed_object(installation, kernels[i]);
     const bool is_current = fs::exists(object) && fs::exists(hash_file(object)) &&
-                            read_file(hash_file(object)) == code_hash_of(kernels[i], installation);
+                            hash_beside(object) == code_hash_of(kernels[i], installation);
     if (is_current) return;
     fs::remove(hash_file(object));
     compiler.compile(kernels[i], object);

@@ -7,7 +7,7 @@
 #include "runtime/error.h"
 #include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
-#include "tuner/system/content_name.h"
+#include "generators/halide/content_name.h"
 
 namespace tilesmith {
 

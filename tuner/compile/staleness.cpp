@@ -6,7 +6,7 @@
 #include "runtime/problem/text.h"
 #include "tuner/compile/catalogue.h"
 #include "tuner/compile/compiler.h"
-#include "tuner/system/content_name.h"
+#include "generators/halide/content_name.h"
 
 namespace tilesmith {
 namespace {

@@ -105,7 +105,7 @@ void write_library(const LibraryKernels& kernels, const Compiler& compiler, cons
 
 void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder) {
   std::ostringstream unread;
-  write_library(select_kernels(selection, {}, compiler.installation(), unread), compiler, folder);
+  write_library(select_kernels(selection, {}, Catalogue(compiler.installation()), unread), compiler, folder);
 }
 
 }  // namespace tilesmith

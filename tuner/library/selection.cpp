@@ -113,8 +113,8 @@ std::vector<Winner> selected_winners(const Selection& selection, std::vector<Win
 }
 
 LibraryKernels select_kernels(const Selection& selection, const std::vector<Winner>& winners,
-                              const Installation& installation, std::ostream& log) {
-  const Catalogue allowed(installation, [&](const KernelSpec& kernel) {
+                              const Catalogue& catalogue, std::ostream& log) {
+  const Catalogue allowed = catalogue.filtered([&](const KernelSpec& kernel) {
     return !grows_too_much(round_sizes(kernel.serves.pattern), kernel.schedule, selection.most_weight_growth);
   });
   const TunedTable table(usable_winners(selection, winners, log));
@@ -147,7 +147,7 @@ LibraryKernels select_kernels(const Selection& selection, const std::vector<Winn
   const auto is_included = [&](const KernelSpec& kernel) {
     return architecture_of(kernel.serves.isa) == selection.architecture && included.contains(kernel.symbol());
   };
-  return {tuned, Catalogue(installation, is_included), selection.architecture};
+  return {tuned, table.exact_rows(), allowed.filtered(is_included), selection.architecture};
 }
 
 }  // namespace tilesmith

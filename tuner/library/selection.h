@@ -20,6 +20,7 @@ struct LibraryEntry {
 
 struct LibraryKernels {
   std::vector<LibraryEntry> tuned;  // In dispatch's order.
+  size_t exact_rows;                // The first of those, which have no range.
   Catalogue generic;
   Architecture architecture;
 };
@@ -41,6 +42,6 @@ std::vector<Winner> selected_winners(const Selection& selection, std::vector<Win
 
 // `winners` are the selected ones. It leaves out in the same way those that are stale or too large.
 LibraryKernels select_kernels(const Selection& selection, const std::vector<Winner>& winners,
-                              const Installation& installation, std::ostream& log);
+                              const Catalogue& catalogue, std::ostream& log);
 
 }  // namespace tilesmith

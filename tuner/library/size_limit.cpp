@@ -42,18 +42,20 @@ std::vector<Winner> winners_within(int64_t most_bytes, const Selection& selectio
   const auto first = [&](size_t count) {
     return std::vector(winners.begin(), winners.begin() + static_cast<int64_t>(count));
   };
+  const Catalogue catalogue(compiler.installation());
   int64_t least_bytes = INT64_MAX;
   // Nothing where --generic leaves a problem without a kernel.
   const auto bytes_with = [&](size_t count) -> std::optional<int64_t> {
     std::ostringstream unused;
-    const TemporaryFolder folder;
+    std::optional<LibraryKernels> kernels;
     try {
-      write_library(select_kernels(selection, first(count), compiler.installation(), unused), compiler,
-                    folder.path());
+      kernels = select_kernels(selection, first(count), catalogue, unused);
     } catch (const Error&) {
       if (count == winners.size()) throw;
       return std::nullopt;
     }
+    const TemporaryFolder folder;
+    write_library(*kernels, compiler, folder.path());
     const auto bytes = static_cast<int64_t>(fs::file_size(shared_library_in(folder.path())));
     least_bytes = std::min(least_bytes, bytes);
     return bytes;

@@ -61,8 +61,6 @@ std::string table_source(const LibraryKernels& kernels) {
   for (const auto& [winner, kernel] : kernels.tuned) table.add(eligibility_of(winner), kernel);
   for (const KernelSpec& kernel : kernels.generic.kernels()) table.add(kernel.serves, kernel);
   for (const Selector& selector : kernels.generic.selectors()) table.add(selector);
-  const auto exact = std::ranges::count_if(
-      kernels.tuned, [](const LibraryEntry& entry) { return !has_range(entry.winner.problem); });
   return fmt::format(R"(#include "runtime/kernel.h"
 namespace tilesmith {{
 {0}
@@ -75,7 +73,7 @@ constinit const KernelTable library_kernels{{std::span(entries).first({5}), std:
 }}
 )",
                      table.declarations, table.entries, kernels.generic.selectors().size(), table.selectors,
-                     kernels.tuned.size(), exact);
+                     kernels.tuned.size(), kernels.exact_rows);
 }
 
 }  // namespace tilesmith

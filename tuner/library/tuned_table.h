@@ -12,6 +12,7 @@ class TunedTable {
 
   // By key, and then the ranges from the narrowest.
   [[nodiscard]] const std::vector<Winner>& winners() const { return winners_; }
+  [[nodiscard]] size_t exact_rows() const { return exact_; }
 
   // Whether any row can serve the problem.
   [[nodiscard]] bool can_serve(const Problem& problem) const;

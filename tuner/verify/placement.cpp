@@ -76,8 +76,7 @@ KernelCall PlacedCase::call(const Key& key, int threads) const {
                   .threads = threads};
   call.operands[Operand::bias] = bias.data();
   call.operands[Operand::info] = &(*info = no_zero);
-  call.operands[Operand::x_list] = x_list.data();
-  call.operands[Operand::out_list] = out_list.data();
+  call.operands[Operand::list] = out_list.data();
   return call;
 }
 

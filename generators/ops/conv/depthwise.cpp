@@ -189,8 +189,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 }
 
 WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
-  const int width = key[layout] == nhwc ? tile_shape(schedule).lanes : 1;
-  return {padding_growth(key[filters], width), fmt::format("taps in vectors of {}", width)};
+  return layout_across_groups(key, key[layout] == nhwc ? tile_shape(schedule).lanes : 1);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "generators/ops/conv/filters.h"
 
+#include <fmt/format.h>
+
 #include "generators/cost/tile_shape.h"
 #include "generators/loops/task_grid.h"
 
@@ -33,6 +35,10 @@ Array pack_across_groups(KernelBuilder& kernel, const Layer& layer, int width) {
       .store({{{lane, width}}}, {lane, channel, tap_x, tap_y, panel},
              layer.weights({tap_x, tap_y, channel, min(panel * width + lane, kernel[filters] - 1)}));
   return packed.read;
+}
+
+WeightLayout layout_across_groups(const Key& key, int width) {
+  return {padding_growth(key[filters], width), fmt::format("taps in vectors of {}", width)};
 }
 
 Runs::Runs(KernelBuilder& kernel, const Expr& are_taps_adjacent)

@@ -1,6 +1,7 @@
 // A layer's filters, packed in panels.
 #pragma once
 
+#include "generators/ops/algorithm.h"
 #include "generators/ops/conv/layer.h"
 
 namespace tilesmith::conv {
@@ -14,6 +15,7 @@ FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth,
 
 // Panels of `width` filters of any groups: (filter in its panel, channel, column, row, panel).
 Array pack_across_groups(KernelBuilder& kernel, const Layer& layer, int width);
+WeightLayout layout_across_groups(const Key& key, int width);
 
 // In a channels-last image, a filter's row covers `across` runs of `length` adjacent elements.
 struct Runs {

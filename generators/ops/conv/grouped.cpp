@@ -1,8 +1,6 @@
 // Layers whose groups are so small that a vector holds several, with as many filters as channels in each. The
 // register tile multiplies lane by lane, after a shuffle that gives each filter its own group's channel. It
 // wins on groups of 2 to 8 channels, and on depthwise layers whose rows are short or mostly edge.
-#include <fmt/format.h>
-
 #include "generators/ops/algorithm.h"
 #include "generators/ops/conv/filters.h"
 #include "generators/ops/conv/window_tasks.h"
@@ -63,8 +61,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 }
 
 WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
-  const int width = tile_shape(schedule).nr();
-  return {padding_growth(key[filters], width), fmt::format("taps in vectors of {}", width)};
+  return layout_across_groups(key, tile_shape(schedule).nr());
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ Array copy_window(KernelBuilder& kernel, const Layer& layer, const WindowArea& a
       "window", {odd_lines(pixels * area.channels.most + kernel.lanes()), area.rows.most}, nest, var);
   Loops rows{{{window_row, area.rows.most}}, {window_row < area.rows.count}};
   const Expr y = area.y_of(window_row);
-  if (!area.has_padding_rows) rows.conditions.push_back(sealed(select(y >= 0 && y < kernel[h], 1, 0)) == 1);
+  if (!area.has_padding_rows) rows.conditions.push_back(sealed_condition(y >= 0 && y < kernel[h]));
   (layer.is_nhwc() ? copy_runs : transpose_squares)(kernel, layer, area, window, rows);
   return window;
 }

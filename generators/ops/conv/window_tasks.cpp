@@ -138,8 +138,7 @@ class OutputRuns {
 Expr meets_image(const KernelBuilder& kernel, int axis, const Expr& first, int count, const Expr& tap) {
   if (known(kernel[pad_top + axis] + kernel[pad_bottom + axis]) == 0) return truth(true);
   const Expr pixel = first * kernel[stride_h + axis] + tap * kernel[dilation_h + axis] - kernel[pad_top + axis];
-  return sealed(select(pixel + (count - 1) * kernel[stride_h + axis] >= 0 && pixel < kernel[h + axis], 1, 0)) ==
-         1;
+  return sealed_condition(pixel + (count - 1) * kernel[stride_h + axis] >= 0 && pixel < kernel[h + axis]);
 }
 
 Loops tile_loops(const Schedule& schedule, const TaskSize& size, const TaskGrid& grid, const Share& pixels,

@@ -71,11 +71,11 @@ class Generator {
       : kernel_(kernel),
         matrices_(kernel),
         tile_(tile_shape(schedule)),
-        parts_(matrices_.components),
+        components_(matrices_.components),
         shares_matrix_(knob_text(schedule, "split") == "matrix"),
         prefetch_(knob_text(schedule, "prefetch")),
         strips_(kernel.once(ceil_div(kernel[n], tile_.mr))),
-        panels_(kernel.once(ceil_div(kernel[n] * parts_, tile_.nr()))),
+        panels_(kernel.once(ceil_div(kernel[n] * components_, tile_.nr()))),
         nest_(matrices_.out, make_loops()),
         place_(matrices_.place(which_, nest_, batch_item)) {}
 
@@ -83,14 +83,14 @@ class Generator {
     const Expr is_regular = check_diagonal();
     const Array factors = negated_reciprocals();
     const Lines a = shares_matrix_ ? copied_lines() : lines_in_place();
-    const Array solved = kernel_.task_scratch("solved", {tile_.nr(), parts_, kernel_[n]}, nest_, panel);
+    const Array solved = kernel_.task_scratch("solved", {tile_.nr(), components_, kernel_[n]}, nest_, panel);
     const Array sums = multiply(a, solved);
     solve(sums, a, factors, solved);
     store(sums, is_regular);
   }
 
  private:
-  [[nodiscard]] int width() const { return tile_.nr() / parts_; }
+  [[nodiscard]] int width() const { return tile_.nr() / components_; }
   // A ragged strip comes first, where it has no sums.
   [[nodiscard]] Expr first_line_of(const Expr& own) const { return kernel_[n] - (strips_ - own) * tile_.mr; }
   [[nodiscard]] std::vector<Loop> tile_loops() const {
@@ -100,7 +100,7 @@ class Generator {
   }
   // Whether the tile's lane is one of the panel's first `elements`.
   [[nodiscard]] Expr is_among(const Expr& elements) const {
-    return matrices_.distances(0, tile_.lanes) < elements * parts_ - vec * tile_.lanes;
+    return matrices_.distances(0, tile_.lanes) < elements * components_ - vec * tile_.lanes;
   }
   // The strip's line `own`, counted from the panel's first.
   [[nodiscard]] Expr in_panel(const Expr& own) const { return sealed(first_line_ - first_element_) + own; }
@@ -153,11 +153,11 @@ class Generator {
 
   // At (component, index in memory).
   Array negated_reciprocals() {
-    Array factors = item_scratch("factors", {parts_, kernel_[n]});
+    Array factors = item_scratch("factors", {components_, kernel_[n]});
     const Scalar factor = reciprocal(matrices_.diagonal(place_, term)).or_one_if(matrices_.is_unit).scaled(-1);
     const Run run = unrolled_up_to(16, kernel_[n]);
     Nest(factors, {})
-        .store({{{component, parts_, Run::unrolled}, {term, kernel_[n], run}}}, {component, term},
+        .store({{{component, components_, Run::unrolled}, {term, kernel_[n], run}}}, {component, term},
                component_of(factor));
     return factors;
   }
@@ -171,17 +171,17 @@ class Generator {
   // The copy folds the triangle into a rectangle: a short strip shares its lines with a long one.
   Lines copied_lines() {
     const int lanes = tile_.lanes;
-    const Expr pitch = kernel_.once(odd_lines((kernel_[n] + tile_.mr) * parts_ + 2 * lanes));
+    const Expr pitch = kernel_.once(odd_lines((kernel_[n] + tile_.mr) * components_ + 2 * lanes));
     const Array copy = item_scratch("copy", {pitch, select(may_copy_, ceil_div(strips_, 2) * tile_.mr, 1)});
-    const auto length = [this](const Expr& own) { return (first_line_of(own) + tile_.mr) * parts_; };
+    const auto length = [this](const Expr& own) { return (first_line_of(own) + tile_.mr) * components_; };
     const auto at = [=, this](const Expr& own, const Expr& line, const Expr& real) {
       const Expr start = select(2 * own + 1 < strips_, pitch - round_up(length(own), lanes), 0);
-      return std::vector{sealed(select(matrices_.is_turned, pitch - start - kernel_[n] * parts_, start)) + real,
+      return std::vector{sealed(select(matrices_.is_turned, pitch - start - kernel_[n] * components_, start)) + real,
                          sealed(min(own, strips_ - 1 - own)) * tile_.mr + line};
     };
     const Expr real = matrices_.reals_at(term * lanes, lanes);
     const Expr line = sealed(first_line_of(task) + row);
-    Nest(copy, {{{term, ceil_div(kernel_[n] * parts_, lanes)}, {row, tile_.mr}, {task, strips_, Run::parallel}},
+    Nest(copy, {{{term, ceil_div(kernel_[n] * components_, lanes)}, {row, tile_.mr}, {task, strips_, Run::parallel}},
                 {needs_copy_, line >= 0, term < sealed(ceil_div(length(task), lanes))}})
         .store({{{lane, lanes, Run::vectorized}}}, at(task, row, real),
                load_or_zero(is_in_matrix(term * lanes), matrices_.a(place_, matrices_.turned(line), real)));
@@ -192,7 +192,7 @@ class Generator {
   }
 
   [[nodiscard]] Expr is_in_matrix(const Expr& first) const {
-    return below(matrices_.distances(first, tile_.lanes), kernel_[n] * parts_, tile_.lanes);
+    return below(matrices_.distances(first, tile_.lanes), kernel_[n] * components_, tile_.lanes);
   }
 
   // The other lanes of `x` are zeros, which would turn an infinity of A into a NaN. Only AVX-512 masks a
@@ -206,10 +206,10 @@ class Generator {
   // A complex line of X is kept twice, as x and i x, so a complex term is two real ones.
   [[nodiscard]] Array multiply(const Lines& a, const Array& solved) const {
     const auto left = [&](const Expr& k) {
-      return a(row, matrices_.turned(first_element_ + k) * parts_ + component, 0);
+      return a(row, matrices_.turned(first_element_ + k) * components_ + component, 0);
     };
     const auto right = [&](const Expr& k) { return solved({column_in(tile_), component, k}); };
-    const Loop components{component, parts_, Run::unrolled};
+    const Loop components{component, components_, Run::unrolled};
     MicroKernel sum{.shape = tile_,
                     .rows = {0, tile_.mr},
                     .columns = {0, tile_.nr()},
@@ -217,7 +217,7 @@ class Generator {
                     .term = left(width() + term) * right(width() + term)};
     if (known(panels_) == 1) sum.depth.conditions = {truth(false)};
     // The panel's first lines are a triangle.
-    const int elements = tile_.lanes / parts_;
+    const int elements = tile_.lanes / components_;
     const Expr k = last_vector * elements + term;
     if (known(strips_) != 1) {
       sum.rest = {{{components, {term, elements}, {last_vector, tile_.vectors, Run::unrolled}},
@@ -229,10 +229,10 @@ class Generator {
   }
 
   void add_prefetches(const Lines& a, MicroKernel& sum) const {
-    const Expr starts_cache_line = component == 0 && term % (64 / parts_ / kernel_.real().bytes()) == 0;
+    const Expr starts_cache_line = component == 0 && term % (64 / components_ / kernel_.real().bytes()) == 0;
     for (int own = 0; is_prefetched(prefetch_, "left") && own < tile_.mr; ++own)
       sum.prefetches.push_back(
-          {a(own, matrices_.turned(first_element_ + term) * parts_, 1), starts_cache_line});
+          {a(own, matrices_.turned(first_element_ + term) * components_, 1), starts_cache_line});
     const bool takes_next = prefetch_ == "next";
     if (!takes_next && !is_prefetched(prefetch_, "out")) return;
     // This tile of the next matrix and its inverse, or the next strip's tile of this inverse.
@@ -240,7 +240,7 @@ class Generator {
         takes_next ? matrices_.place(min(which_ + 1, kernel_[batch] - 1), nest_, batch_item) : place_;
     for (int i = 0; i < tile_.mr * tile_.vectors; ++i) {
       const Expr real = first_lane(
-          matrices_.reals_at(first_element_ * parts_ + i % tile_.vectors * tile_.lanes, tile_.lanes));
+          matrices_.reals_at(first_element_ * components_ + i % tile_.vectors * tile_.lanes, tile_.lanes));
       const Expr line = matrices_.turned(first_line_ + (takes_next ? 0 : tile_.mr) + i / tile_.vectors);
       sum.prefetches_at_start.push_back({matrices_.inverse(place, line, real)});
       if (takes_next)
@@ -263,16 +263,16 @@ class Generator {
     if (known(strips_) == 1 && tile_.mr > 8) loops.conditions.push_back(pivot >= kernel_.once(opaque_zero()));
 
     const Expr index = matrices_.turned(first_line_ + pivot);
-    const Scalar factor = scalar_of(parts_, [&](int own) { return factors({own, index}); });
-    const Scalar element = scalar_of(parts_, [&](int own) { return a(row, index * parts_ + own, 0); });
+    const Scalar factor = scalar_of(components_, [&](int own) { return factors({own, index}); });
+    const Scalar element = scalar_of(components_, [&](int own) { return a(row, index * components_ + own, 0); });
     const Expr own = sums({lane, vec, row});
 
-    const Expr one = parts_ == 2 ? alternating(-factor.real, -factor.imaginary) : -factor.real;
+    const Expr one = components_ == 2 ? alternating(-factor.real, -factor.imaginary) : -factor.real;
     Expr finished =
         select(!on_diagonal || is_among(line), factor.times_finite(own), only_if(is_among(line + 1), one));
     if (known(strips_) != 1) {
       const Expr value = finished;
-      for (int which = 0; which < parts_; ++which)
+      for (int which = 0; which < components_; ++which)
         finished =
             saving(finished, which == 0 ? value : times_i(value), solved({column_in(tile_), which, line}));
     }
@@ -293,14 +293,14 @@ class Generator {
     loops.conditions.push_back(!on_diagonal || is_among(matrices_.written(is_in_place, line) - first_element_));
     nest_.store(loops,
                 Matrices::in_out(place_, matrices_.turned(line),
-                                 matrices_.reals_at(first_element_ * parts_ + vec * tile_.lanes, tile_.lanes)),
+                                 matrices_.reals_at(first_element_ * components_ + vec * tile_.lanes, tile_.lanes)),
                 sums({lane, vec, row}));
   }
 
   KernelBuilder& kernel_;
   Matrices matrices_;
   TileShape tile_;
-  int parts_;
+  int components_;
   bool shares_matrix_;
   std::string prefetch_;
   Expr strips_, panels_;

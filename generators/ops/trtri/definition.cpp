@@ -27,7 +27,7 @@ Matrices::Matrices(KernelBuilder& kernel)
       size(kernel[n]),
       is_turned(kernel[uplo] == int{lower}),
       is_unit(kernel[diag] == int{unit}),
-      is_listed(kernel.once(reinterpret<int64_t>(address_of(Operand::out_list))) != 0),
+      is_listed(kernel.once(reinterpret<int64_t>(address_of(Operand::list))) != 0),
       out(with_places(kernel.output(shape_of(kernel, ldinv)))),
       tip_(kernel.once(select(is_turned, size - 1, 0))),
       step_(kernel.once(select(is_turned, -1, 1))),
