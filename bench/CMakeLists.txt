@@ -7,7 +7,7 @@ target_link_libraries(tilesmith_bench PUBLIC tilesmith_testbed PRIVATE fmt::fmt-
 file(GLOB onednn CONFIGURE_DEPENDS "${peers}/lib/libdnnl.so")
 if(onednn)
   find_package(Python3 REQUIRED COMPONENTS Development.Embed)
-  add_executable(tilesmith-race cblas.cpp inverses.cpp libxsmm.cpp main.cpp network.cpp onednn.cpp plain_loop.cpp
+  add_executable(tilesmith-race cblas.cpp in_f32.cpp inverses.cpp libxsmm.cpp main.cpp network.cpp onednn.cpp plain_loop.cpp
     python_peer.cpp)
   set_source_files_properties(python_peer.cpp PROPERTIES COMPILE_OPTIONS -fvisibility=hidden)
   set_source_files_properties(plain_loop.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffp-contract=fast")

@@ -37,6 +37,10 @@ inline bool is_plain_product(const Key& key) {
   return (key[0] == gemm::id || key[0] == gemm_bin::id) && !has_epilogue(key);
 }
 
+inline bool has_blas_call(const Key& key) {
+  return is_plain_product(key) && key[gemm::constant] == gemm::no_constant && !is_16_bit(input_type(key));
+}
+
 // Whether a layer's output is dense, and has no residual and no activation.
 inline bool has_only_bias(const Key& key) {
   return key[act_field] == 0 && key[residual_field] == no_residual &&
@@ -58,10 +62,14 @@ Peer tilesmith_python(const std::string& folder, bool is_bound);
 
 // For trtri, the peer inverts a copy of the matrices in place, back and forth. The copying is not timed.
 Peer in_place(const Peer& peer);
+// For a 16-bit problem, the peer works on copies in f32. Converting them is not timed.
+Peer in_f32(const Peer& peer);
 std::vector<Contestant> lapack_trtri(const Job& job, const char* library);
 
 std::vector<Contestant> plain_loop(const Job& job);
 std::vector<Contestant> onednn(const Job& job);
+// It has these types only on CPUs with instructions for them.
+std::vector<Contestant> onednn_in_16_bits(const Job& job);
 std::vector<Contestant> openblas(const Job& job);
 std::vector<Contestant> mkl(const Job& job);
 std::vector<Contestant> libxsmm(const Job& job);

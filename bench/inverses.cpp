@@ -55,8 +55,8 @@ std::vector<Contestant> lapack_trtri(const Job& job, const char* library) {
     const auto one = [invert, &own, &key](int64_t item) {
       int info = 0;
       invert(key[uplo] == upper ? "U" : "L", key[diag] == unit ? "U" : "N", &key[n],
-             static_cast<std::byte*>(own.out) + item * key[stride_a] * element_bytes(key), &key[lda], &info, 1,
-             1);
+             static_cast<std::byte*>(own.out) + item * key[stride_a] * element_bytes(key, Operand::x),
+             &key[lda], &info, 1, 1);
     };
     std::vector<Contestant> ways{{[one, &key] {
       for (int item = 0; item < key[batch]; ++item) one(item);

@@ -18,7 +18,7 @@ using namespace tilesmith::bench;
 int main(int argc, char** argv) try {
   std::vector<std::string> workloads;
   std::vector<std::string> overrides;
-  std::vector<std::string> names{"onednn", "openblas", "mkl", "libxsmm", "ncnn", "onnxruntime"};
+  std::vector<std::string> names{"onednn", "onednn-16", "openblas", "mkl", "libxsmm", "ncnn", "onnxruntime"};
   std::vector<std::string> cache_names{"warm", "cold"};
   bool is_network = false;
   bool is_in_place = false;
@@ -36,9 +36,10 @@ int main(int argc, char** argv) try {
   app.add_option("--set", overrides, "Set a key in every problem that has it")->allow_extra_args(false);
   app.add_option("--threads", threads)->check(CLI::PositiveNumber);
   app.add_option("--rounds", rounds)->check(CLI::PositiveNumber);
-  app.add_option("--peers", names,
-                 "Of onednn, openblas, mkl, libxsmm, ncnn, onnxruntime, peak, loop, one-thread and other "
-                 "libraries' folders")
+  app.add_option(
+         "--peers", names,
+         "Of onednn, onednn-16, openblas, mkl, libxsmm, ncnn, onnxruntime, peak, loop, one-thread and other "
+         "libraries' folders")
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--caches", cache_names, "Of warm and cold")->delimiter(',')->allow_extra_args(false);
@@ -59,13 +60,14 @@ int main(int argc, char** argv) try {
   app.add_flag("--in-place", is_in_place, "Tilesmith inverts in place, as its peers always do");
   CLI11_PARSE(app, argc, argv);
 
-  const std::map<std::string, Peer> known{{"onednn", onednn},
-                                          {"openblas", openblas},
-                                          {"mkl", mkl},
-                                          {"libxsmm", libxsmm},
-                                          {"ncnn", python_peer("ncnn_peer")},
-                                          {"onnxruntime", python_peer("onnxruntime_peer")},
-                                          {"loop", plain_loop},
+  const std::map<std::string, Peer> known{{"onednn", in_f32(onednn)},
+                                          {"onednn-16", onednn_in_16_bits},
+                                          {"openblas", in_f32(openblas)},
+                                          {"mkl", in_f32(mkl)},
+                                          {"libxsmm", in_f32(libxsmm)},
+                                          {"ncnn", in_f32(python_peer("ncnn_peer"))},
+                                          {"onnxruntime", in_f32(python_peer("onnxruntime_peer"))},
+                                          {"loop", in_f32(plain_loop)},
                                           {"one-thread", tilesmith_library(library + file, 1)}};
   const auto through = [&](const std::string& interface, const std::string& folder) {
     const Peer peer = ways.at(interface)(folder);

@@ -12,7 +12,10 @@ namespace {
 using dnnl::memory;
 using Tag = memory::format_tag;
 using Arguments = std::unordered_map<int, memory>;
-constexpr auto floats = memory::data_type::f32;
+
+memory::data_type data_type(ElementType type) {
+  return type == bf16 ? memory::data_type::bf16 : type == f16 ? memory::data_type::f16 : memory::data_type::f32;
+}
 
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
@@ -60,20 +63,22 @@ dnnl::primitive_attr activation_of(const Problem& problem) {
 Contestant convolution(const Job& job, bool chooses_layout) {
   using namespace conv;
   const Key& key = job.problem.key;
+  const auto inputs = data_type(input_type(key));
+  const auto outputs = data_type(out_type(key));
   const Tag tag = key[layout] == nhwc ? Tag::nhwc : Tag::nchw;
-  const memory image({{key[batch], key[c], key[given::h], key[given::w]}, floats, tag}, engine(), job.x);
-  const memory out({{key[batch], key[filters], key[given::out_h], key[given::out_w]}, floats, tag}, engine(),
+  const memory image({{key[batch], key[c], key[given::h], key[given::w]}, inputs, tag}, engine(), job.x);
+  const memory out({{key[batch], key[filters], key[given::out_h], key[given::out_w]}, outputs, tag}, engine(),
                    job.out);
   const memory weights(
       key[groups] == 1
-          ? memory::desc({key[filters], key[c], key[given::size_h], key[given::size_w]}, floats, Tag::oihw)
+          ? memory::desc({key[filters], key[c], key[given::size_h], key[given::size_w]}, inputs, Tag::oihw)
           : memory::desc(
-                {key[groups], key[group_filters], key[group_c], key[given::size_h], key[given::size_w]}, floats,
+                {key[groups], key[group_filters], key[group_c], key[given::size_h], key[given::size_w]}, inputs,
                 Tag::goihw),
       engine(), job.operands.weights.data());
-  const memory bias({{key[filters]}, floats, Tag::x}, engine(), job.operands.bias.data());
+  const memory bias({{key[filters]}, outputs, Tag::x}, engine(), job.operands.bias.data());
   const auto any = [](const memory& plain) {
-    return memory::desc(plain.get_desc().get_dims(), floats, Tag::any);
+    return memory::desc(plain.get_desc().get_dims(), plain.get_desc().get_data_type(), Tag::any);
   };
   const dnnl::convolution_forward::primitive_desc description(
       engine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_auto,
@@ -103,21 +108,24 @@ Contestant matmul(const Job& job, bool packs_b) {
   using namespace gemm;
   const Key& key = job.problem.key;
   const auto matrix = [&](int64_t rows, int64_t columns, int64_t pitch, int64_t stride, bool is_transposed,
-                          const void* data) {
+                          const void* data, ElementType type) {
     if (key[batch] == 1) stride = (is_transposed ? columns : rows) * pitch;
     const memory::dims strides =
         is_transposed ? memory::dims{stride, 1, pitch} : memory::dims{stride, pitch, 1};
-    return memory({{key[batch], rows, columns}, floats, strides}, engine(), const_cast<void*>(data));
+    return memory({{key[batch], rows, columns}, data_type(type), strides}, engine(), const_cast<void*>(data));
   };
   const Matrices matrices(job);
-  const memory a = matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), matrices.a);
-  const memory b = matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), matrices.b);
-  const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out);
+  const memory a =
+      matrix(key[m], key[k], key[lda], key[stride_a], transposes_a(key), matrices.a, input_type(key));
+  const memory b =
+      matrix(key[k], key[n], key[ldb], key[stride_b], transposes_b(key), matrices.b, input_type(key));
+  const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out, out_type(key));
   dnnl::post_ops epilogue;
   if (job.problem.beta != 0.0) epilogue.append_sum(narrowed<float>(job.problem.beta));
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(epilogue);
-  const memory::desc wanted = packs_b ? memory::desc(b.get_desc().get_dims(), floats, Tag::any) : b.get_desc();
+  const memory::desc wanted =
+      packs_b ? memory::desc(b.get_desc().get_dims(), b.get_desc().get_data_type(), Tag::any) : b.get_desc();
   const dnnl::matmul::primitive_desc description(engine(), a.get_desc(), wanted, c.get_desc(), attributes);
   const Converted packed = converted(b, description.weights_desc());
   packed.convert();
@@ -144,11 +152,18 @@ std::vector<Contestant> onednn(const Job& job) {
     if (key[residual_field] != no_residual || key[conv::out_channels] != key[conv::filters]) return {};
     return {convolution(job, false), convolution(job, true)};
   }
-  if (!is_plain_product(key) || element_bytes(key) != sizeof(float)) return {};
+  if (!is_plain_product(key) || accumulator_for(input_type(key)) != f32) return {};
   std::vector ways{matmul(job, false)};
-  if (key[gemm::batch] == 1) ways.push_back(sgemm(job));
+  if (key[gemm::batch] == 1 && input_type(key) == f32) ways.push_back(sgemm(job));
   if (key[gemm::constant] == gemm::constant_b) ways.push_back(matmul(job, true));
   return ways;
+}
+
+std::vector<Contestant> onednn_in_16_bits(const Job& job) try {
+  return is_16_bit(input_type(job.problem.key)) ? onednn(job) : std::vector<Contestant>();
+} catch (const dnnl::error& error) {
+  if (error.status != dnnl_unimplemented) throw;
+  return {};
 }
 
 }  // namespace tilesmith::bench

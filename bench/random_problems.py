@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import sys
 
 MOST_FLOPS = 4e9
@@ -17,6 +18,17 @@ def size(least: int, most: int) -> int:
 
 def weight_of(element: str) -> int:
     return {"f32": 1, "f64": 2, "c32": 4, "c64": 8}[element]
+
+
+def sometimes_in_16_bits(problem: str) -> str:
+    if (
+        problem.split()[0] not in ("gemm", "conv")
+        or re.search("type=(f64|c)", problem)
+        or random.random() > 0.2
+    ):
+        return problem
+    types = f"type={random.choice(['bf16', 'f16'])} out_type={random.choice(['same', 'same', 'f32'])}"
+    return f"{problem.replace(' type=f32', '')} {types}"
 
 
 def gemm() -> Drawn:
@@ -93,7 +105,7 @@ def main() -> None:
     while len(problems) < count:
         problem, flops, elements = random.choices([gemm, conv, trtri, gemm_bin], [10, 6, 3, 1])[0]()
         if least <= flops <= most and elements <= MOST_ELEMENTS:
-            problems[problem] = None
+            problems[sometimes_in_16_bits(problem)] = None
     print("\n".join(problems))
 
 

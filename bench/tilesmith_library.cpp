@@ -44,7 +44,7 @@ Contestant trtri_call(const BuiltLibrary& library, const Job& job) {
   const auto list = [&](void* first, Field stride) {
     std::vector<void*> addresses(key[batch]);
     for (int64_t item = 0; item < key[batch]; ++item)
-      addresses[item] = static_cast<std::byte*>(first) + item * key[stride] * element_bytes(key);
+      addresses[item] = static_cast<std::byte*>(first) + item * key[stride] * element_bytes(key, Operand::x);
     return addresses;
   };
   auto* invert = library.function<decltype(ts_ztrtri_batched)>(typed_name("ts_", key, "trtri_batched"));
@@ -62,7 +62,7 @@ Peer tilesmith_blas(const std::string& file) {
     const Key& key = job.problem.key;
     library.set_threads(job.threads);
     if (key[0] == trtri::id) return {trtri_call(library, job)};
-    if (!is_plain_product(key) || key[gemm::constant] != gemm::no_constant) return {};
+    if (!has_blas_call(key)) return {};
     if (key[0] == gemm_bin::id) return {gemm_bin_call(library, job)};
     return {with_element_type(key[type_field],
                               [&]<typename Element>(Element) { return gemm_call<Element>(library, job); })};

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "generators/cost/tile_shape.h"
 #include "generators/halide/lowering.h"
 #include "generators/halide/outline.h"
 #include "generators/loops/kernel_builder.h"
@@ -39,10 +40,10 @@ int main(int argc, char** argv) try {
   app.add_flag("--opencl", is_for_opencl, "Write GPU code as OpenCL, for the tests' stand-in driver");
   CLI11_PARSE(app, argc, argv);
 
-  KernelBuilder kernel(
-      problem.empty() ? parse_pattern(parse_line(pattern)) : pattern_of(parse_problem(problem)), parse_isa(isa),
-      is_for_opencl ? GpuLanguage::opencl : GpuLanguage::ptx);
   const Schedule schedule = parse_line(schedule_text);
+  KernelBuilder kernel(
+      problem.empty() ? parse_pattern(parse_line(pattern)) : pattern_of(parse_problem(problem)),
+      features_for(schedule, parse_isa(isa)), is_for_opencl ? GpuLanguage::opencl : GpuLanguage::ptx);
   const Algorithm* algorithm = find_algorithm(kernel.pattern().low, schedule.word);
   if (algorithm == nullptr) reject("the operation has no algorithm {:?}", schedule.word);
   algorithm->generate(kernel, schedule);
@@ -59,7 +60,7 @@ int main(int argc, char** argv) try {
   std::map<Halide::OutputFileType, std::string> outputs{{Halide::OutputFileType::object, object}};
   if (!statement.empty()) outputs[Halide::OutputFileType::stmt] = statement;
   if (!assembly.empty()) outputs[Halide::OutputFileType::assembly] = assembly;
-  module.compile(outputs);
+  compile_portably(module, outputs);
   return 0;
 } catch (const Halide::Error& error) {
   std::cerr << error.what() << '\n';

@@ -34,8 +34,8 @@ int quota() {
 }  // namespace
 
 std::string_view to_text(Isa isa) {
-  constexpr std::array names{"baseline", "avx2", "avx512", "neon", "cuda"};
-  return names[static_cast<size_t>(isa)];
+  constexpr std::array names{"avx512", "avx2", "baseline", "neon", "cuda"};
+  return names[std::ranges::find(all_isas, tier_of(isa)) - all_isas.begin()];
 }
 
 Isa parse_isa(std::string_view name) {
@@ -53,6 +53,17 @@ Isa host_isa() {
   if (__builtin_cpu_supports("x86-64-v4")) return Isa::avx512;
   return __builtin_cpu_supports("x86-64-v3") ? Isa::avx2 : Isa::baseline;
 #endif
+}
+
+Isa with_host_extensions(Isa tier) {
+#ifdef __x86_64__
+  if (tier == Isa::avx512 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_supports("avx512vnni") &&
+      __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+      __builtin_cpu_supports("avx512ifma") && __builtin_cpu_supports("avx512bitalg") &&
+      __builtin_cpu_supports("avx512vpopcntdq") && __builtin_cpu_supports("gfni"))
+    return tier | Isa::avx512_bf16;
+#endif
+  return tier;
 }
 
 std::optional<int> count_in_environment(const char* variable) {

@@ -13,8 +13,9 @@ namespace tilesmith {
 namespace {
 
 const KernelEntry* choose_generic(const KernelTable& table, const Key& key, Isa isa, const auto& will_do) {
-  const auto selector = std::ranges::find_if(
-      table.selectors, [&](const Selector& one) { return one.isa == isa && one.pattern.matches(key); });
+  const auto selector = std::ranges::find_if(table.selectors, [&](const Selector& one) {
+    return one.isa == tier_of(isa) && one.pattern.matches(key);
+  });
   if (selector != table.selectors.end()) {
     const Selector::Units units = hidden_units(*selector, key);
     const KernelEntry* best = nullptr;
@@ -43,7 +44,8 @@ const KernelEntry& choose_kernel(const KernelTable& table, const Problem& proble
   const auto key_of = [](const KernelEntry& entry) -> const Key& { return entry.serves.pattern.low; };
   // The loosest accuracy that is allowed was tuned over the most algorithms.
   const auto merit = [&](const Eligibility& serves) {
-    return std::tuple(serves.isa, serves.accuracy, -std::abs(serves.threads - threads), serves.threads);
+    return std::tuple(tier_of(serves.isa), serves.accuracy, -std::abs(serves.threads - threads),
+                      serves.threads);
   };
   const auto will_do = [&](const KernelEntry& entry) {
     return (packer == nullptr || &entry == packer || (entry.layout != 0 && entry.layout == packer->layout)) &&

@@ -8,12 +8,26 @@
 
 namespace tilesmith {
 
-// The first three are tiers of x86-64, and each includes the ones before it. A CUDA kernel's host code is
-// x86-64.
-enum class Isa : uint8_t { baseline, avx2, avx512, neon, cuda };
+// A set of features: those that a processor has, or that a kernel needs. A better set has a larger value.
+enum class Isa : uint8_t {
+  // The sets that `--isa` names. A CUDA kernel's host code is x86-64.
+  baseline = 0b1,
+  avx2 = 0b11,
+  avx512 = 0b111,
+  neon = 0b1000,
+  cuda = 0b10000,
+  // An extension of one: vdpbf16ps, with the other parts of AVX-512 that Zen 4 and Sapphire Rapids both have.
+  avx512_bf16 = 0b100000,
+  extensions = avx512_bf16
+};
 
-constexpr bool can_run(Isa processor, Isa kernel) {
-  return kernel == processor || (kernel < processor && processor <= Isa::avx512);
+constexpr Isa operator|(Isa one, Isa other) {
+  return static_cast<Isa>(static_cast<uint8_t>(one) | static_cast<uint8_t>(other));
+}
+constexpr bool can_run(Isa processor, Isa kernel) { return (processor | kernel) == processor; }
+// Without its extensions.
+constexpr Isa tier_of(Isa isa) {
+  return static_cast<Isa>(static_cast<uint8_t>(isa) & ~static_cast<uint8_t>(Isa::extensions));
 }
 
 // Waking a thread costs about as much as this many multiply-adds.

@@ -60,7 +60,8 @@ TEST_F(Catalogues, AFitTakesEachProblemToTheKernelThatItsTimingsFavour) {
            "/tuner/selector/fit.py' bin/tilesmith-timer avx2 timings.gz >fitted\n"
            "mv fitted data/schedules/selectors/avx2.json");
   const Catalogue catalogue(installation);
-  const Catalogue without_short = catalogue.filtered([](const KernelSpec& kernel) { return kernel.name != "short"; });
+  const Catalogue without_short =
+      catalogue.filtered([](const KernelSpec& kernel) { return kernel.name != "short"; });
   for (const auto& [k, name] :
        std::map<int, std::string>{{3, "short"}, {70, "short"}, {140, "long"}, {1000000, "long"}}) {
     const Problem problem = parse_problem(fmt::format("gemm m=4 n=3 k={} trans=nt", k));
@@ -95,7 +96,8 @@ TEST_F(Catalogues, EachKernelOfAnInstructionSetWithSelectorsHasAScore) {
   ASSERT_FALSE(fitted.empty());
   for (int i = 0; i < std::ssize(catalogue.kernels()); ++i) {
     const KernelSpec& kernel = catalogue.kernels()[i];
-    EXPECT_EQ(scored.contains(i), fitted.contains(kernel.serves.isa)) << kernel.name << ": run scripts/refit";
+    EXPECT_EQ(scored.contains(i), fitted.contains(tier_of(kernel.serves.isa)))
+        << kernel.name << ": run scripts/refit";
   }
 }
 

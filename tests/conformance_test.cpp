@@ -75,32 +75,53 @@ Problem with_range(const Problem& problem, std::mt19937& random) try {
   return problem;
 }
 
-using Conformance = testing::TestWithParam<Subject>;
+// Below AVX-512, any CPU can run what is meant for vdpbf16ps.
+Isa testable_features(Isa tier) {
+  return tier == Isa::avx512 ? with_host_extensions(tier) : tier | Isa::extensions;
+}
 
-TEST_P(Conformance, SampledSchedulesAreRight) {
-  const auto [operation, algorithm, isa] = GetParam();
+// Of a problem that is `likely`. Gives how many of the `count` it found no problem for.
+int untested_samples(const Subject& subject, int count, const std::optional<Pattern>& likely = {}) {
+  const auto [operation, algorithm, isa] = subject;
   const Compiler compiler(isa == Isa::cuda ? built_for_opencl() : built());
   std::mt19937 random(static_cast<int>(isa));
-  int declined = 0;
-  for (int left = samples(isa == host_isa() ? 20 : 6); left > 0;) {
-    Problem problem = random_problem(*operation, random);
+  int left = samples(count);
+  for (int tries = 0; left > 0 && tries < samples(10000); ++tries) {
+    Problem problem = random_problem(*operation, random, likely);
     // Which schedules also meet a stricter level is for the tuner's verification to find.
     if (algorithm->accuracy != Accuracy::strict)
       problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
-    if (isa == Isa::cuda && problem.key[type_field] != f32 && has_epilogue(problem.key)) continue;
+    if (isa == Isa::cuda && accumulator_for(input_type(problem.key)) != f32 && has_epilogue(problem.key))
+      continue;
     if (left % 3 == 0) problem = with_range(problem, random);
     const int tuned_threads = 1 + left % 2;
-    const std::vector<Space> spaces =
-        spaces_for(problem, {.isa = isa, .threads = tuned_threads}, {std::string(algorithm->name)});
-    if (spaces.empty() || spaces[0].seeds().empty()) {
-      ASSERT_LT(++declined, samples(10000)) << "random_problem() gives nothing that it accepts";
-      continue;
-    }
+    const std::vector<Space> spaces = spaces_for(
+        problem, {.isa = testable_features(isa), .threads = tuned_threads}, {std::string(algorithm->name)});
+    if (spaces.empty() || spaces[0].seeds().empty()) continue;
     const KernelSpec kernel = tuned_kernel(problem, random_schedule(spaces[0], random), isa, tuned_threads);
     expect_right(compiler, kernel, problem, 1 + left % 3);
     if (isa == Isa::cuda) expect_ptx(kernel);
     --left;
+  }
+  return left;
+}
+
+using Conformance = testing::TestWithParam<Subject>;
+
+TEST_P(Conformance, SampledSchedulesAreRight) {
+  EXPECT_EQ(untested_samples(GetParam(), GetParam().isa == host_isa() ? 20 : 6), 0)
+      << "random_problem() gives nothing that it accepts";
+}
+
+// Few of those samples would take two terms in a step.
+TEST(Conformance16, SampledSchedulesOnBf16AreRight) {
+  for (const auto& [text, algorithm] :
+       {std::pair("gemm type=bf16", "packed"), {"conv type=bf16", "im2col"}, {"conv type=bf16", "im2row"}}) {
+    const Pattern likely = parse_pattern(parse_line(text));
+    EXPECT_EQ(untested_samples({&operation_of(likely.low), find_algorithm(likely.low, algorithm), host_isa()},
+                               12, likely),
+              0);
   }
 }
 
@@ -116,12 +137,13 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
   std::mt19937 random(1);
   const Catalogue generic(built());
   for (const KernelSpec& kernel : generic.kernels()) {
-    if (kernel.serves.isa != GetParam()) continue;
+    if (tier_of(kernel.serves.isa) != GetParam()) continue;
+    if (!can_run(testable_features(GetParam()), kernel.serves.isa)) continue;
     for (int left = samples(12), tries = 0; left > 0; ++tries) {
       ASSERT_LT(tries, samples(1000000)) << "random_problem() gives nothing for " << kernel.problems;
       const Problem problem =
           random_problem(operation_of(kernel.serves.pattern.low), random, kernel.serves.pattern);
-      if (can_serve(kernel.serves, problem, GetParam()))
+      if (can_serve(kernel.serves, problem, kernel.serves.isa))
         expect_right(compiler, kernel, problem, 1 + left-- % 5);
     }
   }
@@ -135,7 +157,7 @@ TEST_P(GenericKernels, KeepThePromiseOnLargeLayersAndOnManyChannels) {
        {"conv c=2048 h=14 w=14 filters=96 size=3 pad=1 layout=nhwc",
         "conv c=16 h=200 w=301 filters=40 size=3 pad=1", "conv c=64 h=100 w=100 filters=64 size=3 layout=nhwc",
         "conv c=600 h=9 w=9 filters=300 size=5 stride=2", "gemm m=1100 n=1030 k=1500 trans=tn beta=1",
-        "trtri n=1030"}) {
+        "gemm m=700 n=1030 k=1501 type=bf16 beta=1", "trtri n=1030"}) {
     const Problem problem = parse_problem(text);
     expect_right(compiler, generic.kernel_for(problem, GetParam()), problem, 2);
   }
@@ -231,6 +253,17 @@ TEST(Compiler, ShufflesAVectorThatIsAllPadding) {
       "im2col tile=1x6 lanes=16 unroll=1 kc=64 nc=192 mc=24 order=panels_inside prefetch=left split=longer "
       "pack=patches");
   EXPECT_GT(fs::file_size(Compiler(built()).object(tuned_kernel(problem, schedule, Isa::avx512, 1))), 1000);
+}
+
+TEST(Compiler, MultipliesBf16InPairsOnlyForCpusThatSaySo) {
+  const Problem problem = parse_problem("gemm m=64 n=64 k=65 type=bf16");
+  const Schedule schedule =
+      spaces_for(problem, {.isa = Isa::avx512 | Isa::avx512_bf16}, {"packed"})[0].seeds()[0].schedule;
+  const KernelSpec kernel = tuned_kernel(problem, schedule, Isa::avx512, 1);
+  EXPECT_THAT(run_tool({"objdump", "-d", Compiler(built()).object(kernel)}), HasSubstr("vdpbf16ps"));
+  EXPECT_FALSE(can_serve(kernel.serves, problem, Isa::avx512));
+  EXPECT_TRUE(can_serve(kernel.serves, problem, Isa::avx512 | Isa::avx512_bf16));
+  EXPECT_EQ(spaces_for(problem, {.isa = Isa::avx512}, {"packed"})[0].seeds()[0].schedule.find("kr"), nullptr);
 }
 
 TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {

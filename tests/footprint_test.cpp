@@ -90,11 +90,13 @@ TEST(Footprint, GemmTakesUnder16MegabytesAThreadAtAnySize) {
   }
 }
 
-TEST(Footprint, GemmKnowsItsConstantsSize) {
+TEST(Footprint, ProductsAnd16BitLayersKnowTheirWeightsSize) {
   const Compiler compiler(built());
   std::mt19937 random(1);
-  for (const char* text : {"gemm m=100 n=9 k=17 trans=nt const=a accuracy=fast",
-                           "gemm m=3 n=37 k=70 type=c64 const=b", "gemm_bin m=30 n=9 k=70 const=a"}) {
+  for (const char* text :
+       {"gemm m=100 n=9 k=17 trans=nt const=a accuracy=fast", "gemm m=3 n=37 k=70 type=c64 const=b",
+        "gemm m=30 n=37 k=71 type=bf16 const=b", "conv c=17 h=9 w=9 filters=21 size=3 type=bf16 accuracy=fast",
+        "gemm_bin m=30 n=9 k=70 const=a"}) {
     const Problem problem = parse_problem(text);
     for (const Space& space : spaces_for(problem, {.isa = host_isa()}))
       expect_known_growth(problem, random_schedule(space, random), compiler);

@@ -16,15 +16,13 @@ class ProblemGenerator {
  public:
   explicit ProblemGenerator(std::mt19937& random) : random_(random) {}
 
-  // Its sizes and type are within the pattern.
+  // Its sizes and types are within the pattern.
   Problem gemm(const Pattern& pattern) {
     const auto within = [&](int field, int largest) { return size_within(pattern, field, largest); };
     const int batch = pick({1, 1, 1, 3});
-    const std::string_view type =
-        type_setting().words[pattern.fixes(type_field) ? pattern.low[type_field]
-                                                       : pick<int>({f32, f32, f32, f64, c32, c64})];
+    const std::string type = types(pattern, {f32, f32, f32, f64, c32, c64, bf16, f16});
     const std::string epilogue =
-        one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->epilogue(type[0] == 'f')) : "";
+        one_in(3) ? fmt::format("bias={} {}", pick({"none", "m", "n"}), this->epilogue(type[0] != 'c')) : "";
     Problem problem = parse_problem(fmt::format(
         "gemm m={} n={} k={} type={} trans={}{} const={} beta={} batch={} {}", within(gemm::m, 200),
         within(gemm::n, 200), within(gemm::k, 900), type, pick({"n", "n", "t", "c"}),
@@ -90,11 +88,12 @@ class ProblemGenerator {
                                          : groups * size_within(pattern, conv::filters, 100 / groups);
     return parse_problem(fmt::format(
         "conv c={} h={} w={} filters={} size={}x{} stride={}x{} pad={} dilation={}x{} groups={} layout={} "
-        "batch={} out_channels={} {}",
+        "batch={} out_channels={} type={} {}",
         channels, (rows - 1) * dilation + (pattern.low[conv::out_h] - 1) * stride + size(20),
         (columns - 1) * dilation_across + (pattern.low[conv::out_w] - 1) * stride + size(40), filters, rows,
         columns, stride, is_common ? 1 : pick({stride, stride, 1}), padding, dilation, dilation_across, groups,
-        pick({"nchw", "nhwc"}), pick({1, 1, 1, 3}), filters + pick({0, 0, 0, 3}), one_in(2) ? epilogue() : ""));
+        pick({"nchw", "nhwc"}), pick({1, 1, 1, 3}), filters + pick({0, 0, 0, 3}),
+        types(pattern, {f32, f32, f32, bf16, f16}), one_in(2) ? epilogue() : ""));
   }
 
  private:
@@ -106,6 +105,15 @@ class ProblemGenerator {
   int size(int largest) { return 1 + static_cast<int>(random_() % pick({5, 33, 33, largest})); }
   int size_within(const Pattern& pattern, int field, int largest) {
     return std::min(pattern.low[field] - 1 + size(largest), pattern.high[field]);
+  }
+  // The value of `type`, and what follows it.
+  std::string types(const Pattern& pattern, std::initializer_list<ElementType> choices) {
+    if (pattern.fixes(type_field))
+      return fmt::format("{} out_type={}", type_words[input_type(pattern.low)],
+                         type_words[out_type(pattern.low)]);
+    const ElementType input = pick(choices);
+    return fmt::format("{} out_type={}", type_words[input],
+                       type_words[one_in(3) ? accumulator_for(input) : input]);
   }
   void pad_rows(Key& key) {
     for (const int pitch : {gemm::lda, gemm::ldb, gemm::ldc}) key[pitch] += pick({0, 0, 1, 19});
@@ -123,7 +131,10 @@ class ProblemGenerator {
 
 inline Problem random_problem(const Operation& operation, std::mt19937& random,
                               std::optional<Pattern> likely = {}) {
-  if (!likely) likely = parse_pattern({std::string(operation.name)});
+  if (!likely) {
+    likely = parse_pattern({std::string(operation.name)});
+    likely->high[type_field] = f16;
+  }
   ProblemGenerator generator(random);
   return operation.name == "gemm"    ? generator.gemm(*likely)
          : operation.name == "conv"  ? generator.conv(*likely)

@@ -126,7 +126,8 @@ TEST(ShippedWinners, AreSchedulesOfTodayAndGiveALayerItsOwnScheduleFirst) {
   ASSERT_FALSE(winners.empty());
   for (const Winner& winner : winners) {
     const Schedule& schedule = winner.trial.schedule;
-    const std::vector<Space> spaces = spaces_for(winner.problem, {.isa = winner.target.isa, .threads = winner.target.threads}, {schedule.word});
+    const std::vector<Space> spaces = spaces_for(
+        winner.problem, {.isa = winner.target.isa, .threads = winner.target.threads}, {schedule.word});
     EXPECT_TRUE(spaces.at(0).estimate(schedule)) << to_text(winner.problem) << " by " << to_text(schedule);
     EXPECT_EQ(precedents_for(winner.problem, winner.target, winners).at(0).distance, 0);
   }

@@ -1,4 +1,6 @@
 // The checks must notice a single wrong element, also in a result too large to know whole.
+#include <bit>
+
 #include "runtime/problem/gemm.h"
 #include "tests/support.h"
 #include "tuner/verify/test_case.h"
@@ -41,6 +43,39 @@ TEST(Verification, NoticesOneWrongElementAnywhere) {
       }
     }
   }
+}
+
+// The sums of row-major A and B', with `change` made to each before it is rounded, and to its first half.
+bool accepts_bf16(TestInput input_kind, float (*change)(float), float (*change_half)(float)) {
+  const TestCase test = make_test_case(parse_problem("gemm m=30 n=30 k=4000 trans=nt type=bf16"), input_kind);
+  std::vector<BFloat16> out;
+  for (int i = 0; i < 30 * 30; ++i) {
+    const BFloat16* a = test.x.data<BFloat16>() + i / 30 * 4000;
+    const BFloat16* b = test.y.data<BFloat16>() + i % 30 * 4000;
+    const float half = change_half(std::inner_product(a, a + 2000, b, 0.0F));
+    out.emplace_back(
+        change(static_cast<float>(test.alpha.real()) * std::inner_product(a + 2000, a + 4000, b + 2000, half)));
+  }
+  try {
+    return test.make_check()(std::as_bytes(std::span(out)), true) < 1e-5;
+  } catch (const WrongResult&) {
+    return false;
+  }
+}
+
+TEST(Verification, AllowsA16BitOutputOneRoundingToTheNearest) {
+  const auto kept = [](float sum) { return sum; };
+  const auto rounded = [](float sum) -> float { return BFloat16(sum); };
+  const auto truncated = [](float sum) {
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(sum) & 0xFFFF0000);
+  };
+  const auto tie_away = [](float sum) { return sum * (1 + 0x1p-20F); };
+  for (const TestInput input_kind : {TestInput::signed_values, TestInput::integers}) {
+    EXPECT_TRUE(accepts_bf16(input_kind, kept, kept));
+    EXPECT_FALSE(accepts_bf16(input_kind, truncated, kept));
+  }
+  EXPECT_FALSE(accepts_bf16(TestInput::signed_values, kept, rounded));
+  EXPECT_FALSE(accepts_bf16(TestInput::integers, tie_away, kept));
 }
 
 TEST(Verification, NoticesALostNanAndAWriteBetweenRows) {

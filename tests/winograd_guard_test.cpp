@@ -57,7 +57,7 @@ class SmallLayer : public InFolder {
 
   SmallLayer() {
     const Catalogue winograds = Catalogue(built()).filtered(
-                              [](const KernelSpec& kernel) { return kernel.schedule.word == "winograd"; });
+        [](const KernelSpec& kernel) { return kernel.schedule.word == "winograd"; });
     build_library(winograds.kernel_for(problem, host_isa()).schedule);
   }
 

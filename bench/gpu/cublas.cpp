@@ -13,7 +13,8 @@ std::vector<Contestant> solving(const Job& job) {
   using namespace trtri;
   const Key& key = job.problem.key;
   const int64_t area = int64_t{key[n]} * key[n];
-  if (key[type_field] != f32 || operand_bytes(key)[Operand::out] != key[batch] * area * element_bytes(key))
+  if (key[type_field] != f32 ||
+      operand_bytes(key)[Operand::out] != key[batch] * area * element_bytes(key, Operand::x))
     return {};
   std::vector<float> identities(key[batch] * area);
   std::vector<float*> addresses(2 * size_t{1} * key[batch]);
@@ -47,24 +48,24 @@ std::vector<Contestant> cublas(const Job& job) {
   using namespace gemm;
   const Key& key = job.problem.key;
   if (key[0] == trtri::id) return solving(job);
-  if (key[0] != gemm::id || has_epilogue(key) || key[type_field] != f32 || key[constant] != no_constant)
+  if (key[0] != gemm::id || has_epilogue(key) || accumulator_for(input_type(key)) != f32 ||
+      key[constant] != no_constant)
     return {};
   const cuda::Blas& blas = cuda::blas();
   const std::shared_ptr<void> handle = cuda::make_owned(blas.cublasCreate_v2, blas.cublasDestroy_v2);
-  if (job.problem.accuracy == Accuracy::tf32) blas.cublasSetMathMode(handle.get(), cuda::tf32_math);
+  blas.cublasSetMathMode(handle.get(), cuda::whole_precision_reductions);
   return {{[&, handle] {
     const int trans_a = transposes_a(key) ? 1 : 0;
     const int trans_b = transposes_b(key) ? 1 : 0;
     const auto alpha = narrowed<float>(job.problem.alpha);
     const auto beta = narrowed<float>(job.problem.beta);
-    if (key[batch] == 1) {
-      blas.cublasSgemm_v2(handle.get(), trans_b, trans_a, key[n], key[m], key[k], &alpha, job.y, key[ldb],
-                          job.x, key[lda], &beta, job.out, key[ldc]);
-    } else {
-      blas.cublasSgemmStridedBatched(handle.get(), trans_b, trans_a, key[n], key[m], key[k], &alpha, job.y,
-                                     key[ldb], key[stride_b], job.x, key[lda], key[stride_a], &beta, job.out,
-                                     key[ldc], key[stride_c], key[batch]);
-    }
+    const int inputs = cuda::data_types[input_type(key)];
+    blas.cublasGemmStridedBatchedEx(
+        handle.get(), trans_b, trans_a, key[n], key[m], key[k], &alpha, job.y, inputs, key[ldb], key[stride_b],
+        job.x, inputs, key[lda], key[stride_a], &beta, job.out, cuda::data_types[out_type(key)], key[ldc],
+        key[stride_c], key[batch],
+        job.problem.accuracy == Accuracy::tf32 ? cuda::compute_tf32 : cuda::compute_f32,
+        cuda::default_algorithm);
   }}};
 }
 

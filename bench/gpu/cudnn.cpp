@@ -45,8 +45,8 @@ std::vector<float> filters_in_layout(const Key& key, std::span<const float> weig
 // The descriptors live as long as the benchmark.
 std::vector<Contestant> cudnn(const Job& job) {
   const Key& key = job.problem.key;
-  if (key[0] != conv::id || !has_only_bias(key) || key[given::pad_top] != key[given::pad_bottom] ||
-      key[given::pad_left] != key[given::pad_right])
+  if (key[0] != conv::id || input_type(key) != f32 || !has_only_bias(key) ||
+      key[given::pad_top] != key[given::pad_bottom] || key[given::pad_left] != key[given::pad_right])
     return {};
   static cudnnHandle_t handle = nullptr;
   if (handle == nullptr) CUDNN(cudnnCreate, &handle);

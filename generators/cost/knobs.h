@@ -46,10 +46,12 @@ struct Machine {
   Accuracy accuracy = Accuracy::standard;
 
   [[nodiscard]] int lanes() const {
-    return (isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16) / real_bytes;
+    return (can_run(isa, Isa::avx512) ? 64 : can_run(isa, Isa::avx2) ? 32 : 16) / real_bytes;
   }
   // Without fused multiply-add, the product takes one of the sixteen.
-  [[nodiscard]] int registers() const { return isa == Isa::baseline ? 15 : isa == Isa::avx2 ? 16 : 32; }
+  [[nodiscard]] int registers() const {
+    return tier_of(isa) == Isa::baseline ? 15 : tier_of(isa) == Isa::avx2 ? 16 : 32;
+  }
 };
 
 }  // namespace tilesmith

@@ -26,6 +26,8 @@ double tile_cycles(double rows, double vectors, double depth, double depth_block
   return depth * step + depth_blocks * (1.5 * rows * vectors + (takes_two_turns ? 8 : 20));
 }
 
+int kr_of(const Schedule& schedule) { return schedule.find("kr") == nullptr ? 1 : knob_number(schedule, "kr"); }
+
 }  // namespace
 
 std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth,
@@ -61,9 +63,19 @@ Knob lanes_knob(const Machine& machine, int64_t columns) {
   return numeric_knob("lanes", lanes);
 }
 
+void add_kr_knob(std::vector<Knob>& knobs, const Key& key, const Machine& machine) {
+  if (input_type(key) == bf16 && can_run(machine.isa, Isa::avx512_bf16))
+    knobs.push_back({"kr", {"2", "1"}, true});
+}
+
 TileShape tile_shape(const Schedule& schedule) {
   const auto [rows, vectors] = knob_pair(schedule, "tile");
-  return {rows, vectors, knob_number(schedule, "lanes")};
+  return {rows, vectors, knob_number(schedule, "lanes"), kr_of(schedule)};
+}
+
+// Other tiers take a pair apart, which is how such schedules are tested there.
+Isa features_for(const Schedule& schedule, Isa tier) {
+  return tier == Isa::avx512 && kr_of(schedule) == 2 ? tier | Isa::avx512_bf16 : tier;
 }
 
 int count_chains(const TileShape& tile, int unroll) {

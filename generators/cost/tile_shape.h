@@ -12,6 +12,7 @@ struct TileShape {
   int mr = 1;
   int vectors = 1;
   int lanes = 1;
+  int kr = 1;  // The terms that one instruction multiplies and adds up.
 
   [[nodiscard]] int nr() const { return vectors * lanes; }
 };
@@ -21,7 +22,11 @@ struct TileShape {
 std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth,
                              bool may_halve = false);
 Knob lanes_knob(const Machine& machine, int64_t columns);
+// Adds `kr`, where the machine has an instruction for several terms of the key's type.
+void add_kr_knob(std::vector<Knob>& knobs, const Key& key, const Machine& machine);
 TileShape tile_shape(const Schedule& schedule);
+// The tier, with the extensions of it that the schedule needs.
+Isa features_for(const Schedule& schedule, Isa tier);
 // A small tile would wait for each multiply-add, so its unrolled steps take turns on this many copies of its
 // sums.
 int count_chains(const TileShape& tile, int unroll);

@@ -33,8 +33,9 @@ Array staging_area(KernelBuilder& kernel, const ResultBlock& block, int lanes, c
 }  // namespace
 
 bool needs_staging(const Result& result, bool is_revisited) {
-  return result.is_transposed || (result.epilogue && (!result.epilogue->has_one_formula() ||
-                                                      (is_revisited && result.epilogue->may_have_residual())));
+  const std::optional<Epilogue>& epilogue = result.epilogue;
+  return result.is_transposed || (epilogue && !epilogue->has_one_formula()) ||
+         (is_revisited && (is_half(result.out.type) || (epilogue && epilogue->may_have_residual())));
 }
 
 Destination::Destination(KernelBuilder& kernel, const Result& result, bool is_staged, int lanes,

@@ -23,7 +23,8 @@ struct Offset {
   Expr line = 0;
 };
 
-// `is_revisited`: each sum is stored in parts, the first of which would destroy a residual that is the output.
+// `is_revisited`: each sum is stored in parts. A 16-bit output would round each, and the first would destroy a
+// residual that is the output.
 bool needs_staging(const Result& result, bool is_revisited);
 
 class Destination {

@@ -26,7 +26,8 @@ Expr normal_distribution(const Expr& x) {
 Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
     : act_(kernel[act_field]),
       residual_kind_(kernel[residual_field]),
-      residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out)),
+      residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out,
+                             kernel.type_of(Operand::residual))),
       values_{kernel.real_member(offsetof(KernelCall, act_values)),
               kernel.real_member(offsetof(KernelCall, act_values) + sizeof(double))},
       real_(kernel.real()),

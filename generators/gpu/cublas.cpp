@@ -12,6 +12,10 @@ std::vector<Knob> cublas_knobs(const Key& /*key*/, const Machine& /*machine*/) {
   return {choice};
 }
 
+std::vector<Knob> tf32_knobs(const Key& key, const Machine& machine) {
+  return input_type(key) == f32 ? cublas_knobs(key, machine) : std::vector<Knob>();
+}
+
 double cublas_cycles(const Schedule& schedule, const ProductSize& size) {
   const double padded = blocks_of(size.rows, 32) * blocks_of(size.columns, 32) * 32 * 32;
   const double cycles =
@@ -20,7 +24,7 @@ double cublas_cycles(const Schedule& schedule, const ProductSize& size) {
 }
 
 void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
-                          const Scalar& alpha, const Scalar& beta, const Matrix& c) {
+                          const Scalar& alpha, const Scalar& beta, const Matrix& c, ElementType c_type) {
   const int choice = knob_number(schedule, "choice");
   const auto wide = [](const Expr& part) { return Halide::cast<double>(part.defined() ? part : 0.0F); };
   const auto& [rows, columns, depth, batch, a, b] = call;
@@ -45,6 +49,7 @@ void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const
                                               wide(beta.real),
                                               wide(beta.imaginary),
                                               kernel.pattern().low[type_field],
+                                              int{c_type},
                                               choice,
                                               static_cast<int>(schedule.word == "cublas_tf32")});
   kernel.call_in_rounds(
@@ -56,7 +61,7 @@ void multiply_with_epilogue(KernelBuilder& kernel, const Schedule& schedule, con
                             const Result& result, const Cell& corner, const Expr& most_sums) {
   const Expr area = kernel.once(call.rows * call.columns);
   const Expr address = kernel.device_workspace(Halide::cast<int64_t>(most_sums) * int{sizeof(float)});
-  multiply_with_cublas(kernel, schedule, call, {}, {0.0F}, {address, call.columns, area});
+  multiply_with_cublas(kernel, schedule, call, {}, {0.0F}, {address, call.columns, area}, f32);
 
   const Cell cell{corner.row + element % area / call.columns, corner.column + element % call.columns,
                   corner.item + element / area};

@@ -17,6 +17,7 @@ struct Matrix {
 
 // The one knob, `choice`: 0 for cuBLAS's own algorithm, or a place in cuBLASLt's ranking.
 std::vector<Knob> cublas_knobs(const Key& key, const Machine& machine);
+std::vector<Knob> tf32_knobs(const Key& key, const Machine& machine);
 double cublas_cycles(const Schedule& schedule, const ProductSize& size);
 
 struct BlasCall {
@@ -26,7 +27,7 @@ struct BlasCall {
 
 // Makes the call once a round.
 void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const BlasCall& call,
-                          const Scalar& alpha, const Scalar& beta, const Matrix& c);
+                          const Scalar& alpha, const Scalar& beta, const Matrix& c, ElementType c_type);
 
 // The same into the workspace, from where a launch applies the epilogue. The call's first sum is the result's
 // `corner`.

@@ -27,12 +27,6 @@ Expr substituted(const std::map<std::string, Expr>& values, const Expr& formula)
 
 Expr promised_below(const Expr& index, const Expr& extent) { return promise_clamped(index, 0, extent - 1); }
 
-Expr load_or_zero(const Expr& valid, const Expr& load) {
-  // The vectorizer turns this form, which Halide's own PredicateLoads also uses, into a predicated load.
-  const Expr masked = Call::make(load.type(), Call::if_then_else, {valid, load}, Call::PureIntrinsic);
-  return select(valid, masked, make_zero(load.type()));
-}
-
 Expr strict_product(const Expr& a, const Expr& b) {
   return Call::make(a.type(), Call::strict_mul, {a, b}, Call::PureIntrinsic);
 }

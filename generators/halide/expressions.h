@@ -35,8 +35,6 @@ Expr substituted(const std::map<std::string, Expr>& values, const Expr& formula)
 
 // `index`, which Halide takes to be within the extent, unchecked.
 Expr promised_below(const Expr& index, const Expr& extent);
-// A masked load: `load` touches no memory in the lanes where `valid` is false.
-Expr load_or_zero(const Expr& valid, const Expr& load);
 // A product that fast math does not rearrange.
 Expr strict_product(const Expr& a, const Expr& b);
 

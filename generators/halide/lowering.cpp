@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "generators/halide/passes.h"
+#include "runtime/error.h"
 #include "runtime/execute.h"
 
 namespace tilesmith {
@@ -147,6 +148,18 @@ Module lowered(const Program& program, const std::string& symbol) {
   return link_modules(symbol, {lower_function(symbol + "_sizes", sizes, arguments, without_gpu(target)),
                                lower_function(symbol + "_pack", pack, arguments, without_gpu(target)),
                                lower_function(symbol + "_run", run, arguments, target)});
+}
+
+void compile_portably(const Module& module, std::map<OutputFileType, std::string> outputs) {
+  if (!module.target().has_feature(Target::AVX512_Zen4)) return module.compile(outputs);
+  const TemporaryFile listing("kernel", ".s");
+  outputs.try_emplace(OutputFileType::assembly, listing.pathname());
+  module.compile(outputs);
+  const std::vector<char> assembly = read_entire_file(outputs[OutputFileType::assembly]);
+  for (const std::string_view instruction : {"\textrq", "\tinsertq", "\tmovnts"}) {
+    if (!std::ranges::search(assembly, instruction).empty())
+      reject("LLVM chose {}, which only AMD's CPUs have", instruction.substr(1));
+  }
 }
 
 }  // namespace tilesmith

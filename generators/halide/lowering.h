@@ -9,4 +9,7 @@ namespace tilesmith {
 // The functions SYMBOL_sizes, SYMBOL_pack and SYMBOL_run.
 Halide::Module lowered(const Program& program, const std::string& symbol);
 
+// Halide emits vdpbf16ps only for one CPU or another. This refuses code for Zen 4 that Intel's could not run.
+void compile_portably(const Halide::Module& module, std::map<Halide::OutputFileType, std::string> outputs);
+
 }  // namespace tilesmith

@@ -1,5 +1,7 @@
 #include "generators/halide/markers.h"
 
+#include "generators/halide/half_floats.h"
+
 namespace tilesmith {
 
 using namespace Halide;
@@ -160,7 +162,7 @@ class LowerMarkers : public IRMutator {
 
 Expr prefetching(Expr value, const std::vector<Prefetch>& prefetches) {
   for (const auto& [element, when] : prefetches)
-    value = Call::make(value.type(), prefetch_marker, {value, element, when}, Call::PureExtern);
+    value = Call::make(value.type(), prefetch_marker, {value, as_stored(element), when}, Call::PureExtern);
   return value;
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "generators/halide/half_floats.h"
 #include "generators/halide/markers.h"
 
 namespace tilesmith {
@@ -210,6 +211,7 @@ Stmt counted_loop(const std::string& name, const Expr& count, const Stmt& body) 
 void add_passes(Pipeline& pipeline, const Target& target, const std::set<std::string>& views,
                 const Ranges& ranges) {
   lower_markers_in(pipeline);
+  lower_half_floats_in(pipeline, target);
   for (const Func& output : pipeline.outputs()) {
     const bool is_last = output.name() == pipeline.outputs().back().name();
     pipeline.add_custom_lowering_pass(

@@ -51,10 +51,12 @@ Expr plus_bytes(const Expr& address, const Expr& bytes) {
   return reinterpret(Handle(), reinterpret<int64_t>(address) + bytes);
 }
 
-Expr address_of(Operand operand, const Expr& element) {
-  const Expr first =
-      call_member(Handle(), offsetof(KernelCall, operands) + static_cast<size_t>(operand) * sizeof(void*));
-  return known(element) == 0 ? first : plus_bytes(first, cast<int64_t>(element) * int{sizeof(float)});
+Expr address_of(Operand operand) {
+  return call_member(Handle(), offsetof(KernelCall, operands) + static_cast<size_t>(operand) * sizeof(void*));
+}
+
+Expr plus_elements(const Expr& address, const Expr& count, Type type) {
+  return known(count) == 0 ? address : plus_bytes(address, cast<int64_t>(count) * type.bytes());
 }
 
 Expr select_address(const Expr& condition, const Expr& address, const Expr& otherwise) {
@@ -64,6 +66,7 @@ Expr select_address(const Expr& condition, const Expr& address, const Expr& othe
 
 KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa, GpuLanguage language)
     : pattern_(pattern), isa_(isa), language_(language) {
+  if (!pattern.fixes(type_field) || !pattern.fixes(out_type_field)) reject("a kernel's types must be fixed");
   Arguments& arguments = program_.arguments;
   threads_ = arguments.scalar_within(call_member(Int(32), offsetof(KernelCall, threads)), 1, max_threads);
   for (int field = 0; field < std::ssize(pattern.low); ++field) {
@@ -72,6 +75,11 @@ KernelBuilder::KernelBuilder(const Pattern& pattern, Isa isa, GpuLanguage langua
                                            : arguments.scalar_within(key_field(field), low,
                                                                      std::min(pattern.high[field], max_size)));
   }
+}
+
+Type KernelBuilder::type_of(Operand operand) const {
+  const ElementType type = operand_type(pattern_.low, operand);
+  return type == bf16 ? BFloat(16) : type == f16 ? Float(16) : real();
 }
 
 Scalar KernelBuilder::scalar_member(size_t offset) {
@@ -103,9 +111,9 @@ Expr KernelBuilder::threads_for(const std::vector<Expr>& multiply_adds) {
 
 Array KernelBuilder::input(const Expr& address, const Shape& shape, OtherType type) {
   const ImageParam buffer =
-      program_.arguments.buffer(type.value_or(real()), static_cast<int>(shape.size()), address);
+      program_.arguments.buffer(storage_for(type.value_or(real())), static_cast<int>(shape.size()), address);
   constrain(buffer, shape);
-  return {.func = buffer, .extents = extents_of(shape)};
+  return {.func = buffer, .extents = extents_of(shape), .type = type.value_or(real())};
 }
 
 Array KernelBuilder::output(const Shape& shape, const Expr& address, OtherType type) {
@@ -183,10 +191,12 @@ void KernelBuilder::call_in_rounds(const std::string& function, std::vector<Expr
 }
 
 Target KernelBuilder::target() const {
-  constexpr std::array processors{"x86-64", "x86-64-sse41-avx-avx2-fma-f16c",
-                                  "x86-64-sse41-avx-avx2-fma-f16c-avx512-avx512_skylake", "arm-64", "x86-64"};
-  Target target(fmt::format("{}-linux-no_runtime-no_asserts-no_bounds_query-user_context",
-                            processors[static_cast<size_t>(isa_)]));
+  Target target(fmt::format("{}-64-linux-no_runtime-no_asserts-no_bounds_query-user_context",
+                            isa_ == Isa::neon ? "arm" : "x86"));
+  if (can_run(isa_, Isa::avx2))
+    target.set_features({Target::SSE41, Target::AVX, Target::AVX2, Target::FMA, Target::F16C});
+  if (can_run(isa_, Isa::avx512)) target.set_features({Target::AVX512, Target::AVX512_Skylake});
+  if (can_run(isa_, Isa::avx512_bf16)) target.set_features({Target::AVX512_Cannonlake, Target::AVX512_Zen4});
   // The driver compiles this PTX for any GPU from Turing on.
   if (isa_ == Isa::cuda)
     target.set_features(language_ == GpuLanguage::ptx ? std::vector{Target::CUDA, Target::CUDACapability75}

@@ -8,8 +8,8 @@
 namespace tilesmith {
 
 Expr plus_bytes(const Expr& address, const Expr& bytes);
-// `element` counts floats.
-Expr address_of(Operand operand, const Expr& element = 0);
+Expr plus_elements(const Expr& address, const Expr& count, Halide::Type type);
+Expr address_of(Operand operand);
 Expr select_address(const Expr& condition, const Expr& address, const Expr& otherwise);
 
 // For an operand that a call may lack: even a load whose every lane is masked is slow at a null address.
@@ -34,10 +34,11 @@ class KernelBuilder {
   KernelBuilder(const Pattern& pattern, Isa isa, GpuLanguage language = GpuLanguage::ptx);
 
   [[nodiscard]] const Pattern& pattern() const { return pattern_; }
-  // Arrays have this type unless they name another. A complex element takes two.
+  // The accumulators' type, which arrays have unless they name another. A complex element takes two.
   [[nodiscard]] Halide::Type real() const { return Halide::Float(8 * real_bytes(pattern_.low)); }
-  // The reals of an element. The pattern must fix the type.
-  [[nodiscard]] int components() const { return fixed(type_field) >= c32 ? 2 : 1; }
+  // The type of an operand's reals.
+  [[nodiscard]] Halide::Type type_of(Operand operand) const;
+  [[nodiscard]] int components() const { return reals_per_element(pattern_.low); }
   [[nodiscard]] int lanes() const { return Machine{.isa = isa_, .real_bytes = real().bytes()}.lanes(); }
   [[nodiscard]] int registers() const { return Machine{.isa = isa_}.registers(); }
   // A field of the key: a constant if the pattern fixes it, else read from each call.
@@ -49,7 +50,7 @@ class KernelBuilder {
   [[nodiscard]] int64_t least(const Expr& value) const { return -most(-value); }
   // A member of the KernelCall, as a variable.
   Expr member(Halide::Type type, size_t offset) { return program_.arguments.scalar(call_member(type, offset)); }
-  // A member that is a double, in the problem's type.
+  // A member that is a double, in the accumulators' type.
   Expr real_member(size_t offset) {
     return program_.arguments.scalar(Halide::cast(real(), call_member(Halide::Float(64), offset)));
   }
@@ -62,10 +63,13 @@ class KernelBuilder {
   // A constant, or a variable that is computed once a call. Halide compiles far faster without the formula.
   Expr once(const Expr& value) { return program_.arguments.once(value); }
 
-  Array input(Operand operand, const Shape& shape) { return input(address_of(operand), shape); }
+  Array input(Operand operand, const Shape& shape) {
+    return input(address_of(operand), shape, type_of(operand));
+  }
   Array input(const Expr& address, const Shape& shape, OtherType type = {});
   // The outputs are computed from the last declared to the first.
-  Array output(const Shape& shape, const Expr& address = address_of(Operand::out), OtherType type = {});
+  Array output(const Shape& shape) { return output(shape, address_of(Operand::out), type_of(Operand::out)); }
+  Array output(const Shape& shape, const Expr& address, OtherType type = {});
   // An input at the output's address, whose reads keep their order with its writes. Offsets then take 64 bits.
   Array view_of_output(const Shape& shape);
   // The packing step defines `written` from input(Operand::weights), and the running step finds it in `read`.

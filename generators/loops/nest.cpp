@@ -64,8 +64,8 @@ Array blank_array(const std::string& name, const std::vector<Expr>& extents, con
   std::vector<Var> axes;
   axes.reserve(extents.size());
   for (size_t axis = 0; axis < extents.size(); ++axis) axes.emplace_back("axis" + std::to_string(axis));
-  Array array{Func(name), place, extents};
-  array.func(joined(axes, place)) = undef(type);
+  Array array{.func = Func(name), .place = place, .extents = extents, .type = type};
+  array.func(joined(axes, place)) = undef(storage_for(type));
   return array;
 }
 
@@ -115,7 +115,7 @@ std::vector<Var> Nest::place_inside(const Var& var) const {
 
 Array Nest::local(const std::string& name, const std::vector<Loop>& shape, const Expr& value) const {
   const Var& innermost = outer_.loops.front().var;
-  Array array{Func(name), place_inside(innermost)};
+  Array array{.func = Func(name), .place = place_inside(innermost), .type = value.type()};
   std::vector<Var> axes;
   axes.reserve(shape.size());
   for (const Loop& loop : shape) axes.push_back(loop.var);
@@ -154,7 +154,7 @@ void Nest::store(const Loops& inner, const std::vector<Expr>& at, const Expr& va
   std::ranges::transform(site, site.begin(), bound);
 
   Func func = target_.func;
-  func(site) = bound(value);
+  func(site) = bound(to_storage(target_.type, value));
   Stage stage = func.update(func.num_update_definitions() - 1);
   stage.allow_race_conditions().never_partition_all();
   for (size_t i = 0; i < loops.size(); ++i) apply(stage, domain[static_cast<int>(i)], loops[i].run);

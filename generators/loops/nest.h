@@ -5,7 +5,7 @@
 // write plain Exprs over Vars; a Nest turns them into that update.
 #pragma once
 
-#include "generators/halide/expressions.h"
+#include "generators/halide/half_floats.h"
 
 namespace tilesmith {
 
@@ -56,9 +56,12 @@ struct Array {
   std::vector<Expr> extents;
   std::map<std::string, Halide::LoopLevel> enclosing;  // The loops of `place`, by name.
   std::vector<Expr> conditions;                        // Theirs.
+  Halide::Type type;  // If it is a 16-bit float, the array is still read and written in f32.
 
   [[nodiscard]] std::vector<Expr> coordinates(std::vector<Expr> at) const;
-  [[nodiscard]] Expr operator()(std::vector<Expr> at) const { return func(coordinates(std::move(at))); }
+  [[nodiscard]] Expr operator()(std::vector<Expr> at) const {
+    return from_storage(type, func(coordinates(std::move(at))));
+  }
 };
 
 // An array whose contents a Nest will define.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "generators/matmul/interleave.h"
 #include "generators/matmul/packing.h"
 #include "generators/matmul/paired_product.h"
 #include "generators/matmul/prefetch.h"
@@ -26,12 +27,12 @@ void multiply_plainly(const Blocking& blocks, bool may_pack_in_passing, MicroKer
   const Expr right = product.right.is_packed
                          ? pack_right(blocks, product.right, !packs_in_passing)(panel, column_in(tile), k)
                          : in_place;
-  sum.term = left * right;
+  sum.term = step_product(left, right, tile.kr);
   sum.chains = count_chains(tile, blocks.unroll);
   sum.chain = DepthBlocks::substep % sum.chains;
   if (packs_in_passing) {
     sum.is_special = row_block == 0 && strip == 0;
-    sum.special_term = left * select(row == 0, saving(in_place, in_place, right), right);
+    sum.special_term = step_product(left, select(row == 0, saving(in_place, in_place, right), right), tile.kr);
   }
 }
 
@@ -75,8 +76,9 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
 
 double blocked_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
                               const PackingCycles& packing) {
-  const auto [rows, columns, depth, batch] = size;
+  const auto [rows, columns, terms, batch] = size;
   const TileShape tile = tile_shape(schedule);
+  const double depth = blocks_of(terms, tile.kr);
   const double depth_blocks = blocks_of(depth, knob_number(schedule, "kc"));
   const double kc = depth / depth_blocks;
   const double column_blocks =
@@ -111,7 +113,8 @@ double blocked_product_cycles(const Machine& machine, const Schedule& schedule, 
           stall_cycles(machine, rows * columns * depth_blocks, (packing.right > 0 ? rows : mc) * nc + block));
 }
 
-void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const Product& product) {
+void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const Product& whole) {
+  const Product product = interleaved(whole, tile_shape(schedule).kr);
   const Blocking blocks(kernel, schedule, product);
   MicroKernel sum{.shape = blocks.tile,
                   .rows = {blocks.first_row(), product.rows},

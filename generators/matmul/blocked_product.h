@@ -21,6 +21,6 @@ std::vector<Knob> blocked_product_knobs(const Machine& machine, const ProductSiz
                                         bool may_halve = false);
 double blocked_product_cycles(const Machine& machine, const Schedule& schedule, const ProductSize& size,
                               const PackingCycles& packing);
-void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const Product& product);
+void generate_blocked_product(KernelBuilder& kernel, const Schedule& schedule, const Product& whole);
 
 }  // namespace tilesmith

@@ -67,7 +67,7 @@ void add_paired_knobs(const Machine& machine, bool allows_none, std::vector<Knob
       machine.halves_vectors && std::ranges::count(tiles, "14x1") != 0)
     tiles.insert(tiles.end(), {"16x1", "18x1"});
   knobs.push_back({"broadcast", {"once"}});
-  if (machine.isa == Isa::avx512)
+  if (can_run(machine.isa, Isa::avx512))
     knobs.back().values.insert(knobs.back().values.begin() + (machine.halves_vectors ? 0 : 1), "each");
 }
 

@@ -27,6 +27,7 @@ struct Factor {
   bool is_stored = true;   // It lies in memory, so its addresses can be prefetched.
   Contiguous contiguous = Contiguous::index;
   int lanes = 0;  // For a left operand that is contiguous along the depth: how much of it one read takes.
+  int kr = 1;     // A read gives this many terms, in one element. Its site's depth counts such runs.
   // A read combines this many stored elements. If it is more than one load, `source` gives each.
   int sources = 1;
   std::function<Expr(const Site&, const Expr& which)> source;

@@ -13,6 +13,8 @@ const Phrases shared_phrases{
     {"lanes", "A vector has {0} numbers."},
     {"unroll=1", "The innermost loop is not unrolled."},
     {"unroll", "The innermost loop is unrolled {0} times."},
+    {"kr=1", "The micro-kernel converts its terms to f32."},
+    {"kr", "One instruction multiplies and adds up {0} terms. A block counts each such run as one."},
     {"kc", "A block has up to {0} terms of each sum."},
     {"nc", "A block has up to {0} columns."},
     {"mc", "A block has up to {0} rows."},

@@ -20,12 +20,16 @@ template <typename Raised>
 
 inline py::object numpy(const char* name) { return py::module_::import("numpy").attr(name); }
 
+// NumPy has no bfloat16 of its own.
+inline py::dtype dtype_of(ts_type type) {
+  if (type == TS_BF16) return py::dtype::from_args(py::module_::import("ml_dtypes").attr("bfloat16"));
+  return py::dtype(std::array{"f4", "f8", "c8", "c16", "?", "", "f2"}.at(type));
+}
+
 class Layout {
  public:
   explicit Layout(const ts_tensor& tensor)
-      : dtype(std::array{"f4", "f8", "c8", "c16", "?"}.at(tensor.type)),
-        shape(tensor.shape, tensor.shape + tensor.rank),
-        span(dtype.itemsize()) {
+      : dtype(dtype_of(tensor.type)), shape(tensor.shape, tensor.shape + tensor.rank), span(dtype.itemsize()) {
     for (int axis = 0; axis < tensor.rank; ++axis)
       span += (shape[axis] - 1) * strides.emplace_back(tensor.strides[axis] * dtype.itemsize());
   }

@@ -19,11 +19,12 @@ void scale_rows(Element* out, const Rows& rows, Element beta) {
 
 // The GPU loads a complex number whole, and a misaligned load ends its CUDA context.
 void require_aligned_on_gpu(const Key& key, std::span<const void* const> matrices) {
+  const int bytes = element_bytes(key, Operand::x);
   for (const void* matrix : matrices) {
-    if (reinterpret_cast<uintptr_t>(matrix) % element_bytes(key) != 0)
+    if (reinterpret_cast<uintptr_t>(matrix) % bytes != 0)
       throw Error(TS_INVALID_POINTER,
                   fmt::format("on the GPU, this type's matrices must be aligned to {} bytes, and {} is not",
-                              element_bytes(key), matrix));
+                              bytes, matrix));
   }
 }
 
@@ -79,11 +80,12 @@ void ts_context::scale_output(const Problem& problem, void* out) {
   const auto scale = [this, &problem, out](const Rows& rows) {
     const Key& key = problem.key;
     if (is_on_gpu(key)) {
-      gpu().cublas().scale(key[type_field], static_cast<std::byte*>(out) + rows.first * element_bytes(key),
+      gpu().cublas().scale(out_type(key),
+                           static_cast<std::byte*>(out) + rows.first * element_bytes(key, Operand::out),
                            rows.count, rows.length, rows.pitch, problem.beta, stream);
       return;
     }
-    with_element_type(key[type_field], [&]<typename Element>(Element) {
+    with_element_type(out_type(key), [&]<typename Element>(Element) {
       scale_rows(static_cast<Element*>(out), rows, narrowed<Element>(problem.beta));
     });
   };

@@ -17,7 +17,7 @@ struct ts_plan {
   // Each is in the memory of the problem's device.
   std::shared_ptr<const void> weights;
   std::shared_ptr<const void> bias;
-  std::shared_ptr<const void> zeros;  // The inputs, where alpha = 0 and an epilogue still needs a kernel.
+  std::shared_ptr<const void> zeros;  // The inputs, where alpha = 0 and a kernel is still needed.
   unsigned long long cuda_context = 0;
 
   [[nodiscard]] bool runs_kernel() const { return binding.problem.alpha != 0.0 || zeros; }
@@ -58,11 +58,8 @@ std::shared_ptr<const void> copy_to_device(const Key& key, const void* values, i
   return move_to_device(key, std::move(copy));
 }
 
-// Where alpha = 0, an epilogue runs on zeros.
-Problem as_run(Problem problem) {
-  if (problem.alpha == 0.0 && has_epilogue(problem.key))
-    problem.key = operation_of(problem.key).without_inputs(problem.key);
-  return problem;
+Problem as_run(const Problem& problem) {
+  return problem.alpha == 0.0 ? on_zeros(problem).value_or(problem) : problem;
 }
 
 Binding bind_size(const ts_plan& plan, int32_t size) {
@@ -137,7 +134,7 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
     created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0 && !has_range(parsed);
     if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
     // Without inputs there are no weights, and each size may have any kernel.
-    const bool runs_on_zeros = parsed.alpha == 0.0 && has_epilogue(key);
+    const bool runs_on_zeros = parsed.alpha == 0.0 && on_zeros(parsed);
     const Binding& binding = created->binding =
         new_binding(as_run(runs_on_zeros && has_range(parsed) ? at_size(parsed, most_of(parsed)) : parsed),
                     context->isa, context->threads);

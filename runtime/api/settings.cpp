@@ -28,6 +28,7 @@ ts_status ts_context_create(ts_context** context) {
     created->isa = host_isa();
     const char* cap = std::getenv("TILESMITH_MAX_ISA");
     if (cap != nullptr && *cap != '\0' && can_run(created->isa, parse_isa(cap))) created->isa = parse_isa(cap);
+    created->isa = with_host_extensions(created->isa);
   });
   if (status != TS_OK) return status;
   // It names files to write, which a set-user-ID program must not take from its caller.

@@ -18,12 +18,18 @@ enum : uint8_t {
   non_blocking_stream = 1
 };
 enum : uint8_t { blas_alloc_failed = 3, blas_invalid_value = 7, blas_not_supported = 15 };
-enum : uint8_t { default_math = 0, pedantic_math = 2, tf32_math = 3 };
+enum : uint8_t { default_math = 0, pedantic_math = 2, tf32_math = 3, whole_precision_reductions = 16 };
 enum : uint8_t { compute_f32 = 68, pedantic_f32 = 69, compute_f64 = 70, pedantic_f64 = 71, compute_tf32 = 77 };
 enum : uint8_t { side_right = 1 };  // Its fill modes and diagonal kinds are trtri's Uplo and Diag.
-inline constexpr std::array data_types{0, 1, 4, 5};  // For each ElementType.
+inline constexpr std::array data_types{0, 1, 4, 5, 14, 2};  // For each ElementType.
 enum : uint8_t { descriptor_trans_a = 3, descriptor_trans_b = 4, layout_batch = 5, layout_stride = 6 };
-enum : uint8_t { preference_workspace = 1, preference_alignment_a = 5 };  // B's, C's and D's follow A's.
+enum : uint8_t {
+  preference_workspace = 1,
+  preference_reductions = 3,
+  preference_alignment_a = 5
+};  // B's, C's and D's follow A's.
+
+enum : int8_t { default_algorithm = -1, reduction_in_compute_type = 2, any_reduction = 7 };
 
 struct Heuristic {
   std::array<uint64_t, 8> algorithm;
@@ -69,10 +75,6 @@ struct Heuristic {
   X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**)
 
 #define TILESMITH_TYPED_BLAS_FUNCTIONS(X, T) \
-  X(cublas##T##gemm_v2, Handle, int, int, int, int, int, const void*, const void*, int, const void*, int, const void*, \
-    void*, int) \
-  X(cublas##T##gemmStridedBatched, Handle, int, int, int, int, int, const void*, const void*, int, long long, \
-    const void*, int, long long, const void*, void*, int, long long, int) \
   X(cublas##T##gemmBatched, Handle, int, int, int, int, int, const void*, const void*, int, const void*, int, \
     const void*, void*, int, int) \
   X(cublas##T##trsm_v2, Handle, int, int, int, int, int, int, const void*, const void*, int, void*, int) \
@@ -84,6 +86,8 @@ struct Heuristic {
   X(cublasDestroy_v2, Handle) \
   X(cublasSetStream_v2, Handle, Handle) \
   X(cublasSetMathMode, Handle, int) \
+  X(cublasGemmStridedBatchedEx, Handle, int, int, int, int, int, const void*, const void*, int, int, long long, \
+    const void*, int, int, long long, const void*, void*, int, int, long long, int, int, int) \
   TILESMITH_TYPED_BLAS_FUNCTIONS(X, S) \
   TILESMITH_TYPED_BLAS_FUNCTIONS(X, D) \
   TILESMITH_TYPED_BLAS_FUNCTIONS(X, C) \

@@ -23,13 +23,16 @@ BlasProduct by_columns(BlasProduct p) {
   return p;
 }
 
-size_t bytes_of(int type) {
-  return with_element_type(type, [](auto zero) { return sizeof zero; });
+size_t size_of(int type) { return bytes_of(static_cast<ElementType>(type)); }
+
+// Alpha's and beta's too.
+ElementType accumulators_of(const BlasProduct& product) {
+  return accumulator_for(static_cast<ElementType>(product.type));
 }
 
 // Of each matrix of the batch, as far as cuBLASLt cares.
 int32_t alignment(int type, const void* matrix, int32_t stride) {
-  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * bytes_of(type) | 256U);
+  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * size_of(type) | 256U);
 }
 
 // These variables change what cuBLAS's default arithmetic is. Its pedantic arithmetic is always the standard
@@ -72,12 +75,15 @@ Cublas::Cublas()
 
 int Cublas::compute_type(const BlasProduct& product) const {
   if (product.allows_tf32 != 0) return compute_tf32;
-  if ((product.type & f64) != 0) return is_pedantic_ ? pedantic_f64 : compute_f64;
+  if (product.type == f64 || product.type == c64) return is_pedantic_ ? pedantic_f64 : compute_f64;
   return is_pedantic_ ? pedantic_f32 : compute_f32;
 }
 
 void Cublas::configure(Handle stream, bool allows_tf32) {
-  const int math_mode = allows_tf32 ? tf32_math : is_pedantic_ ? pedantic_math : default_math;
+  // By default, the parts of a split sum may be rounded to a 16-bit output's type.
+  const int math_mode = whole_precision_reductions | int{allows_tf32    ? tf32_math
+                                                         : is_pedantic_ ? pedantic_math
+                                                                        : default_math};
   if (stream != stream_) blas().cublasSetStream_v2(handle_.get(), stream);
   stream_ = stream;
   if (math_mode != math_mode_) blas().cublasSetMathMode(handle_.get(), math_mode);
@@ -86,24 +92,27 @@ void Cublas::configure(Handle stream, bool allows_tf32) {
 
 const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
   const std::array alignments{alignment(p.type, p.a, p.stride_a), alignment(p.type, p.b, p.stride_b),
-                              alignment(p.type, p.c, p.stride_c)};
-  const std::array key{p.m,        p.n,           p.k,           p.batch,       p.trans_a,     p.lda,
-                       p.stride_a, p.trans_b,     p.ldb,         p.stride_b,    p.ldc,         p.stride_c,
-                       p.choice,   p.allows_tf32, alignments[0], alignments[1], alignments[2], p.type};
+                              alignment(p.c_type, p.c, p.stride_c)};
+  const std::array key{p.m,           p.n,           p.k,       p.batch,       p.trans_a,
+                       p.lda,         p.stride_a,    p.trans_b, p.ldb,         p.stride_b,
+                       p.ldc,         p.stride_c,    p.choice,  p.allows_tf32, alignments[0],
+                       alignments[1], alignments[2], p.type,    p.c_type};
   if (const auto known = lt_plans_.find(key); known != lt_plans_.end()) return known->second;
 
   const Blas& lt = blas();
   LtPlan plan{make_owned(lt.cublasLtMatmulDescCreate, lt.cublasLtMatmulDescDestroy, compute_type(p),
-                         data_types[p.type]),
+                         data_types[accumulators_of(p)]),
               layout(p.type, p.m, p.k, p.trans_a != 0, p.lda, p.batch, p.stride_a),
               layout(p.type, p.k, p.n, p.trans_b != 0, p.ldb, p.batch, p.stride_b),
-              layout(p.type, p.m, p.n, false, p.ldc, p.batch, p.stride_c)};
+              layout(p.c_type, p.m, p.n, false, p.ldc, p.batch, p.stride_c)};
   set(lt.cublasLtMatmulDescSetAttribute, plan.operation, descriptor_trans_a, p.trans_a);
   set(lt.cublasLtMatmulDescSetAttribute, plan.operation, descriptor_trans_b, p.trans_b);
 
   const Owned preference = make_owned(lt.cublasLtMatmulPreferenceCreate, lt.cublasLtMatmulPreferenceDestroy);
   set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_workspace,
       uint64_t{blas_workspace_bytes});
+  set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_reductions,
+      int32_t{p.c_type == accumulators_of(p) ? any_reduction : reduction_in_compute_type});
   for (int matrix = 0; matrix < 4; ++matrix) {
     set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_alignment_a + matrix,
         alignments[std::min(matrix, 2)]);
@@ -122,8 +131,8 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
 
 void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream) {
   const BlasProduct p = by_columns(product);
-  const TypedScalar alpha(p.type, p.alpha);
-  const TypedScalar beta(p.type, p.beta);
+  const TypedScalar alpha(accumulators_of(p), p.alpha);
+  const TypedScalar beta(accumulators_of(p), p.beta);
   if (const LtPlan* plan = p.choice == 0 ? nullptr : &lt_plan(p);
       plan != nullptr && plan->heuristic &&
       accepts(blas().cublasLtMatmul, handle_.get(), plan->operation.get(), alpha.address(), p.a, plan->a.get(),
@@ -131,14 +140,10 @@ void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream
               &plan->heuristic->algorithm, workspace, blas_workspace_bytes, stream))
     return;
   configure(stream, p.allows_tf32 != 0);
-  if (p.batch == 1) {
-    TYPED(gemm_v2, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a, p.lda, p.b,
-                           p.ldb, beta.address(), p.c, p.ldc);
-  } else {
-    TYPED(gemmStridedBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a,
-                                      p.lda, p.stride_a, p.b, p.ldb, p.stride_b, beta.address(), p.c, p.ldc,
-                                      p.stride_c, p.batch);
-  }
+  blas().cublasGemmStridedBatchedEx(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a,
+                                    data_types[p.type], p.lda, p.stride_a, p.b, data_types[p.type], p.ldb,
+                                    p.stride_b, beta.address(), p.c, data_types[p.c_type], p.ldc, p.stride_c,
+                                    p.batch, compute_type(p), default_algorithm);
 }
 
 void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
@@ -161,8 +166,8 @@ void Cublas::solve(const BlasSolve& solve, Handle stream) {
   }
   for (int64_t item = 0; item < batch; ++item) {
     TYPED(trsm_v2, type)(handle_.get(), side_right, uplo, 0, diag, n, n, one.address(),
-                         static_cast<const std::byte*>(a) + item * stride_a * bytes_of(type), lda,
-                         static_cast<std::byte*>(x) + item * n * n * bytes_of(type), n);
+                         static_cast<const std::byte*>(a) + item * stride_a * size_of(type), lda,
+                         static_cast<std::byte*>(x) + item * n * n * size_of(type), n);
   }
 }
 

@@ -19,7 +19,7 @@ struct BlasProduct {
   int32_t trans_b, ldb, stride_b;
   int32_t ldc, stride_c;
   std::complex<double> alpha, beta;
-  int32_t type;
+  int32_t type, c_type;
   int32_t choice;  // 0 for cuBLAS's own; from 1, that place in cuBLASLt's ranking of its algorithms.
   int32_t allows_tf32;
 };
@@ -63,7 +63,7 @@ class Cublas {
   bool is_pedantic_;
   Handle stream_ = nullptr;
   int math_mode_ = default_math;
-  std::map<std::array<int32_t, 18>, LtPlan> lt_plans_;  // Only tuned kernels add to them.
+  std::map<std::array<int32_t, 19>, LtPlan> lt_plans_;  // Only tuned kernels add to them.
 };
 
 }  // namespace tilesmith::cuda

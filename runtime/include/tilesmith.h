@@ -97,7 +97,7 @@ TS_API size_t ts_plan_packed_bytes(const ts_plan* plan);
 TS_API size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan);
 TS_API void ts_plan_destroy(ts_plan* plan);
 
-typedef enum { TS_F32 = 0, TS_F64 = 1, TS_C32 = 2, TS_C64 = 3, TS_BYTE = 4 } ts_type;
+typedef enum { TS_F32 = 0, TS_F64 = 1, TS_C32 = 2, TS_C64 = 3, TS_BYTE = 4, TS_BF16 = 5, TS_F16 = 6 } ts_type;
 typedef struct {
   ts_type type;
   int rank; /* 0 if the problem has no such operand. */

@@ -70,7 +70,7 @@ int32_t per_group(const Key& key) {
 
 // `shape` may be a slice of the tensor `whole`.
 ts_tensor dense(const std::array<int64_t, 4>& shape, const std::array<int64_t, 4>& whole) {
-  return {TS_F32,
+  return {{},
           4,
           {shape[0], shape[1], shape[2], shape[3]},
           {whole[1] * whole[2] * whole[3], whole[2] * whole[3], whole[3], 1}};
@@ -87,7 +87,7 @@ Tensors tensors(const Key& key) {
   all[Operand::out] =
       dense(images(filters, given::out_h, given::out_w), images(out_channels, given::out_h, given::out_w));
   all[Operand::weights] = dense(bank, bank);
-  all[Operand::bias] = {TS_F32, 1, {key[filters]}, {1}};
+  all[Operand::bias] = {{}, 1, {key[filters]}, {1}};
   return all;
 }
 
@@ -148,6 +148,8 @@ const Operation& operation() {
            {.name = "pad", .field = given::pad_top, .fallback = always<0>, .count = 4, .minimum = 0},
            {.name = "dilation", .field = given::dilation_h, .fallback = always<1>, .count = 2},
            {"groups", groups, always<1>},
+           type_setting(),
+           out_type_setting(),
            {.name = "layout", .field = layout, .fallback = always<nchw>, .words = {"nchw", "nhwc"}},
            {.name = "batch", .field = batch, .fallback = always<1>, .may_vary = true},
            {"out_channels", out_channels, all_filters},
@@ -164,7 +166,7 @@ const Operation& operation() {
            live("out_w", out_w),
            {.name = "group_c", .field = group_c, .fallback = per_group<c>, .derived = true},
            {.name = "group_filters", .field = group_filters, .fallback = per_group<filters>, .derived = true}},
-      .constants = {{"type", "f32"}},
+      .types = {f32, bf16, f16},
       .features = {{"groups", value_of<groups>},
                    {"group_c", value_of<group_c>},
                    {"group_filters", value_of<group_filters>},

@@ -7,7 +7,7 @@
 
 namespace tilesmith {
 
-// Calls `visit` with a zero of that type.
+// Calls `visit` with a zero of that type, which must be one that sums have.
 template <typename Visitor>
 decltype(auto) with_element_type(int type, const Visitor& visit) {
   if (type == f64) return visit(double{});
@@ -45,7 +45,7 @@ auto as_blas_scalar(const Element& scalar) {
 class TypedScalar {
  public:
   TypedScalar(int type, std::complex<double> value)
-      : is_double_((type & f64) != 0), single_(value), double_(value) {}
+      : is_double_(type == f64 || type == c64), single_(value), double_(value) {}
   [[nodiscard]] const void* address() const {
     return is_double_ ? static_cast<const void*>(&double_) : &single_;
   }

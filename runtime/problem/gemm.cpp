@@ -23,9 +23,8 @@ Strided all_b(const Key& key) {
 Strided all_c(const Key& key) { return {key[batch], key[m], key[n], key[ldc], key[stride_c]}; }
 
 Tensors tensors(const Key& key) {
-  Tensors all{all_a(key).as_rows(key), all_b(key).as_rows(key), all_c(key).as_rows(key)};
-  if (key[bias_axis] != no_bias)
-    all[Operand::bias] = {tensor_type(key), 1, {key[key[bias_axis] == along_m ? m : n]}, {1}};
+  Tensors all{all_a(key).as_rows(), all_b(key).as_rows(), all_c(key).as_rows()};
+  if (key[bias_axis] != no_bias) all[Operand::bias] = {{}, 1, {key[key[bias_axis] == along_m ? m : n]}, {1}};
   if (key[constant] != no_constant) std::swap(all[Operand::weights], all[Operand::y]);
   if (key[constant] == constant_a) std::swap(all[Operand::weights], all[Operand::x]);
   return all;
@@ -42,8 +41,8 @@ void check_limits(const Key& key) {
 
 void check_epilogue(const Key& key) {
   if (is_complex(key) && key[act_field] != 0) reject("complex numbers have no activation");
-  if (is_on_gpu(key) && key[type_field] != f32 && has_epilogue(key))
-    unsupported("with device=cuda, only type=f32 takes bias, act or residual");
+  if (is_on_gpu(key) && accumulator_for(input_type(key)) != f32 && has_epilogue(key))
+    unsupported("with device=cuda, only type=f32, bf16 and f16 take bias, act or residual");
 }
 
 void finish(Problem& problem) {
@@ -100,6 +99,7 @@ const Operation& operation() {
             .fallback = always<0>,
             .words = {"nn", "nt", "nc", "tn", "tt", "tc", "cn", "ct", "cc"}},
            type_setting(),
+           out_type_setting(),
            {.name = "const", .field = constant, .fallback = always<no_constant>, .words = {"none", "a", "b"}},
            {"lda", lda, columns_of_a},
            {"ldb", ldb, columns_of_b},
@@ -127,6 +127,7 @@ const Operation& operation() {
             .fallback = [](const Key& key) { return key[beta_kind]; },
             .words = {"zero", "one", "other"},
             .derived = true}},
+      .types = {f32, f64, c32, c64, bf16, f16},
       .has_scalars = true,
       .features = {{"m", value_of<m>},
                    {"n", value_of<n>},

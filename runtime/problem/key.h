@@ -9,14 +9,27 @@ namespace tilesmith {
 // names the rest, but for those below.
 using Key = std::array<int32_t, 48>;
 
-// A complex element is two reals, the real part first.
+// The type of the inputs and the weights. A complex element is two reals, the real part first.
 inline constexpr int type_field = 44;
-enum ElementType : uint8_t { f32, f64, c32, c64 };
-constexpr bool is_double(const Key& key) { return (key[type_field] & f64) != 0; }
-constexpr bool is_complex(const Key& key) { return (key[type_field] & c32) != 0; }
-constexpr int real_bytes(const Key& key) { return is_double(key) ? 8 : 4; }
+enum ElementType : uint8_t { f32, f64, c32, c64, bf16, f16 };
+constexpr int bytes_of(ElementType type) { return std::array{4, 8, 8, 16, 2, 2}[type]; }
+constexpr bool is_16_bit(ElementType type) { return bytes_of(type) == 2; }
+constexpr ElementType accumulator_for(ElementType input) { return is_16_bit(input) ? f32 : input; }
+constexpr ElementType input_type(const Key& key) { return static_cast<ElementType>(key[type_field]); }
+
+// The type of the output, the bias and the residual, plus one. Zero stands for the inputs' type.
+inline constexpr int out_type_field = 43;
+constexpr ElementType out_type(const Key& key) {
+  return key[out_type_field] == 0 ? input_type(key) : static_cast<ElementType>(key[out_type_field] - 1);
+}
+
+// These describe the accumulators.
+constexpr bool is_complex(const Key& key) { return key[type_field] == c32 || key[type_field] == c64; }
 constexpr int reals_per_element(const Key& key) { return is_complex(key) ? 2 : 1; }
-constexpr int element_bytes(const Key& key) { return reals_per_element(key) * real_bytes(key); }
+constexpr int real_bytes(const Key& key) {
+  return bytes_of(accumulator_for(input_type(key))) / reals_per_element(key);
+}
+constexpr bool is_double(const Key& key) { return real_bytes(key) == 8; }
 
 // What follows the sums and the bias.
 inline constexpr int act_field = 45;
@@ -41,8 +54,14 @@ enum class Operand : uint8_t {
   weights,
   bias,
   info,  // One int64_t. As in LAPACK, a kernel says there where its operation is undefined.
-  list  // If it is given, it equals `out`, and that and `x` are arrays of the addresses of the batch's items.
+  list   // If it is given, it equals `out`, and that and `x` are arrays of the addresses of the batch's items.
 };
+
+constexpr ElementType operand_type(const Key& key, Operand operand) {
+  const bool is_factor = operand == Operand::x || operand == Operand::y || operand == Operand::weights;
+  return is_factor ? input_type(key) : out_type(key);
+}
+constexpr int element_bytes(const Key& key, Operand operand) { return bytes_of(operand_type(key, operand)); }
 
 template <typename Value>
 struct PerOperand {

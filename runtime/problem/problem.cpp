@@ -19,15 +19,47 @@ int64_t span_of(const ts_tensor& tensor) {
 Tensors tensors_of(const Key& key) {
   Tensors tensors = operation_of(key).tensors(key);
   if (key[residual_field] != no_residual) tensors[Operand::residual] = tensors[Operand::out];
+  for (size_t i = 0; i < tensors.values.size(); ++i) {
+    if (ts_type& type = tensors.values[i].type; type != TS_BYTE)
+      type = std::array{
+          TS_F32, TS_F64, TS_C32, TS_C64, TS_BF16, TS_F16}[operand_type(key, static_cast<Operand>(i))];
+  }
   return tensors;
 }
 
 PerOperand<int64_t> operand_bytes(const Key& key) {
   PerOperand<int64_t> bytes;
-  std::ranges::transform(tensors_of(key).values, bytes.values.begin(), [&](const ts_tensor& tensor) {
-    return span_of(tensor) * (tensor.type == TS_BYTE ? 1 : element_bytes(key));
-  });
+  const Tensors tensors = tensors_of(key);
+  for (size_t i = 0; i < tensors.values.size(); ++i) {
+    const ts_tensor& tensor = tensors.values[i];
+    bytes.values[i] =
+        span_of(tensor) * (tensor.type == TS_BYTE ? 1 : element_bytes(key, static_cast<Operand>(i)));
+  }
   return bytes;
+}
+
+void finish_types(Key& key) {
+  const Operation& operation = operation_of(key);
+  const ElementType input = input_type(key);
+  if (std::ranges::count(operation.types, input) == 0) {
+    std::vector<std::string_view> taken;
+    for (const ElementType type : operation.types) taken.push_back(type_words[type]);
+    unsupported("type={} is not supported: {} takes only type={}", type_words[input], operation.name,
+                fmt::join(taken, ", "));
+  }
+  if (out_type(key) == input) key[out_type_field] = 0;
+  if (out_type(key) != input && out_type(key) != accumulator_for(input)) {
+    unsupported("out_type={} is not supported: with type={} it must be {}{}", type_words[out_type(key)],
+                type_words[input], type_words[input], is_16_bit(input) ? " or f32" : "");
+  }
+}
+
+std::optional<Problem> on_zeros(Problem problem) {
+  const Key& key = problem.key;
+  const auto without_inputs = operation_of(key).without_inputs;
+  if (without_inputs == nullptr || !(has_epilogue(key) || is_16_bit(out_type(key)))) return std::nullopt;
+  problem.key = without_inputs(key);
+  return problem;
 }
 
 void check_in_place(const Key& key) {

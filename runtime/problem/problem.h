@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <complex>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -80,8 +81,19 @@ inline Setting device_setting() {
   return {.name = "device", .field = device_field, .fallback = always<on_cpu>, .words = {"cpu", "cuda"}};
 }
 
+inline constexpr std::array<std::string_view, 6> type_words{"f32", "f64", "c32", "c64", "bf16", "f16"};
+
 inline Setting type_setting() {
-  return {.name = "type", .field = type_field, .fallback = always<f32>, .words = {"f32", "f64", "c32", "c64"}};
+  return {.name = "type",
+          .field = type_field,
+          .fallback = always<f32>,
+          .words = {type_words.begin(), type_words.end()}};
+}
+
+inline Setting out_type_setting() {
+  Setting setting{.name = "out_type", .field = out_type_field, .fallback = always<0>, .words = {"same"}};
+  setting.words.insert(setting.words.end(), type_words.begin(), type_words.end());
+  return setting;
 }
 
 inline Setting act_setting() {
@@ -107,6 +119,7 @@ struct Rows {
 struct Operation {
   std::string_view name;
   std::vector<Setting> settings;
+  std::vector<ElementType> types{f32};  // Those that its inputs may have.
   // Keys that take a single value, so that a file may spell out a default.
   std::vector<std::pair<std::string_view, std::string_view>> constants;
   bool has_scalars = false;
@@ -115,7 +128,7 @@ struct Operation {
   void (*finish)(Problem&) = nullptr;
   // Counts the direct algorithm's multiplies and adds.
   double (*flops)(const Key&) = nullptr;
-  // All but the residual.
+  // All but the residual. Their types are filled in afterwards, unless one is TS_BYTE.
   Tensors (*tensors)(const Key&) = nullptr;
   // Where alpha = 0: the same problem on inputs that take few elements, since zeros may stand for them.
   Key (*without_inputs)(const Key&) = nullptr;
@@ -134,10 +147,18 @@ Tensors tensors_of(const Key& key);
 // How many bytes each operand spans.
 PerOperand<int64_t> operand_bytes(const Key& key);
 
+// Throws unless the operation takes the key's types, and brings them to their canonical form.
+void finish_types(Key& key);
+
 // Whether a bias, a residual or an activation follows the sums.
 inline bool has_epilogue(const Key& key) {
-  return key[act_field] != 0 || key[residual_field] != no_residual || operand_bytes(key)[Operand::bias] != 0;
+  return key[act_field] != 0 || key[residual_field] != no_residual ||
+         operation_of(key).tensors(key)[Operand::bias].rank != 0;
 }
+
+// What a kernel would run where alpha = 0, with zeros for its inputs. Nothing, unless an epilogue or a rounding
+// to 16 bits needs one.
+std::optional<Problem> on_zeros(Problem problem);
 
 inline bool may_be_in_place(const Key& key) {
   const auto need = operation_of(key).in_place_need;

@@ -9,28 +9,22 @@
 
 namespace tilesmith {
 
-inline ts_type tensor_type(const Key& key) {
-  return std::array{TS_F32, TS_F64, TS_C32, TS_C64}[key[type_field]];
-}
-
 struct Strided {
   int64_t batch, lines, length, pitch, stride;
 
-  [[nodiscard]] ts_tensor as_rows(const Key& key) const {
-    if (stride == 0) return {tensor_type(key), 2, {lines, length}, {pitch, 1}};
-    return {tensor_type(key), 3, {batch, lines, length}, {stride, pitch, 1}};
+  [[nodiscard]] ts_tensor as_rows() const {
+    if (stride == 0) return {{}, 2, {lines, length}, {pitch, 1}};
+    return {{}, 3, {batch, lines, length}, {stride, pitch, 1}};
   }
 
-  [[nodiscard]] ts_tensor as_columns(const Key& key) const {
-    ts_tensor tensor = as_rows(key);
+  [[nodiscard]] ts_tensor as_columns() const {
+    ts_tensor tensor = as_rows();
     std::swap(tensor.shape[tensor.rank - 2], tensor.shape[tensor.rank - 1]);
     std::swap(tensor.strides[tensor.rank - 2], tensor.strides[tensor.rank - 1]);
     return tensor;
   }
 
-  void check_span(std::string_view name) const {
-    element_count(name, {span_of(as_rows({}))}, int64_t{1} << 40);
-  }
+  void check_span(std::string_view name) const { element_count(name, {span_of(as_rows())}, int64_t{1} << 40); }
 
   void check_apart(std::string_view stride_name) const {
     const bool are_consecutive = stride >= (lines - 1) * pitch + length;

@@ -223,6 +223,7 @@ Problem parse_problem(Line line) {
   if (const auto value = line.take("accuracy")) {
     problem.accuracy = static_cast<Accuracy>(parse_word("accuracy", *value, accuracy_words));
   }
+  finish_types(problem.key);
   if (problem.accuracy == Accuracy::tf32 && !is_on_gpu(problem.key)) reject("accuracy=tf32 needs device=cuda");
   if (problem.accuracy == Accuracy::tf32 && problem.key[type_field] != f32)
     reject("accuracy=tf32 needs type=f32");
@@ -241,7 +242,8 @@ Pattern parse_pattern(Line line) {
   const Operation& operation = operation_named(line.word);
   Pattern pattern{.low = {id_of(operation)}};
   pattern.high.fill(std::numeric_limits<int32_t>::max());
-  pattern.high[0] = pattern.low[0];
+  // Unless they are named, the types take their defaults.
+  for (const int field : {0, type_field, out_type_field}) pattern.high[field] = pattern.low[field];
   for (const Setting& setting : operation.settings) {
     if (setting.words.empty()) std::fill_n(&pattern.low[setting.field], setting.count, setting.minimum);
     const auto value = line.take(setting.name);

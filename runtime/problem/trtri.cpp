@@ -18,7 +18,7 @@ int32_t dense(const Key& key) {
 Strided inputs(const Key& key) { return {key[batch], key[n], key[n], key[lda], key[stride_a]}; }
 Strided inverses(const Key& key) { return {key[batch], key[n], key[n], key[ldinv], key[stride_inv]}; }
 
-Tensors tensors(const Key& key) { return {inputs(key).as_columns(key), {}, inverses(key).as_columns(key)}; }
+Tensors tensors(const Key& key) { return {inputs(key).as_columns(), {}, inverses(key).as_columns()}; }
 
 void finish(Problem& problem) {
   Key& key = problem.key;
@@ -61,9 +61,9 @@ const Operation& operation() {
                    {.name = "stride_a", .field = stride_a, .fallback = dense<lda>, .minimum = 0},
                    {.name = "stride_inv", .field = stride_inv, .fallback = dense<ldinv>, .minimum = 0},
                    device_setting()},
+      .types = {f32, f64, c32, c64},
       .features = {{"n", value_of<n>},
                    {"batch", value_of<batch>},
-
                    {"n_padded_to_8", padding_of<n, 8>},
                    {"n_padded_to_16", padding_of<n, 16>}},
       .finish = finish,

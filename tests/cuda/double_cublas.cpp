@@ -6,6 +6,7 @@
 
 #include "runtime/problem/element.h"
 #include "tests/cuda/double.h"
+#include "tuner/verify/half.h"
 
 namespace tilesmith::cuda {
 namespace {
@@ -27,6 +28,12 @@ bool is_tf32_the_default() {
 struct BlasHandle : Object {
   Handle stream = nullptr;
   bool allows_tf32 = is_tf32_the_default();
+  bool rounds_parts = true;  // Of a split sum, to the output's type.
+};
+
+// How a product is computed.
+struct Arithmetic {
+  bool allows_tf32, rounds_parts;
 };
 
 struct Descriptor : Object {
@@ -73,8 +80,11 @@ struct Matrices {
     const Element value = at(item, row, column);
     if constexpr (std::is_same_v<Element, float>) {
       return allows_tf32 ? std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x1000) & ~0x1FFFU) : value;
+    } else if constexpr (sizeof(Element) == 2) {
+      return value;
+    } else {
+      return operation == 2 ? narrowed<Element>(std::conj(std::complex<double>(value))) : value;
     }
-    return operation == 2 ? narrowed<Element>(std::conj(std::complex<double>(value))) : value;
   }
   [[nodiscard]] bool is_on_device(int64_t batch) const {
     if (rows * columns * batch == 0) return true;
@@ -102,38 +112,61 @@ Element scaled(Element scalar, const Element& value) {
                                   : times(scalar, value);
 }
 
-template <typename Element>
-int submit(const std::array<Matrices<Element>, 3>& matrices, int64_t batch, const void* alpha_address,
-           const void* beta_address, bool allows_tf32, Handle stream, const std::string& name) {
-  const auto [a, b, c] = matrices;
+template <typename Input, typename Output>
+int submit(const Matrices<Input>& a, const Matrices<Input>& b, const Matrices<Output>& c, int64_t batch,
+           const void* alpha_address, const void* beta_address, Arithmetic arithmetic, Handle stream,
+           const std::string& name) {
+  using Sum = std::conditional_t<sizeof(Input) == 2, float, Input>;
   if (alpha_address == nullptr || beta_address == nullptr) return invalid_value;
   if (!a.is_valid() || !b.is_valid() || !c.is_valid() || batch < 0) return invalid_value;
   if (a.rows != c.rows || a.columns != b.rows || b.columns != c.columns) return invalid_value;
   if (!a.is_on_device(batch) || !b.is_on_device(batch) || !c.is_on_device(batch)) return execution_failed;
   // It reads A and B even where alpha is zero, since the documentation does not promise otherwise.
-  const auto work = [=, alpha = *static_cast<const Element*>(alpha_address),
-                     beta = *static_cast<const Element*>(beta_address)] {
-    const auto& [left, right, out] = matrices;
-    for (int64_t i = 0; i < batch * out.rows * out.columns; ++i) {
-      const int64_t item = i / (out.rows * out.columns);
-      const int64_t row = i % out.rows;
-      const int64_t column = i / out.rows % out.columns;
-      Element sum = 0;
-      for (int64_t k = 0; k < left.columns; ++k)
-        sum += times(left.input(item, row, k, allows_tf32), right.input(item, k, column, allows_tf32));
-      Element& result = out.at(item, row, column);
-      result = times(alpha, sum) + scaled(beta, result);
+  const auto work = [=, alpha = *static_cast<const Sum*>(alpha_address),
+                     beta = *static_cast<const Sum*>(beta_address)] {
+    for (int64_t i = 0; i < batch * c.rows * c.columns; ++i) {
+      const int64_t item = i / (c.rows * c.columns);
+      const int64_t row = i % c.rows;
+      const int64_t column = i / c.rows % c.columns;
+      Sum sum = 0;
+      for (int64_t k = 0; k < a.columns; ++k) {
+        if (arithmetic.rounds_parts && k == a.columns / 2) sum = Output(sum);
+        sum += times<Sum>(a.input(item, row, k, arithmetic.allows_tf32),
+                          b.input(item, k, column, arithmetic.allows_tf32));
+      }
+      Output& result = c.at(item, row, column);
+      result = Output(times(alpha, sum) + scaled<Sum>(beta, result));
     }
   };
   return enqueue(stream, name, work) ? 0 : execution_failed;
 }
 
-template <typename Element>
-int multiply(Handle handle, const std::array<Matrices<Element>, 3>& matrices, int batch, const void* alpha,
-             const void* beta) {
-  const BlasHandle* blas = find<BlasHandle>(handle);
-  if (blas == nullptr) return not_initialized;
-  return submit(matrices, batch, alpha, beta, blas->allows_tf32, blas->stream, "cublas");
+int element_type(int data_type) {
+  return static_cast<int>(std::ranges::find(data_types, data_type) - data_types.begin());
+}
+
+bool is_compute_type_of(int type, int compute) {
+  if (type == f64 || type == c64) return compute == compute_f64 || compute == pedantic_f64;
+  return compute == compute_f32 || compute == pedantic_f32 || compute == compute_tf32;
+}
+
+bool allows_tf32(int compute) {
+  return compute == compute_tf32 || (compute == compute_f32 && is_tf32_the_default());
+}
+
+// Calls `visit` with a zero of the inputs' type and one of the output's, if cuBLAS takes that pair.
+int with_types(int of_a, int of_b, int of_c, const auto& visit) {
+  const int input = element_type(of_a);
+  const auto from = [&](auto half) {
+    return of_c == of_a                ? visit(half, half)
+           : element_type(of_c) == f32 ? visit(half, 0.0F)
+                                       : blas_not_supported;
+  };
+  if (of_a != of_b || input > f16) return blas_not_supported;
+  if (input == bf16) return from(BFloat16(0));
+  if (input == f16) return from(Float16(0));
+  return of_c == of_a ? with_element_type(input, [&](auto zero) { return visit(zero, zero); })
+                      : blas_not_supported;
 }
 
 template <typename Element>
@@ -195,10 +228,6 @@ Matrices<Element> matrices_of(const void* data, const Layout& layout, int64_t op
           layout[layout_stride]};
 }
 
-int element_type(int data_type) {
-  return static_cast<int>(std::ranges::find(data_types, data_type) - data_types.begin());
-}
-
 }  // namespace
 
 int cublasCreate_v2(Handle* handle) {
@@ -219,36 +248,40 @@ int cublasSetStream_v2(Handle handle, Handle stream) {
 int cublasSetMathMode(Handle handle, int mode) {
   DOUBLE_ENTER();
   if (find<BlasHandle>(handle) == nullptr) return not_initialized;
+  find<BlasHandle>(handle)->rounds_parts = (mode & whole_precision_reductions) == 0;
+  mode &= ~whole_precision_reductions;
   if (mode != default_math && mode != pedantic_math && mode != tf32_math) return invalid_value;
   find<BlasHandle>(handle)->allows_tf32 = mode == tf32_math || (mode == default_math && is_tf32_the_default());
   return 0;
 }
 
+int cublasGemmStridedBatchedEx(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,
+                               const void* a, int a_type, int lda, long long stride_a, const void* b,
+                               int b_type, int ldb, long long stride_b, const void* beta, void* c, int c_type,
+                               int ldc, long long stride_c, int batch, int compute, int algorithm) {
+  DOUBLE_ENTER();
+  const BlasHandle* blas = find<BlasHandle>(handle);
+  if (blas == nullptr) return not_initialized;
+  if (!is_compute_type_of(element_type(a_type), compute) || algorithm != default_algorithm)
+    return blas_not_supported;
+  return with_types(a_type, b_type, c_type, [&]<typename Input, typename Output>(Input, Output) {
+    return submit<Input, Output>({a, trans_a, m, k, lda, stride_a}, {b, trans_b, k, n, ldb, stride_b},
+                                 {c, 0, m, n, ldc, stride_c}, batch, alpha, beta,
+                                 {blas->allows_tf32 || allows_tf32(compute), blas->rounds_parts}, blas->stream,
+                                 "cublas");
+  });
+}
+
 #define DEFINE_TYPED(T, Element)                                                                               \
-  int cublas##T##gemm_v2(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,      \
-                         const void* a, int lda, const void* b, int ldb, const void* beta, void* c, int ldc) { \
-    DOUBLE_ENTER();                                                                                            \
-    return multiply<Element>(handle, {{{a, trans_a, m, k, lda}, {b, trans_b, k, n, ldb}, {c, 0, m, n, ldc}}},  \
-                             1, alpha, beta);                                                                  \
-  }                                                                                                            \
-  int cublas##T##gemmStridedBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k,              \
-                                    const void* alpha, const void* a, int lda, long long stride_a,             \
-                                    const void* b, int ldb, long long stride_b, const void* beta, void* c,     \
-                                    int ldc, long long stride_c, int batch) {                                  \
-    DOUBLE_ENTER();                                                                                            \
-    return multiply<Element>(                                                                                  \
-        handle,                                                                                                \
-        {{{a, trans_a, m, k, lda, stride_a}, {b, trans_b, k, n, ldb, stride_b}, {c, 0, m, n, ldc, stride_c}}}, \
-        batch, alpha, beta);                                                                                   \
-  }                                                                                                            \
   int cublas##T##gemmBatched(Handle handle, int trans_a, int trans_b, int m, int n, int k, const void* alpha,  \
                              const void* a, int lda, const void* b, int ldb, const void* beta, void* c,        \
                              int ldc, int batch) {                                                             \
     DOUBLE_ENTER();                                                                                            \
-    return multiply<Element>(                                                                                  \
-        handle,                                                                                                \
-        {{{a, trans_a, m, k, lda, 0, true}, {b, trans_b, k, n, ldb, 0, true}, {c, 0, m, n, ldc, 0, true}}},    \
-        batch, alpha, beta);                                                                                   \
+    const BlasHandle* blas = find<BlasHandle>(handle);                                                         \
+    if (blas == nullptr) return not_initialized;                                                               \
+    return submit<Element, Element>({a, trans_a, m, k, lda, 0, true}, {b, trans_b, k, n, ldb, 0, true},        \
+                                    {c, 0, m, n, ldc, 0, true}, batch, alpha, beta,                            \
+                                    {blas->allows_tf32, false}, blas->stream, "cublas");                       \
   }                                                                                                            \
   int cublas##T##trsm_v2(Handle handle, int side, int uplo, int trans, int diag, int m, int n,                 \
                          const void* alpha, const void* a, int lda, void* b, int ldb) {                        \
@@ -276,14 +309,10 @@ DEFINE_TYPED(Z, std::complex<double>)
 
 int cublasLtMatmulDescCreate(Handle* handle, int compute, int scale) {
   DOUBLE_ENTER();
-  const int type = element_type(scale);
-  if (type > c64 ||
-      ((type & f64) != 0 ? compute != compute_f64 && compute != pedantic_f64
-                         : compute != compute_f32 && compute != pedantic_f32 && compute != compute_tf32))
-    return invalid_value;
+  if (element_type(scale) > c64 || !is_compute_type_of(element_type(scale), compute)) return invalid_value;
   auto* operation = new Operation;
   operation->data_type = scale;
-  operation->allows_tf32 = compute == compute_tf32 || (compute == compute_f32 && is_tf32_the_default());
+  operation->allows_tf32 = allows_tf32(compute);
   operation->attributes = {{descriptor_trans_a, {4, 0}}, {descriptor_trans_b, {4, 0}}};
   *handle = operation;
   return 0;
@@ -291,7 +320,7 @@ int cublasLtMatmulDescCreate(Handle* handle, int compute, int scale) {
 
 int cublasLtMatrixLayoutCreate(Handle* handle, int type, uint64_t rows, uint64_t columns, int64_t pitch) {
   DOUBLE_ENTER();
-  if (element_type(type) > c64) return invalid_value;
+  if (element_type(type) > f16) return invalid_value;
   auto* layout = new Layout;
   layout->data_type = type;
   std::tie(layout->rows, layout->columns, layout->pitch) = std::tuple(rows, columns, pitch);
@@ -304,6 +333,7 @@ int cublasLtMatmulPreferenceCreate(Handle* handle) {
   DOUBLE_ENTER();
   auto* preference = new Preference;
   preference->attributes[preference_workspace] = {8, 0};
+  preference->attributes[preference_reductions] = {4, any_reduction};
   for (int matrix = 0; matrix < 4; ++matrix) preference->attributes[preference_alignment_a + matrix] = {4, 256};
   *handle = preference;
   return 0;
@@ -322,7 +352,8 @@ int cublasLtMatmulDescDestroy(Handle handle) { return destroy<Operation>(handle,
 int cublasLtMatrixLayoutDestroy(Handle handle) { return destroy<Layout>(handle, invalid_value); }
 int cublasLtMatmulPreferenceDestroy(Handle handle) { return destroy<Preference>(handle, invalid_value); }
 
-// An algorithm is its number, and the alignments that it was promised and relies on.
+// An algorithm is its number, the alignments that it was promised and relies on, and the reductions that it may
+// use.
 int cublasLtMatmulAlgoGetHeuristic(Handle handle, Handle operation, Handle a, Handle b, Handle c, Handle d,
                                    Handle preference, int most, Heuristic* ranking, int* count) {
   DOUBLE_ENTER();
@@ -335,6 +366,7 @@ int cublasLtMatmulAlgoGetHeuristic(Handle handle, Handle operation, Handle a, Ha
   for (int place = 0; place < *count; ++place) {
     ranking[place] = {.workspace_bytes = lt_workspace};
     ranking[place].algorithm[0] = place;
+    ranking[place].algorithm[5] = (*wanted)[preference_reductions];
     for (int matrix = 0; matrix < 4; ++matrix)
       ranking[place].algorithm[1 + matrix] = (*wanted)[preference_alignment_a + matrix];
   }
@@ -360,21 +392,27 @@ int cublasLtMatmul(Handle handle, Handle operation, const void* alpha, const voi
   const int64_t batch = (*layouts[0])[layout_batch];
   if (batch > longest_lt_batch) return blas_not_supported;
   const auto* chosen = static_cast<const uint64_t*>(algorithm);
-  return with_element_type(element_type(how->data_type), [&]<typename Element>(Element) -> int {
-    const std::array matrices{matrices_of<Element>(a, *layouts[0], (*how)[descriptor_trans_a]),
-                              matrices_of<Element>(b, *layouts[1], (*how)[descriptor_trans_b]),
-                              matrices_of<Element>(c, *layouts[2], 0)};
-    for (size_t i = 0; i < 4; ++i) {
-      const size_t matrix = std::min<size_t>(i, 2);
-      if ((*layouts[matrix])[layout_batch] != batch || layouts[matrix]->data_type != how->data_type)
-        return invalid_value;
-      if (reinterpret_cast<uintptr_t>(&matrices[matrix].at(batch > 1 ? 1 : 0, 0, 0)) % chosen[1 + i] != 0 ||
-          reinterpret_cast<uintptr_t>(matrices[matrix].data) % chosen[1 + i] != 0)
-        return blas_not_supported;
-    }
-    enqueue(stream, "lt" + std::to_string(chosen[0]), [=] { std::memset(workspace, 0xFF, lt_workspace); });
-    return submit(matrices, batch, alpha, beta, how->allows_tf32, stream, "");
-  });
+  if (data_types[accumulator_for(static_cast<ElementType>(element_type(layouts[0]->data_type)))] !=
+      how->data_type)
+    return blas_not_supported;
+  for (size_t i = 0; i < 4; ++i) {
+    const Layout& layout = *layouts[std::min<size_t>(i, 2)];
+    const int64_t step =
+        batch > 1 ? layout[layout_stride] * bytes_of(static_cast<ElementType>(element_type(layout.data_type)))
+                  : 0;
+    if (layout[layout_batch] != batch) return invalid_value;
+    if ((reinterpret_cast<uintptr_t>(std::array{a, b, c, c}[i]) | step) % chosen[1 + i] != 0)
+      return blas_not_supported;
+  }
+  return with_types(layouts[0]->data_type, layouts[1]->data_type, layouts[2]->data_type,
+                    [&]<typename Input, typename Output>(Input, Output) {
+                      enqueue(stream, "lt" + std::to_string(chosen[0]),
+                              [=] { std::memset(workspace, 0xFF, lt_workspace); });
+                      return submit(matrices_of<Input>(a, *layouts[0], (*how)[descriptor_trans_a]),
+                                    matrices_of<Input>(b, *layouts[1], (*how)[descriptor_trans_b]),
+                                    matrices_of<Output>(c, *layouts[2], 0), batch, alpha, beta,
+                                    {how->allows_tf32, chosen[5] != reduction_in_compute_type}, stream, "");
+                    });
 }
 
 }  // namespace tilesmith::cuda

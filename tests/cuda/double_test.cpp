@@ -74,7 +74,7 @@ TEST(Double, EachFailureIsAStatusThatNamesItsCallAndLeaksNothing) {
       {"cuEventRecord", 400, TS_DEVICE_ERROR},
       {"cublasCreate_v2", 3, TS_OUT_OF_MEMORY},
       {"cublasCreate_v2", 1, TS_DEVICE_ERROR},
-      {"cublasSgemmStridedBatched", 13, TS_DEVICE_ERROR}};
+      {"cublasGemmStridedBatchedEx", 13, TS_DEVICE_ERROR}};
   const int live = call_driver("double_live_objects");
   for (const auto& [function, planted, status] : failures) {
     const Context context(1);
@@ -129,8 +129,10 @@ TEST(Double, RefusesWhatCublasDocumentsAsInvalid) {
   auto* data = static_cast<float*>(memory.get());
   const float one = 1;
   const auto status = [&](int trans_a, int m, int lda, const float* a) {
-    return cuda::blas().cublasSgemm_v2.unchecked(handle.get(), trans_a, 0, m, 1, 3, &one, a, lda, data, 3, &one,
-                                                 data + 8, 2);
+    constexpr int floats = cuda::data_types[f32];
+    return cuda::blas().cublasGemmStridedBatchedEx.unchecked(
+        handle.get(), trans_a, 0, m, 1, 3, &one, a, floats, lda, 0, data, floats, 3, 0, &one, data + 8, floats,
+        2, 0, 1, cuda::compute_f32, cuda::default_algorithm);
   };
   EXPECT_EQ(status(0, 2, 2, data), 0);
   EXPECT_EQ(status(1, 2, 2, data), 7);

@@ -9,6 +9,14 @@
 
 #include <vector>
 
+// The header overloads this one.
+using ExportedGemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                                    const void*, const void*, cudaDataType, int, long long, const void*,
+                                    cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                                    long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+constexpr decltype(static_cast<ExportedGemm*>(cublasGemmStridedBatchedEx)) exported_gemm = nullptr;
+#define cublasGemmStridedBatchedEx exported_gemm  // NOLINT(readability-identifier-naming)
+
 namespace tilesmith::cuda {
 namespace {
 
@@ -39,7 +47,7 @@ std::vector<Passed> signature(Result (* /*function*/)(Parameters...)) {
 
 TEST(CudaHeaders, DeclareTheSameFunctions) {
 #define X(name, ...)                                                 \
-  EXPECT_TRUE(signature(static_cast<decltype(&::name)>(nullptr)) ==  \
+  EXPECT_TRUE(signature(static_cast<decltype(+::name)>(nullptr)) ==  \
               signature(static_cast<int (*)(__VA_ARGS__)>(nullptr))) \
       << #name;
   TILESMITH_DRIVER_FUNCTIONS(X)
@@ -71,6 +79,13 @@ TEST(CudaHeaders, DefineTheSameConstants) {
       {data_types[1], CUDA_R_64F},
       {data_types[2], CUDA_C_32F},
       {data_types[3], CUDA_C_64F},
+      {data_types[4], CUDA_R_16BF},
+      {data_types[5], CUDA_R_16F},
+      {default_algorithm, CUBLAS_GEMM_DEFAULT},
+      {whole_precision_reductions, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION},
+      {preference_reductions, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK},
+      {reduction_in_compute_type, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE},
+      {any_reduction, CUBLASLT_REDUCTION_SCHEME_MASK},
       {compute_f64, CUBLAS_COMPUTE_64F},
       {default_math, CUBLAS_DEFAULT_MATH},
       {tf32_math, CUBLAS_TF32_TENSOR_OP_MATH},

@@ -222,7 +222,7 @@ std::string hash_with(Run run, int stride, int step, float factor, const Expr& o
         KernelBuilder builder(parse_pattern(parse_line("gemm type=f32")), isa);
         const Array x = builder.input(Operand::x, {{4, stride}});
         const Expr scale = builder.once(Halide::cast<float>(builder[n]) * factor);
-        Nest(builder.output({{4}}, address_of(Operand::out, offset)), {})
+        Nest(builder.output({{4}}, plus_bytes(address_of(Operand::out), offset)), {})
             .store({{{place, 4, run}}}, {place}, x({sealed(place * step)}) * scale);
         write_file(folder.path() / "hash", hash_of(builder.finish()));
         _exit(0);

@@ -10,6 +10,7 @@ import unittest
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import ml_dtypes
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -30,6 +31,25 @@ class Results(unittest.TestCase):
             a, b = integers(3, 7, 5, dtype=dtype), integers(9, 7, dtype=dtype)
             plan = library.plan(f"gemm m=5 n=9 k=7 trans=tc type={name} batch=3 stride_b=0")
             assert_array_equal(plan(a, b), a.swapaxes(1, 2) @ b.conj().T, strict=True)
+
+    def test_16_bit_sums_are_rounded_once(self):
+        for name, dtype in {"bf16": ml_dtypes.bfloat16, "f16": np.float16}.items():
+            a, b = (abs(integers(*shape)).astype(dtype) for shape in [(5, 3001), (3001, 9)])
+            exact = a.astype("f4") @ b.astype("f4")
+            problem = f"gemm m=5 n=9 k=3001 type={name}"
+            assert_array_equal(library.plan(problem)(a, b), exact.astype(dtype), strict=True)
+            assert_array_equal(library.plan(problem + " out_type=f32 const=b", b)(a), exact, strict=True)
+            scaled = library.plan(problem + " alpha=0 beta=0.5")(a, b, out=np.full((5, 9), 3, dtype))
+            assert_array_equal(scaled, np.full((5, 9), 1.5, dtype), strict=True)
+            self.assertRaisesRegex(TypeError, "float16, not float32", library.plan(problem), a.astype("f4"), b)
+
+    def test_a_16_bit_layer_has_a_bias_of_its_outputs_type(self):
+        x, weights, bias = integers(1, 3, 6, 7), integers(4, 3, 1, 1), integers(4) / 1024
+        expected = np.einsum("bcyx,fc->bfyx", x, weights[..., 0, 0]) + bias[:, None, None]
+        problem = "conv c=3 h=6 w=7 filters=4 size=1 type=f16 out_type=f32"
+        assert_array_equal(
+            library.plan(problem, weights.astype("f2"), bias)(x.astype("f2")), expected, strict=True
+        )
 
     def test_views_are_used_in_place(self):
         a, b, c = integers(5, 20), integers(7, 9), integers(5, 12)

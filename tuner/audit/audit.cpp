@@ -14,8 +14,7 @@ namespace {
 // A slow race is run again, for longer, before it counts.
 constexpr std::array race_lengths{0.1, 0.5, 2.0};
 
-// Tuning times kernels without the API's own cost, which a tiny one must not be blamed for.
-constexpr double api_seconds = 25e-9;
+constexpr const char* smallest_problem = "gemm m=1 n=1 k=1";
 
 struct Gain {
   double whole = 1;
@@ -53,12 +52,20 @@ double largest_error(const BuiltLibrary& library, const Problem& problem) {
   return error;
 }
 
+// At least what the API adds to a kernel's time. Tuning times bare kernels.
+double seconds_of_a_call(const BuiltLibrary& generic) {
+  const Problem smallest = parse_problem(smallest_problem);
+  const TimedCase timed(smallest);
+  return median(race({generic.plan(smallest, smallest, timed.operands, timed.placed).run}, 5, {})[0]);
+}
+
 Gain gain_over(const BuiltLibrary& generic, const BuiltLibrary& library, const Problem& problem, int threads,
                double seconds) {
   TimedTeam team(threads);
   for (const BuiltLibrary* one : {&generic, &library}) one->set_thread_pool(team.pool());
   const std::vector<Problem> sizes = timed_sizes(problem);
   const RaceRules rules{stopwatch_for(problem.key, team.stopwatch())};
+  const double api_seconds = seconds_of_a_call(generic);
   Gain gain;
   for (const Problem& one : sizes) {
     const auto [operands, placed] = TimedCase(one);
@@ -126,6 +133,7 @@ void audit(const AuditOrder& order, const Compiler& compiler, std::ostream& out,
   if (fallbacks.workload.empty() && !order.tuned.empty())
     throw std::runtime_error(
         fmt::format("none of its tuned kernels can run here; they are for {}", order.tuned[0].target.name()));
+  fallbacks.workload.push_back({parse_problem(smallest_problem)});
   const TemporaryFolder generic;
   if (!order.tuned.empty()) write_generic_library(fallbacks, compiler, generic.path());
 

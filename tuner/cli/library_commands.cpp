@@ -50,7 +50,8 @@ void build_library(const Options& options, const Workload& workload, const std::
   if (options.max_library_mib)
     chosen = winners_within(static_cast<int64_t>(*options.max_library_mib * (1 << 20)), selection, chosen,
                             compiler, std::cerr);
-  const LibraryKernels kernels = select_kernels(selection, chosen, Catalogue(compiler.installation()), std::cerr);
+  const LibraryKernels kernels =
+      select_kernels(selection, chosen, Catalogue(compiler.installation()), std::cerr);
   const std::vector<TunedRow> dropped = rows_missing_from(kernels.tuned, folder);
   write_library(kernels, compiler, folder);
   const auto tuned = std::ranges::count_if(
@@ -81,7 +82,8 @@ int bench_command(const Options& options) {
     const std::vector<Winner> winners =
         renewed(selected_winners(selection, recorded_winners(options), std::cerr), compiler,
                 WhenBusy::first_that_is_right, std::cerr);
-    write_library(select_kernels(selection, winners, Catalogue(Installation()), std::cerr), compiler, temporary.path());
+    write_library(select_kernels(selection, winners, Catalogue(Installation()), std::cerr), compiler,
+                  temporary.path());
   }
   const BuiltLibrary library(library_to_load(options.library.value_or(temporary.path())));
   library.set_threads(options.threads.value_or(0));

@@ -5,12 +5,12 @@
 #include <map>
 #include <thread>
 
+#include "generators/halide/content_name.h"
 #include "runtime/error.h"
 #include "tuner/cluster/shard.h"
 #include "tuner/cluster/slurm.h"
 #include "tuner/database/database.h"
 #include "tuner/database/schedule_file.h"
-#include "generators/halide/content_name.h"
 #include "tuner/system/interrupt.h"
 #include "tuner/workload/budget.h"
 

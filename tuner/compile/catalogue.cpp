@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "generators/cost/tile_shape.h"
 #include "runtime/cpu.h"
 #include "runtime/dispatch.h"
 #include "runtime/error.h"
@@ -13,19 +14,25 @@ namespace {
 
 using nlohmann::json;
 
-// NAME: PATTERN -> SCHEDULE
-KernelSpec parse_kernel(const std::string& text, Isa isa) {
+// NAME: PATTERN -> SCHEDULE. It stands for a kernel of each type that the pattern matches.
+std::vector<KernelSpec> parse_kernels(const std::string& text, Isa isa) {
   const size_t colon = text.find(':');
   const size_t arrow = text.find("->");
   if (arrow == std::string::npos || colon > arrow)
     reject("expected NAME: PATTERN -> SCHEDULE, found {:?}", text);
-  const Line pattern = parse_line(text.substr(colon + 1, arrow - colon - 1));
-  KernelSpec kernel{to_text(pattern),
-                    parse_line(text.substr(arrow + 2)),
-                    {.pattern = parse_pattern(pattern), .isa = isa},
-                    text.substr(0, colon)};
-  kernel.serves.accuracy = kernel.algorithm().accuracy;
-  return kernel;
+  Line problems = parse_line(text.substr(colon + 1, arrow - colon - 1));
+  const Schedule schedule = parse_line(text.substr(arrow + 2));
+  const Pattern all = parse_pattern(problems);
+  std::vector<KernelSpec> kernels;
+  for (int type = all.low[type_field]; type <= all.high[type_field]; ++type) {
+    if (!all.fixes(type_field)) problems.set("type", std::string(type_words.at(type)));
+    KernelSpec& kernel = kernels.emplace_back(
+        to_text(problems), schedule,
+        Eligibility{.pattern = parse_pattern(problems), .isa = features_for(schedule, isa)},
+        text.substr(0, colon));
+    kernel.serves.accuracy = kernel.algorithm().accuracy;
+  }
+  return kernels;
 }
 
 std::vector<KernelSpec> read_kernels(const fs::path& file, Isa isa) {
@@ -34,10 +41,10 @@ std::vector<KernelSpec> read_kernels(const fs::path& file, Isa isa) {
   for (size_t i = 0; i < lines.size(); ++i) {
     if (lines[i].empty() || lines[i].starts_with('#')) continue;
     at(fmt::format("{}:{}", file.string(), i + 1), [&] {
-      KernelSpec kernel = parse_kernel(lines[i], isa);
-      if (std::ranges::count(kernels, kernel.name, &KernelSpec::name) != 0)
-        reject("the name {} is taken", kernel.name);
-      kernels.push_back(std::move(kernel));
+      const std::vector<KernelSpec> own = parse_kernels(lines[i], isa);
+      if (std::ranges::count(kernels, own[0].name, &KernelSpec::name) != 0)
+        reject("the name {} is taken", own[0].name);
+      kernels.insert(kernels.end(), own.begin(), own.end());
     });
   }
   return kernels;
@@ -62,7 +69,8 @@ std::vector<Selector::Output> read_outputs(const json& by_name, const std::vecto
                                            Isa isa) {
   std::vector<Selector::Output> outputs;
   for (int32_t i = 0; i < std::ssize(kernels); ++i) {
-    if (const auto own = by_name.find(kernels[i].name); own != by_name.end() && kernels[i].serves.isa == isa)
+    if (const auto own = by_name.find(kernels[i].name);
+        own != by_name.end() && tier_of(kernels[i].serves.isa) == isa)
       outputs.push_back({i, own->at(0), units_in(*own)});
   }
   return outputs;
@@ -124,7 +132,7 @@ const KernelSpec& Catalogue::kernel_for(const Problem& problem, Isa isa) const {
 }
 
 KernelSpec Catalogue::kernel_of(const Problem& problem, const Target& target, const Trial& trial) const {
-  return trial.is_generic ? kernel_for(problem, target.isa)
+  return trial.is_generic ? kernel_for(problem, features_of(target))
                           : tuned_kernel(problem, trial.schedule, target.isa, target.threads);
 }
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "generators/cost/tile_shape.h"
+#include "generators/halide/content_name.h"
 #include "runtime/cpu.h"
 #include "runtime/dispatch.h"
 #include "runtime/error.h"
 #include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
-#include "generators/halide/content_name.h"
 
 namespace tilesmith {
 
@@ -23,7 +24,9 @@ std::string KernelSpec::symbol() const {
 }
 
 KernelSpec tuned_kernel(const Problem& problem, const Schedule& schedule, Isa isa, int threads) {
-  return {to_text(problem), schedule, {pattern_of(problem), problem.accuracy, isa, threads}};
+  return {to_text(problem),
+          schedule,
+          {pattern_of(problem), problem.accuracy, features_for(schedule, isa), threads}};
 }
 
 std::vector<KernelSpec> tuned_kernels(const Problem& problem, const std::vector<Schedule>& schedules,

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "generators/halide/content_name.h"
 #include "generators/source_hashes.h"
 #include "runtime/problem/text.h"
 #include "tuner/compile/catalogue.h"
 #include "tuner/compile/compiler.h"
-#include "generators/halide/content_name.h"
 
 namespace tilesmith {
 namespace {

@@ -68,13 +68,10 @@ Key round_sizes(const Pattern& pattern) {
 std::set<std::string> fallbacks_of(const std::vector<Problem>& problems, const Catalogue& generic) {
   std::set<std::string> needed;
   for (const Problem& problem : problems) {
-    // With alpha = 0, an epilogue runs on stand-ins for the inputs.
-    Problem unread = problem;
-    const auto without_inputs = operation_of(problem.key).without_inputs;
-    if (without_inputs != nullptr && has_epilogue(problem.key))
-      unread = {without_inputs(problem.key), problem.accuracy};
-    for (const Isa isa : all_isas) {
-      if ((isa == Isa::cuda) == is_on_gpu(problem.key))
+    const Problem unread = on_zeros({problem.key, problem.accuracy}).value_or(problem);
+    for (const Isa tier : all_isas) {
+      if ((tier == Isa::cuda) != is_on_gpu(problem.key)) continue;
+      for (const Isa isa : {tier, tier | Isa::extensions})
         needed.insert({generic.kernel_for(problem, isa).symbol(), generic.kernel_for(unread, isa).symbol()});
     }
   }

@@ -47,7 +47,7 @@ class TableWriter {
   size_t layout_of(const Eligibility& serves, const KernelSpec& kernel) {
     if (kernel.is_generic()) return 0;
     const std::string name = weight_layout(serves.pattern.high, kernel.schedule).name;
-    return layouts_.try_emplace({serves.isa, name}, layouts_.size() + 1).first->second;
+    return layouts_.try_emplace({tier_of(serves.isa), name}, layouts_.size() + 1).first->second;
   }
 
   std::map<std::pair<Isa, std::string>, size_t> layouts_;
@@ -58,7 +58,11 @@ class TableWriter {
 
 std::string table_source(const LibraryKernels& kernels) {
   TableWriter table;
-  for (const auto& [winner, kernel] : kernels.tuned) table.add(eligibility_of(winner), kernel);
+  for (const auto& [winner, kernel] : kernels.tuned) {
+    Eligibility serves = eligibility_of(winner);
+    serves.isa = kernel.serves.isa;  // With the extensions that it needs.
+    table.add(serves, kernel);
+  }
   for (const KernelSpec& kernel : kernels.generic.kernels()) table.add(kernel.serves, kernel);
   for (const Selector& selector : kernels.generic.selectors()) table.add(selector);
   return fmt::format(R"(#include "runtime/kernel.h"

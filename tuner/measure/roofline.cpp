@@ -71,7 +71,7 @@ struct Tier {
 }
 #endif
 
-Tier tier_of([[maybe_unused]] Isa isa) {
+Tier probes_for([[maybe_unused]] Isa isa) {
 #ifdef __x86_64__
   if (isa == Isa::avx512) return {64, multiply_64, read_64};
   if (isa == Isa::avx2) return {32, multiply_32, read_32};
@@ -86,7 +86,7 @@ void on_each_thread(int threads, ThreadPool pool, const auto& work) {
 }  // namespace
 
 std::function<void()> at_peak(double flops, int real_bytes, Isa isa, int threads, ThreadPool pool) {
-  const Tier tier = tier_of(isa);
+  const Tier tier = probes_for(isa);
   const auto steps = static_cast<int64_t>(flops * real_bytes / (2 * chains * tier.bytes) / threads);
   return [=] { on_each_thread(threads, pool, [&](int) { tier.multiply_and_add(steps); }); };
 }
@@ -103,7 +103,7 @@ Probe memory_probe(const Key& key, Isa isa, int threads, ThreadPool pool) {
   const int64_t passes = std::max<int64_t>(1, probe_bytes / each);
   const auto memory = std::make_shared<Memory>(each * threads);
   std::fill_n(memory->data(), memory->size(), std::byte{1});
-  const auto run = [=, read = tier_of(isa).read] {
+  const auto run = [=, read = probes_for(isa).read] {
     on_each_thread(threads, pool, [&](int thread) {
       read({memory->data() + thread * each, static_cast<size_t>(each)}, passes);
     });

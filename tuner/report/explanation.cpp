@@ -127,7 +127,7 @@ std::string explain_winner(const Database& database, const Winner& winner, const
 }
 
 std::string explain_miss(const Database& database, const Problem& problem, const Installation& installation) {
-  const Isa isa = is_on_gpu(problem.key) ? Isa::cuda : host_isa();
+  const Isa isa = is_on_gpu(problem.key) ? Isa::cuda : with_host_extensions(host_isa());
   const std::string nearest = nearest_tuned(database, problem);
   return fmt::format("{}\nhas no winner. Without one, this machine runs the generic kernel `{}`.\n\n{}",
                      to_text(problem), to_text(Catalogue(installation).kernel_for(problem, isa).schedule),

@@ -30,7 +30,8 @@ constexpr double quick_flops = 1e7;   // Above this, one round chooses them.
 Kernels legal_kernels(const Catalogue& catalogue, const Problem& problem, Isa isa) {
   Kernels kernels;
   for (const KernelSpec& kernel : catalogue.kernels()) {
-    if (kernel.serves.isa == isa && can_serve(kernel.serves, problem, isa)) kernels.push_back(&kernel);
+    if (tier_of(kernel.serves.isa) == tier_of(isa) && can_serve(kernel.serves, problem, isa))
+      kernels.push_back(&kernel);
   }
   return kernels;
 }
@@ -79,7 +80,9 @@ json timings_of(const Problem& problem, const Kernels& kernels, const Compiler& 
 json description_of(const Problem& problem, const Kernels& kernels) {
   const Operation& operation = operation_of(problem.key);
   json description{{"family", operation.name}, {"legal", json::array()}, {"strict", json::array()}};
-  const Line line = spelled_out(problem);
+  Line line = spelled_out(problem);
+  // The 16-bit types have kernels of the same names, and share a selector.
+  if (is_16_bit(input_type(problem.key))) line.set("type", "bf16..f16 out_type=same..f32");
   for (const char* key : {"type", "layout"}) {
     if (const std::string* value = line.find(key))
       description["family"] = fmt::format("{} {}={}", description["family"].get<std::string>(), key, *value);
@@ -115,7 +118,8 @@ int main(int argc, char** argv) try {
   for (std::string line; std::getline(std::cin, line);) {
     if (parse_line(line).word.empty()) continue;
     const Problem problem = read_workload({line}).at(0).problem;
-    const Kernels kernels = legal_kernels(catalogue, problem, parse_isa(isa));
+    const Isa features = describes ? parse_isa(isa) | Isa::extensions : with_host_extensions(parse_isa(isa));
+    const Kernels kernels = legal_kernels(catalogue, problem, features);
     try {
       std::cout << (describes ? description_of(problem, kernels) : timings_of(problem, kernels, compiler))
                 << '\n';

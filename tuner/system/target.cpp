@@ -40,12 +40,16 @@ bool is_here(const Target& target) try {
   return false;
 }
 
+Isa features_of(const Target& target) {
+  return target.isa != Isa::cuda && is_here(target) ? with_host_extensions(target.isa) : target.isa;
+}
+
 int host_threads() { return std::min(usable_cpus(), allowed_cpus()); }
 
 bool can_time_here(const Target& target) { return is_here(target) && target.threads <= allowed_cpus(); }
 
 Machine host_machine(const Target& target) {
-  Machine machine{.isa = target.isa, .threads = target.threads};
+  Machine machine{.isa = features_of(target), .threads = target.threads};
   if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0)
     machine.l1_bytes = static_cast<double>(bytes);
   if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0)

@@ -25,7 +25,9 @@ Target gpu_target();
 inline Target target_for(const Key& key, const Target& cpu) { return is_on_gpu(key) ? gpu_target() : cpu; }
 // Whether this machine has its processor and its instructions.
 bool is_here(const Target& target);
-// The same, and a CPU for each thread.
+// Its instruction set, and if it is here, the extensions that the CPU has.
+Isa features_of(const Target& target);
+// Whether it is here, with a CPU for each thread.
 bool can_time_here(const Target& target);
 Machine host_machine(const Target& target);
 // For a measuring worker.

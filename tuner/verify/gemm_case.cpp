@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "runtime/problem/gemm.h"
 #include "tuner/verify/plain_product.h"
@@ -12,37 +11,46 @@ using namespace gemm;
 using Complex = std::complex<double>;
 
 // `rows` counts the stored rows of one item, and the other sizes count reals. What lies between rows stays NaN.
-template <typename Real>
 struct Matrix {
-  Matrix(const Key& key, const InputGenerator& generator, int rows, int columns, int pitch, int stride)
+  Matrix(const Key& key, Reals reals, int rows, int columns, int pitch, int stride)
       : components(reals_per_element(key)),
         items(key[batch]),
         rows(rows),
         columns(columns * components),
         pitch(key[pitch] * components),
         stride(key[stride] * components),
-        buffer(generator.buffer((offset(items * rows - 1) + this->columns) * sizeof(Real))) {}
+        reals(std::move(reals)) {}
 
   // These take rows of all items together.
   [[nodiscard]] int64_t offset(int64_t row) const { return row / rows * stride + row % rows * pitch; }
-  [[nodiscard]] Real& at(int64_t row, int64_t column) const {
-    return buffer.data<Real>()[offset(row) + column];
-  }
+  [[nodiscard]] double at(int64_t row, int64_t column) const { return reals[offset(row) + column]; }
   [[nodiscard]] Complex element(int64_t item, int64_t row, int64_t column, int letter = plain) const {
     if (letter != plain) std::swap(row, column);
-    const Real* first = buffer.data<Real>() + item * stride + row * pitch + column * components;
-    return {first[0], components == 1 ? 0 : letter == conjugated ? -first[1] : first[1]};
+    const int64_t first = item * stride + row * pitch + column * components;
+    return {reals[first], components == 1 ? 0 : letter == conjugated ? -reals[first + 1] : reals[first + 1]};
   }
   void fill(const auto& value) const {
-    for (int64_t row = 0; row < items * rows; ++row) std::generate_n(&at(row, 0), columns, value);
+    for (int64_t row = 0; row < items * rows; ++row) {
+      for (int64_t i = offset(row), end = i + columns; i < end; ++i) reals.set(i, value());
+    }
   }
-  void plant(InputGenerator& generator, Real value) const {
-    at(generator.below(items * rows), generator.below(columns)) = value;
+  void plant(InputGenerator& generator, double value) const {
+    const int64_t first = offset(static_cast<int64_t>(generator.below(items * rows)));
+    reals.set(first + static_cast<int64_t>(generator.below(columns)), value);
   }
 
   int64_t components, items, rows, columns, pitch, stride;
-  GuardedBuffer buffer;
+  Reals reals;
 };
+
+// A, B and C, each in the operand that it is passed as.
+std::array<Matrix, 3> matrices_of(const Key& key, const InputGenerator& generator) {
+  const Operand of_a = key[constant] == constant_a ? Operand::weights : Operand::x;
+  const Operand of_b = std::array{Operand::y, Operand::x, Operand::weights}[key[constant]];
+  return {{{key, generator.reals(of_a), rows_of_a(key), columns_of_a(key), lda, stride_a},
+           {key, generator.reals(of_b), rows_of_b(key), columns_of_b(key), ldb, stride_b},
+           {key, generator.reals(Operand::out), key[m], key[n], ldc, stride_c}}};
+}
 
 // A real scalar leaves an infinite part to itself.
 Complex times(Complex scalar, Complex value) {
@@ -59,17 +67,14 @@ std::pair<Complex, Complex> scalars_for(const Problem& problem, TestInput input_
   return {alpha, problem.key[beta_kind] != beta_other ? problem.beta : Complex(-0.5, is_real ? 0 : 0.5)};
 }
 
-template <typename Real>
-void fill_right(const Matrix<Real>& b, InputGenerator& generator, int64_t depth, float scale) {
+void fill_right(const Matrix& b, InputGenerator& generator, int64_t depth, float scale) {
   // Long sums of integers stay below 2^24 when most of their terms are zero.
   const size_t sparsity =
       is_exact(generator.input_kind()) ? depth * b.components * b.components / (1 << 18) + 1 : 1;
   b.fill([&] {
-    return sparsity == 1 || generator.below(sparsity) == 0 ? generator.refined<Real>(scale * generator.input())
-                                                           : 0;
+    return sparsity == 1 || generator.below(sparsity) == 0 ? generator.refined(scale * generator.input()) : 0;
   });
-  if (generator.input_kind() == TestInput::non_finite)
-    b.plant(generator, std::numeric_limits<Real>::infinity());
+  if (generator.input_kind() == TestInput::non_finite) b.plant(generator, HUGE_VAL);
 }
 
 void hand_over_inputs(const Key& key, TestCase& test) {
@@ -78,41 +83,38 @@ void hand_over_inputs(const Key& key, TestCase& test) {
 }
 
 // The reference sees a complex number as two columns of the result and two terms of a sum, with alpha in B.
-template <typename Real>
-TestCase typed_test_case(const Problem& problem, InputGenerator& generator) {
+TestCase gemm_test_case(const Problem& problem, InputGenerator& generator) {
   const Key key = problem.key;
-  const Matrix<Real> a(key, generator, rows_of_a(key), columns_of_a(key), lda, stride_a);
-  const Matrix<Real> b(key, generator, rows_of_b(key), columns_of_b(key), ldb, stride_b);
-  const Matrix<Real> c(key, generator, key[m], key[n], ldc, stride_c);
+  const auto [a, b, c] = matrices_of(key, generator);
   const int64_t components = c.components;
   const int shift = is_complex(key) ? 1 : 0;
 
   const auto [alpha, beta] = scalars_for(problem, generator.input_kind());
   const float scale_a = generator.scale();
   const float scale_b = generator.scale();
-  a.fill([&] { return generator.refined<Real>(scale_a * generator.input()); });
+  a.fill([&] { return generator.refined(scale_a * generator.input()); });
   fill_right(b, generator, key[k], scale_b);
-  const auto addend = [&] { return generator.refined<Real>(scale_a * scale_b * generator.weight()); };
+  const auto addend = [&] { return generator.refined(scale_a * scale_b * generator.weight()); };
   if (beta != 0.0) c.fill(addend);
-  const GuardedBuffer bias = generator.buffer(operand_bytes(key)[Operand::bias]);
-  std::ranges::generate(bias.values<Real>(), addend);
-  Matrix<Real> residual = c;
-  residual.buffer = generator.residual_buffer();
+  const Reals bias = generator.reals(Operand::bias);
+  for (int64_t i = 0; i < bias.size(); ++i) bias.set(i, addend());
+  Matrix residual = c;
+  residual.reals = generator.residual();
   if (key[residual_field] != no_residual) residual.fill(addend);
   if (generator.input_kind() == TestInput::non_finite) {
-    a.plant(generator, std::numeric_limits<Real>::quiet_NaN());
-    a.plant(generator, -std::numeric_limits<Real>::infinity());
+    a.plant(generator, NAN);
+    a.plant(generator, -HUGE_VAL);
   }
 
   const auto kept = [=](int64_t row, int64_t column) {
     return beta == 0.0 ? 0 : times(beta, c.element(row / key[m], row % key[m], column >> shift));
   };
   const auto bias_at = [=](int64_t row, int64_t column) {
-    if (key[bias_axis] == no_bias) return Real{0};
-    return bias.data<Real>()[key[bias_axis] == along_m ? row % key[m] * components + (column & shift) : column];
+    if (key[bias_axis] == no_bias) return 0.0;
+    return bias[key[bias_axis] == along_m ? row % key[m] * components + (column & shift) : column];
   };
   const PlainProduct product{
-      .is_double = is_double(key),
+      .out_type = tensors_of(key)[Operand::out].type,
       .rows = c.items * c.rows,
       .rows_per_item = key[m],
       .columns = c.columns,
@@ -139,14 +141,14 @@ TestCase typed_test_case(const Problem& problem, InputGenerator& generator) {
             return std::abs(value.real()) + std::abs(value.imag()) + std::abs(bias_at(row, column));
           },
       .epilogue = PlainEpilogue(problem),
-      .residual = residual.buffer,
+      .residual = residual.reals,
       .promised_error = promised_error(problem),
       .may_give_nan_for_infinity = is_complex(key) && is_on_gpu(key)};
-  TestCase test{.x = a.buffer,
-                .y = b.buffer,
-                .bias = bias,
-                .residual = residual.buffer,
-                .initial_out = c.buffer,
+  TestCase test{.x = a.reals.buffer(),
+                .y = b.reals.buffer(),
+                .bias = bias.buffer(),
+                .residual = residual.reals.buffer(),
+                .initial_out = c.reals.buffer(),
                 .alpha = alpha,
                 .beta = beta,
                 .make_check = [=, input_kind = generator.input_kind()] {
@@ -156,22 +158,14 @@ TestCase typed_test_case(const Problem& problem, InputGenerator& generator) {
   return test;
 }
 
-TestCase gemm_test_case(const Problem& problem, InputGenerator& generator) {
-  return is_double(problem.key) ? typed_test_case<double>(problem, generator)
-                                : typed_test_case<float>(problem, generator);
-}
-
 TestCase gemm_bin_test_case(const Problem& problem, InputGenerator& generator) {
   const Key key = problem.key;
-  const Matrix<int8_t> a(key, generator, key[m], key[k], lda, stride_a);
-  const Matrix<float> b(key, generator, key[k], key[n], ldb, stride_b);
-  const Matrix<float> c(key, generator, key[m], key[n], ldc, stride_c);
+  const auto [a, b, c] = matrices_of(key, generator);
   a.fill([&] { return std::array<int8_t, 8>{0, 0, 0, 0, 1, -1, 2, -128}[generator.below(8)]; });
   const float scale = generator.scale();
   fill_right(b, generator, key[k], scale);
   c.fill([&] { return scale * generator.weight(); });
-  if (generator.input_kind() == TestInput::non_finite)
-    b.plant(generator, std::numeric_limits<float>::quiet_NaN());
+  if (generator.input_kind() == TestInput::non_finite) b.plant(generator, NAN);
 
   const PlainProduct product{.rows = key[m],
                              .rows_per_item = key[m],
@@ -179,15 +173,14 @@ TestCase gemm_bin_test_case(const Problem& problem, InputGenerator& generator) {
                              .depth = key[k],
                              .left =
                                  [=](int64_t row, std::span<double> terms) {
-                                   std::ranges::transform(std::span(&a.at(row, 0), key[k]), terms.begin(),
-                                                          [](int8_t byte) { return byte == 0 ? -1 : 1; });
+                                   for (int64_t i = 0; i < key[k]; ++i) terms[i] = a.at(row, i) == 0 ? -1 : 1;
                                  },
                              .right = [=](int64_t, int64_t i, int64_t column) { return b.at(i, column); },
                              .row_offset = [=](int64_t row) { return c.offset(row); },
                              .addend = [=](int64_t row, int64_t column) { return c.at(row, column); }};
-  TestCase test{.x = a.buffer,
-                .y = b.buffer,
-                .initial_out = c.buffer,
+  TestCase test{.x = a.reals.buffer(),
+                .y = b.reals.buffer(),
+                .initial_out = c.reals.buffer(),
                 .beta = 1,
                 .make_check = [=, input_kind = generator.input_kind()] {
                   return make_product_check(product, input_kind);

@@ -12,7 +12,7 @@ namespace tilesmith {
 class GuardedBuffer {
  public:
   GuardedBuffer() = default;
-  // These throw std::bad_alloc. The values start as NaN, whether they are read as floats or doubles.
+  // These throw std::bad_alloc. The values start as NaN, in any floating-point type.
   static GuardedBuffer after_guard(int64_t bytes, int gap = 0) { return GuardedBuffer(bytes, gap, 0); }
   static GuardedBuffer before_guard(int64_t bytes) { return GuardedBuffer(bytes, std::nullopt, 0); }
   // For timing. A masked store that reaches into a guard takes hundreds of cycles.

@@ -33,7 +33,7 @@ double PlainEpilogue::activate(double x) const {
   return x;
 }
 
-PlainEpilogue::Ended PlainEpilogue::operator()(double sum, double residual) const {
+PlainEpilogue::Outcome PlainEpilogue::operator()(double sum, double residual) const {
   // In f64, this function rounds as often as a kernel.
   const double unit = is_double_ ? 0x1p-52 : 0x1p-24;
   // Adding the residual rounds once.

@@ -14,11 +14,11 @@ class PlainEpilogue {
         adds_after_(problem.key[residual_field] == after_act),
         is_double_(is_double(problem.key)) {}
 
-  struct Ended {
+  struct Outcome {
     double value;
-    double slack;  // What a right evaluation in the problem's type may add to the error.
+    double slack;  // What a right evaluation in the accumulators' type may add to the error.
   };
-  [[nodiscard]] Ended operator()(double sum, double residual) const;
+  [[nodiscard]] Outcome operator()(double sum, double residual) const;
 
   [[nodiscard]] bool is_linear() const { return act_ == Act::none; }
   // The most by which it multiplies an error in the sum.

@@ -14,7 +14,7 @@ constexpr double margin = 0.8;
 
 double square(double value) { return value * value; }
 
-// The result has Reals, and the reference is summed in Wides.
+// The kernel's accumulators are Reals, and the reference's are Wides.
 template <typename Real, typename Wide>
 class ProductCheck {
  public:
@@ -27,7 +27,7 @@ class ProductCheck {
     sum_pieces();
     measure_scales();
     if (std::ssize(pieces_) == product_.rows || input_kind_ == TestInput::masked) return;
-    if (product_.epilogue.is_linear()) {
+    if (product_.epilogue.is_linear() && product_.out_type != TS_BF16 && product_.out_type != TS_F16) {
       project_rows();
     } else {
       choose_parts_of_rows();
@@ -36,7 +36,7 @@ class ProductCheck {
   }
 
   double operator()(std::span<const std::byte> bytes, bool is_ordinary) const {
-    const std::span out(reinterpret_cast<const Real*>(bytes.data()), bytes.size() / sizeof(Real));
+    const Reals out(product_.out_type, bytes);
     check_gaps(out);
     double error = 0;
     for (const Piece& piece : pieces_) error = std::max(error, check_piece(out, piece, is_ordinary));
@@ -97,9 +97,9 @@ class ProductCheck {
   }
 
   [[nodiscard]] double residual_at(int64_t row_offset, int64_t column) const {
-    return product_.residual.bytes().empty()
+    return product_.residual.buffer().bytes().empty()
                ? 0
-               : product_.residual.template data<Real>()[row_offset + column * product_.column_stride];
+               : product_.residual[row_offset + column * product_.column_stride];
   }
 
   void choose_rows() {
@@ -218,18 +218,19 @@ class ProductCheck {
     return sum;
   }
 
-  void check_gaps(std::span<const Real> out) const {
-    if (product_.rows * product_.columns == std::ssize(out)) return;
-    int64_t strays = std::ranges::count_if(out, [](Real value) { return !std::isnan(value); });
+  void check_gaps(const Reals& out) const {
+    if (product_.rows * product_.columns == out.size()) return;
+    int64_t strays = 0;
+    for (int64_t i = 0; i < out.size(); ++i) strays += std::isnan(out[i]) ? 0 : 1;
     for (int64_t row = 0; row < product_.rows; ++row) {
-      const Real* results = &out[product_.row_offset(row)];
+      const int64_t offset = product_.row_offset(row);
       for (int64_t c = 0; c < product_.columns; ++c)
-        strays -= std::isnan(results[c * product_.column_stride]) ? 0 : 1;
+        strays -= std::isnan(out[offset + c * product_.column_stride]) ? 0 : 1;
     }
     if (strays != 0) throw WrongResult("a gap between the output's rows was written");
   }
 
-  [[nodiscard]] double check_piece(std::span<const Real> out, const Piece& piece, bool is_ordinary) const {
+  [[nodiscard]] double check_piece(const Reals& out, const Piece& piece, bool is_ordinary) const {
     const int64_t row = piece.row;
     const int64_t offset = product_.row_offset(row);
     const double steepness = product_.epilogue.steepness();
@@ -241,7 +242,8 @@ class ProductCheck {
       const auto [expected, slack] = product_.epilogue(static_cast<double>(sums_[i] + addend), residual);
       const double actual = out[offset + c * product_.column_stride];
       if (actual == expected || (std::isnan(actual) && may_be_nan(expected))) continue;
-      const double difference = (std::abs(actual - expected) - slack) / steepness;
+      const double difference =
+          (out.distance(offset + c * product_.column_stride, expected) - slack) / steepness;
       if (difference <= 0) continue;
       const double added = product_.addend_size ? product_.addend_size(row, c) : std::abs(addend);
       const bool is_masked = input_kind_ == TestInput::masked;
@@ -256,9 +258,9 @@ class ProductCheck {
     return error;
   }
 
-  void check_projection(std::span<const Real> out, int64_t row, bool is_ordinary) const {
-    const Real* results = &out[product_.row_offset(row)];
-    const Wide actual = project([&](int64_t c) { return results[c * product_.column_stride]; });
+  void check_projection(const Reals& out, int64_t row, bool is_ordinary) const {
+    const int64_t offset = product_.row_offset(row);
+    const Wide actual = project([&](int64_t c) { return out[offset + c * product_.column_stride]; });
     if (!std::isfinite(actual) && !std::isfinite(projections_[row])) return;
     // Random signs make the elements' errors add like noise.
     const double each = std::max(product_.promised_error, likely_rounding());
@@ -286,7 +288,8 @@ class ProductCheck {
 }  // namespace
 
 Check make_product_check(const PlainProduct& product, TestInput input_kind) {
-  if (product.is_double) return ProductCheck<double, long double>(product, input_kind);
+  if (product.out_type == TS_F64 || product.out_type == TS_C64)
+    return ProductCheck<double, long double>(product, input_kind);
   return ProductCheck<float, double>(product, input_kind);
 }
 

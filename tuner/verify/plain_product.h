@@ -9,8 +9,8 @@ namespace tilesmith {
 // out[row_offset(r) + c * column_stride] is the epilogue of
 // left(r) . right(r / rows_per_item)[:, c] + addend(r, c)
 struct PlainProduct {
-  bool is_double = false;  // The output and the residual. Else they are floats.
-  int64_t rows = 0;        // Of all items together.
+  ts_type out_type = TS_F32;  // Sums are in floats, unless it is of doubles.
+  int64_t rows = 0;           // Of all items together.
   int64_t rows_per_item = 0;
   int64_t columns = 0;
   int64_t depth = 0;
@@ -23,7 +23,7 @@ struct PlainProduct {
   // The sum of the magnitudes of the addend's parts, if it has several.
   std::function<double(int64_t row, int64_t column)> addend_size;
   PlainEpilogue epilogue;
-  GuardedBuffer residual;  // Laid out as the output.
+  Reals residual;  // Laid out as the output.
   // Errors are relative to each column's RMS, and not to the whole result's.
   bool has_scale_per_column = false;
   double promised_error = 0;  // Zero: only the elementwise bound of ordinary sums is promised.
@@ -33,7 +33,8 @@ struct PlainProduct {
 
 // Up to 1 GFLOP, or an eighth of that for doubles, and 4 million outputs, the check knows every element. Past
 // that, it knows the edge rows and a sample of the others, and a random projection of every row; or under an
-// activation, a few elements of every row. What lies between the results must stay NaN.
+// activation or a rounding to 16 bits, a few elements of every row. What lies between the results must stay
+// NaN.
 Check make_product_check(const PlainProduct& product, TestInput input_kind);
 
 }  // namespace tilesmith

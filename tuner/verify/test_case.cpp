@@ -33,22 +33,25 @@ std::vector<TestInput> test_inputs_for(const Key& key) {
   return input_kinds;
 }
 
-GuardedBuffer InputGenerator::buffer(int64_t bytes) const {
+GuardedBuffer InputGenerator::buffer(Operand operand) const {
+  const int64_t bytes = operand_bytes(key_)[operand];
   if (input_kind_ == TestInput::signed_values) return GuardedBuffer::after_guard(bytes);
   // cuBLAS needs a whole complex number's alignment.
-  const int least_alignment = is_on_gpu(key_) ? element_bytes(key_) : real_bytes(key_);
+  const int least_alignment = element_bytes(key_, operand) / (is_on_gpu(key_) ? 1 : reals_per_element(key_));
   return input_kind_ == TestInput::integers ? GuardedBuffer::after_guard(bytes, least_alignment)
                                             : GuardedBuffer::before_guard(bytes);
 }
 
-GuardedBuffer InputGenerator::residual_buffer() const {
-  GuardedBuffer residual = buffer(key_[residual_field] == no_residual ? 0 : operand_bytes(key_)[Operand::out]);
-  if (!is_in_place()) std::ranges::fill(residual.bytes(), std::byte{0});
+Reals InputGenerator::residual() const {
+  Reals residual = reals(Operand::residual);
+  if (!is_in_place()) std::ranges::fill(residual.buffer().bytes(), std::byte{0});
   return residual;
 }
 
 float InputGenerator::scale() {
-  return is_exact(input_kind_) || input_kind_ == TestInput::masked ? 1 : std::exp2(20 * uniform() - 10);
+  return is_exact(input_kind_) || input_kind_ == TestInput::masked
+             ? 1
+             : std::pow(largest_scale(), 2 * uniform() - 1);
 }
 
 float InputGenerator::weight() {

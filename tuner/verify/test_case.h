@@ -8,7 +8,7 @@
 
 #include "runtime/kernel.h"
 #include "runtime/problem/problem.h"
-#include "tuner/verify/guarded_buffer.h"
+#include "tuner/verify/reals.h"
 
 namespace tilesmith {
 
@@ -17,7 +17,7 @@ class WrongResult : public std::runtime_error {
 };
 
 enum class TestInput : uint8_t {
-  signed_values,  // At scales from 2^-10 to 2^10.
+  signed_values,  // At many scales.
   non_negative,   // As after a ReLU, at those scales too.
   integers,       // Small enough that every ordinary sum is exact.
   non_finite,     // Integers, with a NaN and infinities among them.
@@ -66,21 +66,21 @@ class InputGenerator {
   [[nodiscard]] TestInput input_kind() const { return input_kind_; }
   // Between them, the test inputs put their operands against each end of the guard, and off every vector's
   // alignment.
-  [[nodiscard]] GuardedBuffer buffer(int64_t bytes) const;
+  [[nodiscard]] GuardedBuffer buffer(Operand operand) const;
+  [[nodiscard]] Reals reals(Operand operand) const { return {tensors_of(key_)[operand].type, buffer(operand)}; }
   [[nodiscard]] bool is_in_place() const {
     return input_kind_ == TestInput::non_negative || input_kind_ == TestInput::integers;
   }
   // Its gaps are NaN only if it is the output. Elsewhere, they would hide a stray write that adds them.
-  [[nodiscard]] GuardedBuffer residual_buffer() const;
+  [[nodiscard]] Reals residual() const;
   float scale();
+  // Of `scale`. Sums of f16 products must stay within its range.
+  [[nodiscard]] float largest_scale() const { return input_type(key_) == f16 ? 4 : 1024; }
   float weight();
   float input() { return input_kind_ == TestInput::non_negative ? uniform() : weight(); }
-  // The same, with every bit of a Real in use.
-  template <typename Real>
-  Real refined(float value) {
-    return sizeof(Real) == sizeof(float) || is_exact(input_kind_)
-               ? value
-               : static_cast<Real>(value * (1 + uniform() * 0x1p-28));
+  // The same, with every bit of the problem's type in use.
+  double refined(float value) {
+    return is_double(key_) && !is_exact(input_kind_) ? value * (1 + uniform() * 0x1p-28) : value;
   }
   size_t below(size_t count) { return random_() % count; }
 

@@ -30,8 +30,8 @@ class Batch {
   Batch(const Key& key, InputGenerator& generator)
       : key_(key),
         input_kind_(generator.input_kind()),
-        a_(generator.buffer(operand_bytes(key)[Operand::x])),
-        initial_out_(generator.buffer(operand_bytes(key)[Operand::out])) {
+        a_(generator.buffer(Operand::x)),
+        initial_out_(generator.buffer(Operand::out)) {
     for (int64_t item = 0; item < inputs(); ++item) {
       is_exact(input_kind_) ? fill_with_integers(input(item), generator)
                             : fill_with_reals(input(item), generator);
@@ -90,7 +90,7 @@ class Batch {
     const double growth = is_ill ? 0.1 / std::numeric_limits<Real>::epsilon() : 1.5;
     const double amplitude =
         std::sqrt((is_real ? 3 : 1.5) * (std::pow(growth, 2.0 / static_cast<double>(a.size + 1)) - 1));
-    const auto number = [&] { return generator.refined<double>(generator.weight()); };
+    const auto number = [&] { return generator.refined(generator.weight()); };
     std::vector<double> scales(a.size, a.is_unit ? 1 : generator.scale());
     if (is_ill && !a.is_unit) std::ranges::generate(scales, [&] { return generator.scale(); });
     fill(a, [&](int64_t row, int64_t column) {

@@ -29,8 +29,7 @@ Verifier::Verifier(const Problem& problem, const std::vector<TestInput>& input_k
   for (const TestInput input_kind : input_kinds) {
     TestCase test = make_test_case(problem, input_kind);
     Check check = test.make_check();
-    PlacedCase placed(problem.key, test,
-                      InputGenerator(problem.key, input_kind).buffer(operand_bytes(problem.key)[Operand::out]));
+    PlacedCase placed(problem.key, test, InputGenerator(problem.key, input_kind).buffer(Operand::out));
     cases_.push_back({input_kind, std::move(test), std::move(check), std::move(placed)});
   }
 }

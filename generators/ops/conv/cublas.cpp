@@ -32,14 +32,16 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 
   // The patches have their pixels down the rows in NHWC, and across the columns in NCHW.
   const Expr area = kernel[h] * kernel[w];
-  Matrix gathered{address_of(Operand::x, layer.image_offset(0, pixels.first, items.first)),
-                  is_nhwc ? kernel[c] : area, is_nhwc ? depth : depth * area};
+  Matrix gathered{
+      plus_elements(address_of(Operand::x), layer.image_offset(0, pixels.first, items.first), layer.image.type),
+      is_nhwc ? kernel[c] : area, is_nhwc ? depth : depth * area};
   if (!is_pointwise(kernel)) {
     const Expr capacity = items.most * pixels.most * depth;
-    gathered = {kernel.device_workspace(Halide::cast<int64_t>(capacity) * int{sizeof(float)}),
+    gathered = {kernel.device_workspace(Halide::cast<int64_t>(capacity) * layer.image.type.bytes()),
                 is_nhwc ? depth : pixels.count, kernel.once(pixels.count * depth)};
     const Expr within = element % gathered.stride;
-    store_elements(kernel.output({{capacity}}, gathered.address), items.count * gathered.stride, {element},
+    store_elements(kernel.output({{capacity}}, gathered.address, layer.image.type),
+                   items.count * gathered.stride, {element},
                    patches.read({pixels.first + (is_nhwc ? within / depth : within % pixels.count),
                                  is_nhwc ? within % depth : within / pixels.count,
                                  items.first + element / gathered.stride, truth(true)}));
@@ -63,7 +65,7 @@ extern const Algorithm cublas{.name = "cublas",
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
                                    .summary = "Gathers the image's patches, and calls cuBLAS with TF32.",
                                    .accuracy = Accuracy::tf32,
-                                   .knobs = cublas_knobs,
+                                   .knobs = tf32_knobs,
                                    .estimate = estimate,
                                    .generate = generate};
 

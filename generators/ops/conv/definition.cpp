@@ -35,15 +35,15 @@ Term term_at(const KernelBuilder& kernel, const Expr& index) {
 
 Expr terms_per_filter(const KernelBuilder& kernel) { return kernel[group_c] * kernel[size_h] * kernel[size_w]; }
 
-FilterLookup pack_plain_filters(KernelBuilder& kernel, const Layer& layer, int width) {
-  return pack_filters(kernel, width, terms_per_filter(kernel), [&](const Expr& filter, const Expr& index) {
+FilterLookup pack_plain_filters(KernelBuilder& kernel, const Layer& layer, Panel shape) {
+  return pack_filters(kernel, shape, terms_per_filter(kernel), [&](const Expr& filter, const Expr& index) {
     const Term term = term_at(kernel, index);
     return layer.weights({term.x, term.y, term.channel, filter});
   });
 }
 
 Factor plain_filters(KernelBuilder& kernel, const Layer& layer) {
-  const FilterLookup packed = pack_plain_filters(kernel, layer, 1);
+  const FilterLookup packed = pack_plain_filters(kernel, layer, {1});
   return {
       .read =
           [=](const Site& site) { return load_or_zero(site.valid, packed(site.index, site.depth, site.item)); },

@@ -22,7 +22,7 @@ Term term_at(const KernelBuilder& kernel, const Expr& index);
 Expr terms_per_filter(const KernelBuilder& kernel);
 
 // pack_filters() with the terms in that order.
-FilterLookup pack_plain_filters(KernelBuilder& kernel, const Layer& layer, int width);
+FilterLookup pack_plain_filters(KernelBuilder& kernel, const Layer& layer, Panel shape);
 
 // Factors that read one element at a time. The filters are packed as a row of terms each.
 Factor plain_filters(KernelBuilder& kernel, const Layer& layer);

@@ -52,7 +52,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
   const int unroll = knob_number(schedule, "unroll");
   const Runs runs(kernel, kernel[dilation_w] == 1);
-  const FilterLookup filter = pack_filters_in_runs(kernel, layer, tile_shape(schedule).nr(), runs, runs.length);
+  const FilterLookup filter =
+      pack_filters_in_runs(kernel, layer, {tile_shape(schedule).nr()}, runs, runs.length);
   const DepthBlocks depth(kernel, runs.length, knob_number(schedule, "kc"), unroll);
   const Expr k = depth.first() + DepthBlocks::index(unroll);
 

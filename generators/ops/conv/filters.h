@@ -6,11 +6,21 @@
 
 namespace tilesmith::conv {
 
-// Packs each group's filters in panels of `width`, each a row of `width` values for each of `depth` terms.
+// The CPU converts 16-bit filters once, as it packs them. This is what that does to their size.
+Halide::Type packed_type(const KernelBuilder& kernel);
+inline double widening(const Key& key) { return 1.0 * real_bytes(key) / element_bytes(key, Operand::weights); }
+
+// It has a row of `width` filters for each `kr` terms.
+struct Panel {
+  int width;
+  int kr = 1;
+};
+
+// Packs each group's filters in panels.
 // `value` takes a filter of any group. Returns the lookup into the packed form; a group's filters past the last
 // are zero.
 using FilterLookup = std::function<Expr(const Expr& filter, const Expr& term, const Expr& item)>;
-FilterLookup pack_filters(KernelBuilder& kernel, int width, const Expr& depth,
+FilterLookup pack_filters(KernelBuilder& kernel, Panel shape, const Expr& terms,
                           const std::function<Expr(const Expr& filter, const Expr& term)>& value);
 
 // Panels of `width` filters of any groups: (filter in its panel, channel, column, row, panel).
@@ -27,10 +37,10 @@ inline int run_length(const Key& key, bool are_taps_adjacent) {
 }
 
 // pack_filters() with the terms run by run, each followed by zeros up to `padded_length`.
-FilterLookup pack_filters_in_runs(KernelBuilder& kernel, const Layer& layer, int width, const Runs& runs,
+FilterLookup pack_filters_in_runs(KernelBuilder& kernel, const Layer& layer, Panel shape, const Runs& runs,
                                   const Expr& padded_length);
 
-// What filling each group's last panel with zeros does to the weights' size.
+// What converting them, and filling each group's last panel with zeros, does to the weights' size.
 double panel_growth(const Key& key, int width);
 
 }  // namespace tilesmith::conv

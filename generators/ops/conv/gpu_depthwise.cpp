@@ -43,8 +43,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   // NHWC threads differ in their filter, so there each term has a row of all the filters.
   const Var channel("channel");
   const Var packed_filter("packed_filter");
-  const auto packed =
-      kernel.packed_weights({{kernel[filters]}, {kernel[size_w]}, {kernel[size_h]}, {kernel[group_c]}});
+  const auto packed = kernel.packed_weights(
+      {{kernel[filters]}, {kernel[size_w]}, {kernel[size_h]}, {kernel[group_c]}}, packed_type(kernel));
   std::vector<Loop> terms{{tap_x, kernel[size_w]}, {tap_y, kernel[size_h]}, {channel, kernel[group_c]}};
   Nest(packed.written, {terms})
       .store({{{packed_filter, kernel[filters]}}}, {packed_filter, tap_x, tap_y, channel},

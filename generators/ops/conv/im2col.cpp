@@ -56,7 +56,8 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine, bool has_pixel_r
   if (!fits_workspace(key)) return {};
   std::vector<Knob> knobs = blocked_product_knobs(machine, padded_size_of(key, has_pixel_rows));
   knobs.push_back({"pack", {"patches"}});
-  if (is_single_pixel(key)) knobs.back().values.emplace_back("none");
+  if (is_single_pixel(key) && !is_16_bit(input_type(key))) knobs.back().values.emplace_back("none");
+  add_kr_knob(knobs, key, machine);
   return knobs;
 }
 
@@ -81,11 +82,13 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 WeightLayout panel_layout(const Key& key, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
   const int width = takes_pixel_rows(key, schedule) ? tile.nr() : tile.mr;
-  return {panel_growth(key, width) * run_growth(key), fmt::format("panels of {}", width)};
+  const double terms = padded_size_of(key, true).depth;
+  return {panel_growth(key, width) * run_growth(key) * blocks_of(terms, tile.kr) / terms,
+          fmt::format("panels of {}x{}", width, tile.kr)};
 }
 
-Factor stored_filters(const FilterLookup& filter) {
-  return {.read = [=](const Site& site) { return filter(site.index, site.depth, site.item); }};
+Factor stored_filters(const FilterLookup& filter, int kr) {
+  return {.read = [=](const Site& site) { return filter(site.index, site.depth, site.item); }, .kr = kr};
 }
 
 Product nhwc_product(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
@@ -94,7 +97,7 @@ Product nhwc_product(KernelBuilder& kernel, const Layer& layer, const Schedule& 
   const int chunk = known(runs.length) ? chunk_for(*known(runs.length)) : kernel.lanes();
   const Expr run = is_single_pixel(kernel) ? runs.length : kernel.once(round_up(runs.length, chunk));
   const int lanes = std::min(chunk, kernel.lanes());
-  const FilterLookup filter = pack_filters_in_runs(kernel, layer, tile.nr(), runs, run);
+  const FilterLookup filter = pack_filters_in_runs(kernel, layer, {tile.nr(), tile.kr}, runs, run);
 
   const auto pixel = [&](const Site& site) {
     const auto [x, y, item] = corner_of(kernel, site);
@@ -118,8 +121,8 @@ Product nhwc_product(KernelBuilder& kernel, const Layer& layer, const Schedule& 
   if (is_single_pixel(kernel))
     patches = {
         .read = pixel, .is_packed = is_packed(schedule), .contiguous = Contiguous::depth, .lanes = tile.lanes};
-  return define_product(kernel, layer, true, run * runs.across * kernel[size_h], stored_filters(filter),
-                        patches);
+  return define_product(kernel, layer, true, run * runs.across * kernel[size_h],
+                        stored_filters(filter, tile.kr), patches);
 }
 
 // `lanes` pixels at a time, or one if it is 1.
@@ -164,7 +167,8 @@ Factor planar_patches(KernelBuilder& kernel, const Layer& layer, int lanes) {
 Product nchw_product(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
   const bool has_pixel_rows = takes_pixel_rows(kernel.pattern().low, schedule);
   const TileShape tile = tile_shape(schedule);
-  const FilterLookup filter = pack_plain_filters(kernel, layer, has_pixel_rows ? tile.nr() : tile.mr);
+  const FilterLookup filter =
+      pack_plain_filters(kernel, layer, {has_pixel_rows ? tile.nr() : tile.mr, tile.kr});
   const auto pixel = [&](const Site& site) {
     return load_or_zero(site.valid, layer.image({layer.image_offset(site.depth, site.index, site.item)}));
   };
@@ -172,8 +176,8 @@ Product nchw_product(KernelBuilder& kernel, const Layer& layer, const Schedule& 
                        ? Factor{.read = pixel}
                        : planar_patches(kernel, layer, has_pixel_rows ? strip_lanes(tile) : tile.lanes);
   patches.is_packed = is_packed(schedule);
-  return define_product(kernel, layer, has_pixel_rows, terms_per_filter(kernel), stored_filters(filter),
-                        patches);
+  return define_product(kernel, layer, has_pixel_rows, terms_per_filter(kernel),
+                        stored_filters(filter, tile.kr), patches);
 }
 
 Product product_of(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {

@@ -12,11 +12,13 @@ Shape out_shape(const KernelBuilder& kernel) {
 
 Layer::Layer(KernelBuilder& kernel)
     : image(kernel.input(Operand::x, {{kernel[batch] * kernel[c] * kernel[h] * kernel[w]}})),
-      weights(kernel.input(address_of(Operand::weights, kernel[first_tap]),
-                           {{kernel[size_w]},
-                            {kernel[size_h], kernel[given::size_w]},
-                            {kernel[group_c], kernel[given::size_h] * kernel[given::size_w]},
-                            {kernel[filters]}})),
+      weights(kernel.input(
+          plus_elements(address_of(Operand::weights), kernel[first_tap], kernel.type_of(Operand::weights)),
+          {{kernel[size_w]},
+           {kernel[size_h], kernel[given::size_w]},
+           {kernel[group_c], kernel[given::size_h] * kernel[given::size_w]},
+           {kernel[filters]}},
+          kernel.type_of(Operand::weights))),
       out_address(kernel.input(Operand::out, out_shape(kernel))),
       // Storing a sum takes as long as several of its terms.
       threads(kernel.threads_for({kernel[batch] * kernel[filters] * pixels_of(kernel),

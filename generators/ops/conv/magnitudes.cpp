@@ -1,5 +1,7 @@
 #include "generators/ops/conv/magnitudes.h"
 
+#include "generators/ops/conv/filters.h"
+
 #include "generators/loops/fold.h"
 #include "generators/matmul/paired_sums.h"
 #include "generators/ops/conv/definition.h"
@@ -31,7 +33,8 @@ KernelBuilder::PackedWeights filter_magnitudes(KernelBuilder& kernel, const Laye
 }
 
 double filter_magnitudes_growth(const Key& key) {
-  return (1.0 + 1.0 * cache_line / key[group_filters]) / key[group_c] / key[size_h] / key[size_w];
+  return widening(key) * (1.0 + 1.0 * cache_line / key[group_filters]) / key[group_c] / key[size_h] /
+         key[size_w];
 }
 
 Array image_magnitudes(KernelBuilder& kernel, const Layer& layer) {

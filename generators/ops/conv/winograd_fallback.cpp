@@ -94,7 +94,7 @@ void sum_uneven_tiles(KernelBuilder& kernel, const Layer& layer, const WinogradT
   const int outputs = width * down.transform.outputs();
   const int taps = down.size * across.size;
   const FilterLookup weight =
-      pack_filters(kernel, shape.nr(), kernel[group_c] * taps, [&](const Expr& filter, const Expr& k) {
+      pack_filters(kernel, {shape.nr()}, kernel[group_c] * taps, [&](const Expr& filter, const Expr& k) {
         return layer.weights({k % across.size, k % taps / across.size, k / taps, filter});
       });
 

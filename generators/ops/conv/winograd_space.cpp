@@ -97,7 +97,8 @@ double guard_floats(const Key& key, const Tiling& tiling, const Schedule& schedu
 // The fallback's copy of the filters, and the guard's numbers for each filter and channel.
 double guard_growth(const Key& key, const Tiling& tiling, int width) {
   const double numbers = 2 * (key[group_filters] + tiling.depth + 2 * cache_line);
-  return panel_growth(key, width) + numbers / key[group_filters] / key[group_c] / key[size_h] / key[size_w];
+  return panel_growth(key, width) +
+         widening(key) * numbers / key[group_filters] / key[group_c] / key[size_h] / key[size_w];
 }
 
 }  // namespace

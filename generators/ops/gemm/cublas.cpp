@@ -21,7 +21,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
                      .b = {b.address, b.pitch, b.stride, kernel[trans_b]}};
   if (!may_have_epilogue(kernel)) {
     gpu::multiply_with_cublas(kernel, schedule, call, kernel.alpha(), kernel.beta(),
-                              {address_of(Operand::out), kernel[ldc], kernel[stride_c]});
+                              {address_of(Operand::out), kernel[ldc], kernel[stride_c]},
+                              out_type(kernel.pattern().low));
     return;
   }
   const Result result = define_result(kernel);
@@ -30,8 +31,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Expr first_row = Halide::cast<int64_t>(rows.first) * select(kernel[trans_a] == int{plain}, a.pitch, 1);
   call.rows = rows.count;
   call.batch = items.count;
-  call.a.address = plus_bytes(a.address, (first_item * a.stride + first_row) * int{sizeof(float)});
-  call.b.address = plus_bytes(b.address, first_item * b.stride * int{sizeof(float)});
+  call.a.address = plus_elements(a.address, first_item * a.stride + first_row, kernel.type_of(Operand::x));
+  call.b.address = plus_elements(b.address, first_item * b.stride, kernel.type_of(Operand::y));
   gpu::multiply_with_epilogue(kernel, schedule, call, result, {rows.first, 0, items.first},
                               items.most * rows.most * kernel[n]);
 }
@@ -46,11 +47,7 @@ extern const Algorithm cublas{.name = "cublas",
 extern const Algorithm cublas_tf32{.name = "cublas_tf32",
                                    .summary = "Calls cuBLAS, with TF32.",
                                    .accuracy = Accuracy::tf32,
-                                   .knobs =
-                                       [](const Key& key, const Machine& machine) {
-                                         return key[type_field] == f32 ? gpu::cublas_knobs(key, machine)
-                                                                       : std::vector<Knob>();
-                                       },
+                                   .knobs = gpu::tf32_knobs,
                                    .estimate = estimate,
                                    .generate = generate};
 

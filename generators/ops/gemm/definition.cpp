@@ -30,7 +30,7 @@ Result define_result(KernelBuilder& kernel, bool is_swapped) {
   const BiasAxis down = is_swapped ? along_n : along_m;
   const BiasAxis across = is_swapped ? along_m : along_n;
   const Array bias = kernel.input(address_or_out(axis != int{no_bias}, Operand::bias),
-                                  {{max(kernel[m], kernel[n]) * components}});
+                                  {{max(kernel[m], kernel[n]) * components}}, kernel.type_of(Operand::bias));
   result.bias = [=](const Cell& cell) {
     const auto along = [&](BiasAxis own, const Expr& index) {
       const Expr first = first_lane(index);

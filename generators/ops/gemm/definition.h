@@ -14,7 +14,7 @@ inline bool may_have_epilogue(const KernelBuilder& kernel) {
   return known(kernel[bias_axis] + kernel[act_field] + kernel[residual_field]) != 0;
 }
 
-// The pattern must fix the type. A swapped product is C' = B' A', which a complex one can be only where C is a
+// A swapped product is C' = B' A', which a complex one can be only where C is a
 // dense column.
 Result define_result(KernelBuilder& kernel, bool is_swapped = false);
 Product define_product(KernelBuilder& kernel, Reading a = {}, Reading b = {}, bool is_swapped = false);

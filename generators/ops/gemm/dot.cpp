@@ -58,7 +58,7 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
 
 std::optional<double> estimate(const Key& key, const Machine& machine, const Schedule& schedule) {
   const ProductSize size = own_size(key);
-  const auto [rows, columns, lanes] = tile_shape(schedule);
+  const auto [rows, columns, lanes, kr] = tile_shape(schedule);
   const int parts = knob_number(schedule, "parts");
   if (columns > lanes || gathered_lines(key) * size.depth / parts > most_gathered) return std::nullopt;
   const double few = std::min(size.rows, size.columns);

@@ -28,6 +28,7 @@ std::pair<int, int> panel_widths(const Form& form, const Schedule& schedule) {
 Form::Form(const Key& key, const Schedule& schedule)
     : is_swapped(knob_text(schedule, "swap") == "yes"),
       is_complex(tilesmith::is_complex(key)),
+      converts(is_16_bit(input_type(key)) && tile_shape(schedule).kr == 1),
       size(size_of(key)),
       left(side_of(key, schedule, is_swapped ? matrix_b : matrix_a)),
       right(side_of(key, schedule, is_swapped ? matrix_a : matrix_b)) {
@@ -44,7 +45,11 @@ double Form::extra_cycles(const Machine& machine, const Schedule& schedule) cons
   double cycles = is_swapped ? size.batch * size.rows * size.columns * 6 / machine.lanes() : 0;
   // Read in place, an operand takes a new cache line for each term, and long rows put those in few sets.
   const double steps =
-      size.batch * blocks_of(size.rows, tile.mr) * blocks_of(size.columns, tile.nr()) * size.depth;
+      size.batch * blocks_of(size.rows, tile.mr) * blocks_of(size.columns, tile.nr()) * size.depth / tile.kr;
+  // Each step converts what it reads in place, or joins two rows of it.
+  if (converts && !left.is_packed) cycles += steps * tile.mr;
+  if (!right.is_packed && (converts || (tile.kr > 1 && !right.is_constant)))
+    cycles += steps * tile.vectors * tile.kr / 3;
   if (!left.is_along_depth && !left.is_packed && !left.is_constant)
     cycles += 10 * std::pow(std::min(1.0, left.pitch / 256), 2) *
               stall_cycles(machine, steps * 64 / machine.real_bytes, size.depth * left.pitch);
@@ -84,13 +89,15 @@ std::optional<double> blocked_cycles(const Key& key, const Machine& machine, con
 WeightLayout blocked_weight_layout(const Key& key, const Schedule& schedule) {
   const Form form(key, schedule);
   const auto [of_a, of_b] = panel_widths(form, schedule);
-  return constant_layout(key, of_a, of_b, form.is_swapped);
+  return constant_layout(key, of_a, of_b, form.is_swapped, tile_shape(schedule).kr);
 }
 
 Product blocked_product(KernelBuilder& kernel, const Schedule& schedule) {
   const Form form(kernel.pattern().low, schedule);
   const auto [of_a, of_b] = panel_widths(form, schedule);
-  Product product = define_product(kernel, {of_a}, {of_b}, form.is_swapped);
+  const int kr = tile_shape(schedule).kr;
+  Product product =
+      define_product(kernel, {.width = of_a, .kr = kr}, {.width = of_b, .kr = kr}, form.is_swapped);
   product.left.is_packed = form.left.is_packed;
   product.right.is_packed = form.right.is_packed;
   return product;

@@ -18,16 +18,17 @@ struct Form {
 
   Form(const Key& key, const Schedule& schedule);
 
-  // A right operand must be packed to be transposed, and a constant is not packed twice.
+  // A right operand must be packed to be transposed, and a constant is packed twice only to be converted.
   [[nodiscard]] bool is_legal() const {
-    return (right.is_packed || !right.is_along_depth) && !(left.is_constant && left.is_packed) &&
-           !(right.is_constant && right.is_packed);
+    return (right.is_packed || !right.is_along_depth) &&
+           (converts || !((left.is_constant && left.is_packed) || (right.is_constant && right.is_packed)));
   }
   [[nodiscard]] PackingCycles packing(const Machine& machine) const;
   // The cost of transposing the result, and of reading operands in place.
   [[nodiscard]] double extra_cycles(const Machine& machine, const Schedule& schedule) const;
 
   bool is_swapped, is_complex;
+  bool converts;  // The micro-kernel takes f32, and the operands have 16 bits.
   ProductSize size;
   Side left, right;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "generators/cost/tile_shape.h"
+#include "generators/matmul/interleave.h"
 
 namespace tilesmith::gemm {
 namespace {
@@ -48,11 +49,13 @@ Expr sign_in(const KernelBuilder& kernel, const Matrix& right, const Expr& term_
 Factor gathered(KernelBuilder& kernel, const Matrix& matrix, const Placement& place) {
   const int components = kernel.components();
   const Expr is_along = is_along_depth(kernel, matrix);
-  const Array stored = kernel.input(
-      place.address, {{components},
-                      {kernel[k], kernel.once(select(is_along, 1, place.pitch) * components)},
-                      {kernel[matrix.extent], kernel.once(select(is_along, place.pitch, 1) * components)},
-                      {kernel[batch], place.stride * components}});
+  const Array stored =
+      kernel.input(place.address,
+                   {{components},
+                    {kernel[k], kernel.once(select(is_along, 1, place.pitch) * components)},
+                    {kernel[matrix.extent], kernel.once(select(is_along, place.pitch, 1) * components)},
+                    {kernel[batch], place.stride * components}},
+                   kernel.type_of(Operand::x));
   const auto read = [=, &kernel](const Site& site) {
     if (components == 1 || !matrix.is_right)
       return load_or_zero(site.valid,
@@ -69,10 +72,11 @@ Factor read_in_place(KernelBuilder& kernel, const Matrix& matrix, const Placemen
   const int components = kernel.components();
   const bool is_along = contiguous == Contiguous::depth;
   const Expr length = (is_along ? kernel[k] : kernel[matrix.extent]) * components;
-  const Array stored =
-      kernel.input(place.address, {{length},
-                                   {is_along ? kernel[matrix.extent] : kernel[k], place.pitch * components},
-                                   {kernel[batch], place.stride * components}});
+  const Array stored = kernel.input(place.address,
+                                    {{length},
+                                     {is_along ? kernel[matrix.extent] : kernel[k], place.pitch * components},
+                                     {kernel[batch], place.stride * components}},
+                                    kernel.type_of(Operand::x));
   const bool is_right = matrix.is_right;
   const auto source = [=](const Site& site, const Expr& /*which*/) {
     if (is_along) return stored({site.depth, is_right ? site.index / components : site.index, site.item});
@@ -108,20 +112,23 @@ Factor read_in_place(KernelBuilder& kernel, const Matrix& matrix, const Placemen
   return factor;
 }
 
-Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width) {
+Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width, int kr) {
   const Var offset("offset");
   const Var term("term");
   const Var group("group");
   const int components = kernel.components();
   const Expr extent = kernel[matrix.extent] * (matrix.is_right ? components : 1);
-  const Expr depth = kernel[k] * components;
+  const Expr terms = kernel[k] * components;
+  const Expr depth = ceil_div(terms, kr);
   const Expr padded = round_up(depth, depth_multiple(kernel.pattern().low, width));
   const Expr items = kernel.once(items_of(kernel, kernel[matrix.stride]));
-  const auto [written, read] = kernel.packed_weights({{width}, {padded}, {ceil_div(extent, width)}, {items}});
+  const auto [written, read] =
+      kernel.packed_weights({{width}, {padded}, {ceil_div(extent, width)}, {items}},
+                            kr == 1 ? kernel.type_of(Operand::weights) : kernel.real());
   const Expr index = group * width + offset;
   Nest(written, {{{offset, width}, {term, padded}, {group, ceil_div(extent, width)}, {item, items}}})
       .store({}, {offset, term, group, item},
-             gathered(kernel, matrix, as_passed(kernel, matrix))
+             interleaved(gathered(kernel, matrix, as_passed(kernel, matrix)), terms, kr)
                  .read({index, term, item, index < extent && term < depth}));
   const auto lookup = [=, packed = read](const Site& site) {
     const Expr first = first_lane(site.index);
@@ -129,7 +136,8 @@ Factor packed_in_panels(KernelBuilder& kernel, const Matrix& matrix, int width) 
   };
   return {.read = lookup,
           .contiguous = width == 1 ? Contiguous::depth : Contiguous::index,
-          .lanes = kernel.lanes()};
+          .lanes = kernel.lanes(),
+          .kr = kr};
 }
 
 }  // namespace
@@ -155,7 +163,7 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
       Operand::weights, {{length * components}, {lines, pitch * components}, {items, stride * components}});
   const Var place("place");
   const Var line("line");
-  Nest(kernel.packed_weights({{length * components}, {lines}, {items}}).written,
+  Nest(kernel.packed_weights({{length * components}, {lines}, {items}}, passed.type).written,
        {{{place, length * components}, {line, lines}, {item, items}}})
       .store({}, {place, line, item}, passed({place, line, item}));
   for (const int which : {0, 1}) {
@@ -166,15 +174,15 @@ std::array<Placement, 2> place_matrices(KernelBuilder& kernel) {
   return places;
 }
 
-WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b, bool is_swapped) {
+WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b, bool is_swapped, int kr) {
   if (key[constant] == no_constant) return {};
   const bool is_a = key[constant] == constant_a;
   const double components = reals_per_element(key);
   const double copies = is_a == is_swapped ? components : 1;  // A complex right factor has b and i b.
   const int width = is_a ? width_of_a : width_of_b;
   return {copies * padding_growth(copies * key[is_a ? m : n], width) *
-              padding_growth(components * key[k], depth_multiple(key, width)),
-          fmt::format("panels of {}", width)};
+              padding_growth(components * key[k], kr * depth_multiple(key, width)),
+          fmt::format("panels of {}x{}", width, kr)};
 }
 
 std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b, bool is_swapped) {
@@ -186,7 +194,7 @@ std::array<Factor, 2> define_factors(KernelBuilder& kernel, Reading a, Reading b
                                 : place_matrices(kernel);
   const auto define = [&](Matrix matrix, const Placement& place, Reading reading) {
     if (is_swapped) matrix.is_right = !matrix.is_right;
-    if (is_packed(matrix, reading)) return packed_in_panels(kernel, matrix, reading.width);
+    if (is_packed(matrix, reading)) return packed_in_panels(kernel, matrix, reading.width, reading.kr);
     const Contiguous contiguous = reading.contiguous.value_or(contiguous_axis(kernel, matrix));
     return contiguous == Contiguous::neither ? gathered(kernel, matrix, place)
                                              : read_in_place(kernel, matrix, place, contiguous);

@@ -38,10 +38,12 @@ struct Reading {
   // zero leaves it as it lies.
   int width = 0;
   std::optional<Contiguous> contiguous;  // If not its own. A scattered one may be read in any direction.
+  int kr = 1;                            // Its panels have this many terms side by side.
 };
 
 // What those panels do to the size of the key's constant, if it has one.
-WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b, bool is_swapped = false);
+WeightLayout constant_layout(const Key& key, int width_of_a, int width_of_b, bool is_swapped = false,
+                             int kr = 1);
 
 // A constant that is read with no width.
 inline const WeightLayout as_it_lies{1, "as it lies"};

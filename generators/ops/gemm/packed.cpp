@@ -1,4 +1,5 @@
 // The blocked product of two strided matrices, each packed or read in place. It wins on large products.
+#include "generators/cost/tile_shape.h"
 #include "generators/ops/algorithm.h"
 #include "generators/ops/gemm/form.h"
 
@@ -9,6 +10,7 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   std::vector<Knob> knobs = blocked_product_knobs(machine, size_of(key), true);
   knobs.push_back({"pack", {"b", "both", "none", "a"}});
   knobs.push_back(swap_knob(key, machine));
+  add_kr_knob(knobs, key, machine);
   return knobs;
 }
 

@@ -176,13 +176,15 @@ class Generator {
     const auto length = [this](const Expr& own) { return (first_line_of(own) + tile_.mr) * components_; };
     const auto at = [=, this](const Expr& own, const Expr& line, const Expr& real) {
       const Expr start = select(2 * own + 1 < strips_, pitch - round_up(length(own), lanes), 0);
-      return std::vector{sealed(select(matrices_.is_turned, pitch - start - kernel_[n] * components_, start)) + real,
-                         sealed(min(own, strips_ - 1 - own)) * tile_.mr + line};
+      return std::vector{
+          sealed(select(matrices_.is_turned, pitch - start - kernel_[n] * components_, start)) + real,
+          sealed(min(own, strips_ - 1 - own)) * tile_.mr + line};
     };
     const Expr real = matrices_.reals_at(term * lanes, lanes);
     const Expr line = sealed(first_line_of(task) + row);
-    Nest(copy, {{{term, ceil_div(kernel_[n] * components_, lanes)}, {row, tile_.mr}, {task, strips_, Run::parallel}},
-                {needs_copy_, line >= 0, term < sealed(ceil_div(length(task), lanes))}})
+    Nest(copy,
+         {{{term, ceil_div(kernel_[n] * components_, lanes)}, {row, tile_.mr}, {task, strips_, Run::parallel}},
+          {needs_copy_, line >= 0, term < sealed(ceil_div(length(task), lanes))}})
         .store({{{lane, lanes, Run::vectorized}}}, at(task, row, real),
                load_or_zero(is_in_matrix(term * lanes), matrices_.a(place_, matrices_.turned(line), real)));
     return [=, this](const Expr& own, const Expr& own_real, int ahead) {
@@ -264,7 +266,8 @@ class Generator {
 
     const Expr index = matrices_.turned(first_line_ + pivot);
     const Scalar factor = scalar_of(components_, [&](int own) { return factors({own, index}); });
-    const Scalar element = scalar_of(components_, [&](int own) { return a(row, index * components_ + own, 0); });
+    const Scalar element =
+        scalar_of(components_, [&](int own) { return a(row, index * components_ + own, 0); });
     const Expr own = sums({lane, vec, row});
 
     const Expr one = components_ == 2 ? alternating(-factor.real, -factor.imaginary) : -factor.real;
@@ -291,10 +294,11 @@ class Generator {
         kernel_.most(strips_) == 1 ? branch("in_place", place_.is_in_place(), loops) : place_.is_in_place();
     loops.conditions.push_back(!on_diagonal || line >= select(is_in_place, first_element_, 0));
     loops.conditions.push_back(!on_diagonal || is_among(matrices_.written(is_in_place, line) - first_element_));
-    nest_.store(loops,
-                Matrices::in_out(place_, matrices_.turned(line),
-                                 matrices_.reals_at(first_element_ * components_ + vec * tile_.lanes, tile_.lanes)),
-                sums({lane, vec, row}));
+    nest_.store(
+        loops,
+        Matrices::in_out(place_, matrices_.turned(line),
+                         matrices_.reals_at(first_element_ * components_ + vec * tile_.lanes, tile_.lanes)),
+        sums({lane, vec, row}));
   }
 
   KernelBuilder& kernel_;

@@ -25,7 +25,7 @@ std::vector<Knob> knobs(const Key& key, const Machine& /*machine*/) {
 
 std::optional<double> estimate(const Key& key, const Machine& /*machine*/, const Schedule& schedule) {
   const int items = knob_number(schedule, "items");
-  const double floats = items * (key[n] * key[n] + 1.0) * element_bytes(key) / sizeof(float);
+  const double floats = items * (key[n] * key[n] + 1.0) * element_bytes(key, Operand::x) / sizeof(float);
   return launch_cycles({.shape = {items * key[n], 1, reals_per_element(key), true},
                         .blocks = blocks_of(key[batch], items),
                         .stages = 1,
