@@ -20,7 +20,7 @@ Contestant looping_gemm(const Job& job, const char* library) {
   return {[&job, &key, multiply, matrices = Matrices(job), alpha = narrowed<Element>(job.problem.alpha),
            beta = narrowed<Element>(job.problem.beta)] {
     for (int64_t item = 0; item < key[batch]; ++item) {
-      multiply(TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b], key[m], key[n], key[k],
+      multiply(TS_ROW_MAJOR, TS_NO_TRANS + letter_a(key), TS_NO_TRANS + letter_b(key), key[m], key[n], key[k],
                as_blas_scalar(alpha), static_cast<const Element*>(matrices.a) + item * key[stride_a], key[lda],
                static_cast<const Element*>(matrices.b) + item * key[stride_b], key[ldb], as_blas_scalar(beta),
                static_cast<Element*>(job.out) + item * key[stride_c], key[ldc]);
@@ -45,15 +45,15 @@ Contestant packed_sgemm(const Job& job) {
   const GuardedBuffer packed = GuardedBuffer::after_guard(load_function<int64_t(int, int, int, int)>(
       mkl_file, "cblas_sgemm_pack_get_size")(which, key[m], key[n], key[k]));
   load_function<void(int, int, int, int, int, int, float, const void*, int, void*)>(
-      mkl_file, "cblas_sgemm_pack")(TS_ROW_MAJOR, which, TS_NO_TRANS + key[is_a ? trans_a : trans_b], key[m],
-                                    key[n], key[k], narrowed<float>(job.problem.alpha),
+      mkl_file, "cblas_sgemm_pack")(TS_ROW_MAJOR, which, TS_NO_TRANS + (is_a ? letter_a(key) : letter_b(key)),
+                                    key[m], key[n], key[k], narrowed<float>(job.problem.alpha),
                                     is_a ? matrices.a : matrices.b, key[is_a ? lda : ldb], packed.data());
   auto* compute =
       load_function<void(int, int, int, int, int, int, const void*, int, const void*, int, float, void*, int)>(
           mkl_file, "cblas_sgemm_compute");
   return {[=, &job, &key] {
-    compute(TS_ROW_MAJOR, is_a ? is_packed : TS_NO_TRANS + key[trans_a],
-            is_a ? TS_NO_TRANS + key[trans_b] : is_packed, key[m], key[n], key[k],
+    compute(TS_ROW_MAJOR, is_a ? is_packed : TS_NO_TRANS + letter_a(key),
+            is_a ? TS_NO_TRANS + letter_b(key) : is_packed, key[m], key[n], key[k],
             is_a ? packed.data() : matrices.a, key[lda], is_a ? matrices.b : packed.data(), key[ldb],
             narrowed<float>(job.problem.beta), job.out, key[ldc]);
   }};

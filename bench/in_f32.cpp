@@ -52,7 +52,8 @@ Peer in_f32(const Peer& peer) {
     std::vector<Contestant> ways = peer(wide->job);
     for (Contestant& way : ways) {
       way.prepare = [=] { copy(narrow_out, wide_out); };
-      way.collect = [wide, narrow_out, wide_out, collect = way.collect] {
+      way.run = [wide, run = way.run] { run(); };
+      way.collect = [=, collect = way.collect] {
         collect();
         copy(wide_out, narrow_out);
       };

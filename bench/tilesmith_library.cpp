@@ -20,7 +20,7 @@ Contestant gemm_call(const BuiltLibrary& library, const Job& job) {
   return {[=, &job, &key, alpha = narrowed<Element>(job.problem.alpha),
            beta = narrowed<Element>(job.problem.beta)] {
     const auto begun = [&](auto* multiply, auto... rest) {
-      return multiply(library.context(), TS_ROW_MAJOR, TS_NO_TRANS + key[trans_a], TS_NO_TRANS + key[trans_b],
+      return multiply(library.context(), TS_ROW_MAJOR, TS_NO_TRANS + letter_a(key), TS_NO_TRANS + letter_b(key),
                       key[m], key[n], key[k], as_blas_scalar(alpha), job.x, key[lda], rest...);
     };
     library.check(key[batch] == 1 ? begun(one, job.y, key[ldb], as_blas_scalar(beta), job.out, key[ldc])

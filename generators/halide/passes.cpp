@@ -178,7 +178,11 @@ class PreferWholeVectors : public IRMutator {
                             const_true(load->type.lanes()), load->alignment);
     if (is_whole_.defined() && equal(resolved(load->predicate), is_whole_)) return whole;
     if (has_masked_loads_ && load->type.bits() >= 32) return load;
-    return Call::make(load->type, Call::if_then_else, {all_of(load->predicate), whole, load},
+    // An operand that a call lacks has no lane.
+    const Expr has_lanes = simplify(VectorReduce::make(VectorReduce::Or, resolved(load->predicate), 1));
+    const Expr partial = Call::make(load->type, Call::if_then_else, {has_lanes, load, make_zero(load->type)},
+                                    Call::PureIntrinsic);
+    return Call::make(load->type, Call::if_then_else, {all_of(load->predicate), whole, partial},
                       Call::PureIntrinsic);
   }
 

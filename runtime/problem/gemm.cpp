@@ -7,9 +7,6 @@
 namespace tilesmith::gemm {
 namespace {
 
-int32_t letter_a(const Key& key) { return key[trans] / 3; }
-int32_t letter_b(const Key& key) { return key[trans] % 3; }
-
 int32_t dense_a(const Key& key) { return dense_stride(key[batch], rows_of_a(key), key[lda]); }
 int32_t dense_b(const Key& key) { return dense_stride(key[batch], rows_of_b(key), key[ldb]); }
 int32_t dense_c(const Key& key) { return dense_stride(key[batch], key[m], key[ldc]); }

@@ -34,8 +34,11 @@ constexpr BetaKind beta_kind_of(const Scalar& beta) {
 }
 
 constexpr int32_t trans_field(int a, int b) { return 3 * a + b; }
-constexpr bool transposes_a(const Key& key) { return key[trans] / 3 != 0; }
-constexpr bool transposes_b(const Key& key) { return key[trans] % 3 != 0; }
+// As the caller gave them.
+constexpr int32_t letter_a(const Key& key) { return key[trans] / 3; }
+constexpr int32_t letter_b(const Key& key) { return key[trans] % 3; }
+constexpr bool transposes_a(const Key& key) { return letter_a(key) != plain; }
+constexpr bool transposes_b(const Key& key) { return letter_b(key) != plain; }
 
 // The rows of each matrix as it is stored.
 constexpr int32_t rows_of_a(const Key& key) { return transposes_a(key) ? key[k] : key[m]; }

@@ -123,11 +123,11 @@ TestCase gemm_test_case(const Problem& problem, InputGenerator& generator) {
           [=](int64_t row, std::span<double> terms) {
             const auto [item, own] = std::div(row, int64_t{key[m]});
             for (int64_t i = 0; i < std::ssize(terms); ++i)
-              terms[i] = part_of(a.element(item, own, i >> shift, key[trans_a]), i & shift);
+              terms[i] = part_of(a.element(item, own, i >> shift, letter_a(key)), i & shift);
           },
       .right =
           [=](int64_t item, int64_t i, int64_t column) {
-            const Complex value = times(alpha, b.element(item, i >> shift, column >> shift, key[trans_b]));
+            const Complex value = times(alpha, b.element(item, i >> shift, column >> shift, letter_b(key)));
             return part_of((i & shift) == 0 ? value : Complex(-value.imag(), value.real()), column & shift);
           },
       .row_offset = [=](int64_t row) { return c.offset(row); },

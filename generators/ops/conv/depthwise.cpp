@@ -72,97 +72,128 @@ Loops tile_loops(const Schedule& schedule, const Share& strips, const Share& pan
   return tiles;
 }
 
+// A last vector of channels that overlaps the one before needs no mask. It stores some outputs twice, so they
+// must not be the residual.
+bool may_overlap_vectors(const Pattern& pattern, int lanes) {
+  const bool is_whole = pattern.fixes(c) && pattern.low[c] % lanes == 0;
+  return !is_whole && pattern.low[c] >= lanes && pattern.high[residual_field] == no_residual;
+}
+
+// What a tile reads in NHWC: pixels of one output row by vectors of channels.
+struct RowTile {
+  Expr item, y;
+  Expr first_pixel;
+  Expr channel;
+  Expr has_channel;
+};
+
+// out[y][pixel][channel] is the sum over the taps of image[y'][x'][channel] weights[tap][channel].
+MicroKernel sum_of_taps(const KernelBuilder& kernel, const Layer& layer, const TileShape& shape,
+                        const RowTile& tile, const Expr& weight) {
+  const auto x_of = [&](const Expr& pixel, const Expr& tap) {
+    return (tile.first_pixel + pixel) * kernel[stride_w] - kernel[pad_left] + tap * kernel[dilation_w];
+  };
+  const Expr x = x_of(row, tap_x);
+  const Expr y = tile.y * kernel[stride_h] - kernel[pad_top] + tap_y * kernel[dilation_h];
+  const auto pixel_at = [&](const Expr& column) {
+    return layer.image({layer.image_offset(tile.channel, y * kernel[w] + column, tile.item)});
+  };
+  const Expr padded =
+      only_if(x >= 0 && x < kernel[w], load_or_zero(tile.has_channel, pixel_at(clamp(x, 0, kernel[w] - 1))));
+  // Spare lanes read into the next pixel, which the row's last does not have.
+  const Expr spare_pixels = known(tile.has_channel) ? Expr(0) : ceil_div(shape.lanes - 1, kernel[c]);
+  return {
+      .shape = shape,
+      .rows = {tile.first_pixel, kernel[out_w]},
+      .depth = {{unrolled_if_short(tap_x, kernel[size_w]), {tap_y, kernel[size_h]}}, {y >= 0, y < kernel[h]}},
+      .term = pixel_at(x) * weight,
+      .is_special = x_of(0, 0) < 0 || x_of(shape.mr - 1, kernel[size_w] - 1) + spare_pixels >= kernel[w],
+      .special_term = padded * weight};
+}
+
+// A task takes a band of rows and some panels of channels, and a block is a segment of one row.
 void generate_nhwc(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
-  const Array weights = pack_across_groups(kernel, layer, tile.lanes);
   const Expr panels = kernel.once(ceil_div(kernel[c], tile.nr()));
   const TaskGrid grid(kernel, schedule, {kernel[out_h], knob_number(schedule, "band")},
                       {panels, most_task_columns / tile.nr()}, kernel[batch], layer.threads, kernel[out_h] > 2);
   const Expr item = grid.item * kernel[groups];
-
-  // A block is a segment of one row.
   const Var segment("segment");
   const Var y("y");
   const Expr segment_strips = kernel.once(
       min(ceil_div(kernel[out_w], tile.mr), max(8192 / (tile.mr * tile.nr() * grid.columns.most), 1)));
   const Share pixels =
       elements_of({segment * segment_strips, segment_strips, segment_strips}, tile.mr, kernel[out_w]);
+  const Share channels = elements_of(grid.columns, tile.nr(), kernel[c]);
   const Result result = layer.result();
   const Destination destination(
       kernel, result, needs_staging(result, false), tile.lanes,
-      {{(grid.rows.first + y) * kernel[out_w] + pixels.first, pixels.count, pixels.most},
-       elements_of(grid.columns, tile.nr(), kernel[c]),
-       item},
+      {{(grid.rows.first + y) * kernel[out_w] + pixels.first, pixels.count, pixels.most}, channels, item},
       tile_loops(schedule, {0, ceil_div(pixels.count, tile.mr), segment_strips}, grid.columns),
       {{{segment, kernel.once(ceil_div(kernel[out_w], pixels.most))}, {y, grid.rows.most}, grid.loop},
        {y < grid.rows.count}});
 
-  const Expr first_pixel = pixels.first + strip * tile.mr;
-  const Expr first_channel = (grid.columns.first + panel) * tile.nr();
-  const Expr channel = first_channel + column_in(tile);
-  const auto x_of = [&](const Expr& pixel, const Expr& tap) {
-    return (first_pixel + pixel) * kernel[stride_w] - kernel[pad_left] + tap * kernel[dilation_w];
-  };
-  const Expr x = x_of(row, tap_x);
-  const Expr image_y = (grid.rows.first + y) * kernel[stride_h] - kernel[pad_top] + tap_y * kernel[dilation_h];
-  const auto pixel_at = [&](const Expr& column) {
-    return layer.image({layer.image_offset(channel, image_y * kernel[w] + column, item)});
-  };
-  const Expr weight = weights({lane, 0, tap_x, tap_y, first_lane(channel) / tile.lanes});
-  const Expr padded =
-      select(x >= 0 && x < kernel[w],
-             load_or_zero(below(channel, kernel[c], tile.lanes), pixel_at(clamp(x, 0, kernel[w] - 1))), 0.0F);
-  // Spare lanes read into the next pixel, which the row's last does not have.
-  const Expr spare_pixels = known(kernel[c] % tile.lanes) == 0 ? Expr(0) : ceil_div(tile.lanes - 1, kernel[c]);
-
-  const Loops taps{{unrolled_if_short(tap_x, kernel[size_w]), {tap_y, kernel[size_h]}},
-                   {image_y >= 0, image_y < kernel[h]}};
-  store_tile(kernel, destination,
-             {.shape = tile,
-              .rows = {first_pixel, kernel[out_w]},
-              .columns = {first_channel, kernel[c]},
-              .depth = taps,
-              .term = pixel_at(x) * weight,
-              .is_special = x_of(0, 0) < 0 || x_of(tile.mr - 1, kernel[size_w] - 1) + spare_pixels >= kernel[w],
-              .special_term = padded * weight},
-             {strip * tile.mr + row, panel * tile.nr() + column_in(tile)});
+  const bool overlaps = may_overlap_vectors(kernel.pattern(), tile.lanes) && !destination.is_staged();
+  const Array weights = pack_across_groups(kernel, layer, tile.lanes, overlaps);
+  const Expr first_channel = channels.first + panel * tile.nr();
+  const Expr vector_start = first_channel + vec * tile.lanes;
+  const Expr channel = (overlaps ? min(vector_start, kernel[c] - tile.lanes) : vector_start) + lane;
+  const Expr has_channel =
+      overlaps ? truth(true) : simplified(vec < tile_width - 1 || below(channel, kernel[c], tile.lanes));
+  MicroKernel sum = sum_of_taps(
+      kernel, layer, tile, {item, grid.rows.first + y, pixels.first + strip * tile.mr, channel, has_channel},
+      weights({lane, 0, tap_x, tap_y, (grid.columns.first + panel) * tile.vectors + vec}));
+  sum.columns = {first_channel, overlaps ? round_up(kernel[c], tile.lanes) : kernel[c]};
+  store_tile(kernel, destination, sum, {strip * tile.mr + row, simplified(channel - channels.first)});
 }
 
+// Here the result has a matrix for each filter: its output's rows and columns.
+Result result_of_filter(const KernelBuilder& kernel, const Layer& layer, const Expr& filter, const Expr& item) {
+  const Result by_filters = layer.result(false);
+  const auto cell_of = [=, width = kernel[out_w]](const Cell& cell) {
+    return Cell{filter, cell.row * width + cell.column, item};
+  };
+  Result result = by_filters;
+  result.at = [=](const Cell& cell) { return by_filters.at(cell_of(cell)); };
+  result.bias = [=](const Cell& cell) { return by_filters.bias(cell_of(cell)); };
+  return result;
+}
+
+// `total` in nearly equal shares of at most `most`.
+struct EvenShares {
+  EvenShares(KernelBuilder& kernel, const Expr& whole, int most)
+      : total(kernel.once(whole)),
+        size(kernel.once(ceil_div(total, ceil_div(total, most)))),
+        count(kernel.once(ceil_div(total, size))) {}
+
+  [[nodiscard]] Share operator[](const Expr& index) const {
+    return {index * size, min(size, total - index * size), size};
+  }
+
+  Expr total, size, count;
+};
+
+// A task takes a band of each of a few filters, enough to be worth starting.
 void generate_nchw(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
-  const Array weights = pack_across_groups(kernel, layer, 1);
-  // A task takes a band of each of a few filters, enough to be worth starting.
   const Expr all_filters = kernel.once(kernel[batch] * kernel[filters]);
   const Expr task_filters =
       kernel.once(clamp(4096 / (kernel[out_h] * kernel[out_w]), 1, ceil_div(all_filters, layer.threads)));
-  const Expr strips = kernel.once(ceil_div(kernel[out_h], tile.mr));
-  const Expr band_strips =
-      kernel.once(ceil_div(strips, ceil_div(strips, std::max(1, knob_number(schedule, "band") / tile.mr))));
-  const Expr bands = kernel.once(ceil_div(strips, band_strips));
-  const Expr panels = kernel.once(ceil_div(kernel[out_w], tile.nr()));
-  const Expr segment_panels = kernel.once(ceil_div(panels, ceil_div(panels, most_task_columns / tile.nr())));
-  const Expr segments = kernel.once(ceil_div(panels, segment_panels));
-  const Loop tasks{task, kernel.once(ceil_div(all_filters, task_filters) * bands * segments), Run::parallel};
-  const Expr first_strip = task / segments % bands * band_strips;
-  const Expr first_panel = task % segments * segment_panels;
-  const Share own_strips{first_strip, min(band_strips, strips - first_strip), band_strips};
-  const Share own_panels{first_panel, min(segment_panels, panels - first_panel), segment_panels};
+  const EvenShares bands(kernel, ceil_div(kernel[out_h], tile.mr),
+                         std::max(1, knob_number(schedule, "band") / tile.mr));
+  const EvenShares segments(kernel, ceil_div(kernel[out_w], tile.nr()), most_task_columns / tile.nr());
+  const Loop tasks{task, kernel.once(ceil_div(all_filters, task_filters) * bands.count * segments.count),
+                   Run::parallel};
+  const Share strips = bands[task / segments.count % bands.count];
+  const Share panels = segments[task % segments.count];
   const Var turn("turn");
-  const Expr index = task / (segments * bands) * task_filters + turn;
+  const Expr index = task / (segments.count * bands.count) * task_filters + turn;
   const Expr item = index / kernel[group_filters];
-
-  // Here the result has a matrix for each filter: its output's rows and columns.
-  const Result by_filters = layer.result(false);
-  const auto cell_of = [&](const Cell& cell) {
-    return Cell{index % kernel[group_filters], cell.row * kernel[out_w] + cell.column, item};
-  };
-  Result result = by_filters;
-  result.at = [&](const Cell& cell) { return by_filters.at(cell_of(cell)); };
-  result.bias = [&](const Cell& cell) { return by_filters.bias(cell_of(cell)); };
-  const ResultBlock block{elements_of(own_strips, tile.mr, kernel[out_h]),
-                          elements_of(own_panels, tile.nr(), kernel[out_w]), item};
+  const Result result = result_of_filter(kernel, layer, index % kernel[group_filters], item);
+  const ResultBlock block{elements_of(strips, tile.mr, kernel[out_h]),
+                          elements_of(panels, tile.nr(), kernel[out_w]), item};
   const Destination destination(kernel, result, needs_staging(result, false), tile.lanes, block,
-                                tile_loops(schedule, own_strips, own_panels),
+                                tile_loops(schedule, strips, panels),
                                 {{{turn, task_filters}, tasks}, {index < all_filters}});
 
   const Planes planes(kernel, min(block.rows.most, kernel[out_h]), min(block.columns.most, kernel[out_w]),
@@ -170,6 +201,7 @@ void generate_nchw(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
   const Array copy = kernel.task_scratch("planes", {planes.size + tile.lanes}, destination.nest(), turn);
   planes.fill(layer, {item, 0, block.columns.first, block.rows.first}, copy, 0, {});
 
+  const Array weights = pack_across_groups(kernel, layer, 1);
   const Offset offset{strip * tile.mr + row, panel * tile.nr() + column_in(tile)};
   store_tile(
       kernel, destination,
@@ -189,7 +221,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 }
 
 WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
-  return layout_across_groups(key, key[layout] == nhwc ? tile_shape(schedule).lanes : 1);
+  const int width = key[layout] == nhwc ? tile_shape(schedule).lanes : 1;
+  return layout_across_groups(key, width, may_overlap_vectors({key, key}, width));
 }
 
 }  // namespace

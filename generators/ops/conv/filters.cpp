@@ -35,20 +35,22 @@ FilterLookup pack_filters(KernelBuilder& kernel, Panel shape, const Expr& terms,
   };
 }
 
-Array pack_across_groups(KernelBuilder& kernel, const Layer& layer, int width) {
+Array pack_across_groups(KernelBuilder& kernel, const Layer& layer, int width, bool overlaps) {
   const Var channel("channel");
+  const Expr first = overlaps ? min(panel * width, kernel[filters] - width) : panel * width;
   const Expr panels = ceil_div(kernel[filters], width);
   const auto packed =
       kernel.packed_weights({{width}, {kernel[group_c]}, {kernel[size_w]}, {kernel[size_h]}, {panels}});
   Nest(packed.written,
        {{{channel, kernel[group_c]}, {tap_x, kernel[size_w]}, {tap_y, kernel[size_h]}, {panel, panels}}})
       .store({{{lane, width}}}, {lane, channel, tap_x, tap_y, panel},
-             layer.weights({tap_x, tap_y, channel, min(panel * width + lane, kernel[filters] - 1)}));
+             layer.weights({tap_x, tap_y, channel, min(first + lane, kernel[filters] - 1)}));
   return packed.read;
 }
 
-WeightLayout layout_across_groups(const Key& key, int width) {
-  return {padding_growth(key[filters], width) * widening(key), fmt::format("taps in vectors of {}", width)};
+WeightLayout layout_across_groups(const Key& key, int width, bool overlaps) {
+  return {padding_growth(key[filters], width) * widening(key),
+          fmt::format("taps in {}vectors of {}", overlaps ? "overlapping " : "", width)};
 }
 
 Runs::Runs(KernelBuilder& kernel, const Expr& are_taps_adjacent)

@@ -24,8 +24,9 @@ FilterLookup pack_filters(KernelBuilder& kernel, Panel shape, const Expr& terms,
                           const std::function<Expr(const Expr& filter, const Expr& term)>& value);
 
 // Panels of `width` filters of any groups: (filter in its panel, channel, column, row, panel).
-Array pack_across_groups(KernelBuilder& kernel, const Layer& layer, int width);
-WeightLayout layout_across_groups(const Key& key, int width);
+// If the last `overlaps`, it ends at the last filter.
+Array pack_across_groups(KernelBuilder& kernel, const Layer& layer, int width, bool overlaps = false);
+WeightLayout layout_across_groups(const Key& key, int width, bool overlaps = false);
 
 // In a channels-last image, a filter's row covers `across` runs of `length` adjacent elements.
 struct Runs {
