@@ -14,6 +14,17 @@
 namespace tilesmith {
 namespace {
 
+struct NamedIsa {
+  Isa isa;
+  std::string_view name;
+};
+constexpr std::array<NamedIsa, 6> isa_names{{{Isa::avx512 | Isa::avx512_bf16, "avx512_bf16"},
+                                             {Isa::avx512, "avx512"},
+                                             {Isa::avx2, "avx2"},
+                                             {Isa::baseline, "baseline"},
+                                             {Isa::neon, "neon"},
+                                             {Isa::cuda, "cuda"}}};
+
 int affinity_cpus() {
   std::array<cpu_set_t, 8> allowed{};  // Linux allows no more CPUs than these hold.
   sched_getaffinity(getpid(), sizeof allowed, allowed.data());
@@ -34,15 +45,14 @@ int quota() {
 }  // namespace
 
 std::string_view to_text(Isa isa) {
-  constexpr std::array names{"avx512", "avx2", "baseline", "neon", "cuda"};
-  return names[std::ranges::find(all_isas, tier_of(isa)) - all_isas.begin()];
+  return std::ranges::find_if(isa_names, [=](const NamedIsa& known) { return can_run(isa, known.isa); })->name;
 }
 
 Isa parse_isa(std::string_view name) {
-  for (const Isa isa : all_isas) {
-    if (lower_case(name) == to_text(isa)) return isa;
+  for (const NamedIsa& known : isa_names) {
+    if (lower_case(name) == known.name) return known.isa;
   }
-  reject("the instruction set must be avx512, avx2, baseline, neon or cuda, not {:?}", name);
+  reject("the instruction set must be avx512_bf16, avx512, avx2, baseline, neon or cuda, not {:?}", name);
 }
 
 Isa host_isa() {

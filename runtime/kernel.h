@@ -10,7 +10,7 @@ namespace tilesmith {
 
 // A set of features: those that a processor has, or that a kernel needs. A better set has a larger value.
 enum class Isa : uint8_t {
-  // The sets that `--isa` names. A CUDA kernel's host code is x86-64.
+  // The tiers. A CUDA kernel's host code is x86-64.
   baseline = 0b1,
   avx2 = 0b11,
   avx512 = 0b111,

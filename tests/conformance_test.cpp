@@ -257,8 +257,9 @@ TEST(Compiler, ShufflesAVectorThatIsAllPadding) {
 
 TEST(Compiler, MultipliesBf16InPairsOnlyForCpusThatSaySo) {
   const Problem problem = parse_problem("gemm m=64 n=64 k=65 type=bf16");
-  const Schedule schedule =
-      spaces_for(problem, {.isa = Isa::avx512 | Isa::avx512_bf16}, {"packed"})[0].seeds()[0].schedule;
+  const Space space = spaces_for(problem, {.isa = parse_isa("avx512_bf16")}, {"packed"})[0];
+  EXPECT_TRUE(space.may_pass_peak());
+  const Schedule schedule = space.seeds()[0].schedule;
   const KernelSpec kernel = tuned_kernel(problem, schedule, Isa::avx512, 1);
   EXPECT_THAT(run_tool({"objdump", "-d", Compiler(built()).object(kernel)}), HasSubstr("vdpbf16ps"));
   EXPECT_FALSE(can_serve(kernel.serves, problem, Isa::avx512));

@@ -11,7 +11,7 @@
 
 namespace tilesmith {
 
-// Valid problems with small and awkward sizes.
+// Valid problems with small and awkward sizes. Each operation has a function of its name.
 class ProblemGenerator {
  public:
   explicit ProblemGenerator(std::mt19937& random) : random_(random) {}
@@ -135,11 +135,9 @@ inline Problem random_problem(const Operation& operation, std::mt19937& random,
     likely = parse_pattern({std::string(operation.name)});
     likely->high[type_field] = f16;
   }
-  ProblemGenerator generator(random);
-  return operation.name == "gemm"    ? generator.gemm(*likely)
-         : operation.name == "conv"  ? generator.conv(*likely)
-         : operation.name == "trtri" ? generator.trtri(*likely)
-                                     : generator.gemm_bin(*likely);
+#define TILESMITH_GENERATOR(name) &ProblemGenerator::name,
+  constexpr std::array generators{TILESMITH_OPERATIONS(TILESMITH_GENERATOR)};
+  return (ProblemGenerator(random).*generators[likely->low[0]])(*likely);
 }
 
 }  // namespace tilesmith

@@ -26,8 +26,6 @@ double tile_cycles(double rows, double vectors, double depth, double depth_block
   return depth * step + depth_blocks * (1.5 * rows * vectors + (takes_two_turns ? 8 : 20));
 }
 
-int kr_of(const Schedule& schedule) { return schedule.find("kr") == nullptr ? 1 : knob_number(schedule, "kr"); }
-
 }  // namespace
 
 std::vector<Knob> tile_knobs(const Machine& machine, int64_t rows, int64_t columns, int64_t depth,

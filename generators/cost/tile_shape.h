@@ -36,6 +36,10 @@ inline int paired_rows(const Schedule& schedule) {
   return schedule.find("paired") == nullptr ? 0 : knob_number(schedule, "paired");
 }
 
+inline int kr_of(const Schedule& schedule) {
+  return schedule.find("kr") == nullptr ? 1 : knob_number(schedule, "kr");
+}
+
 // Which axis of the result is shared out among threads first.
 Knob split_knob(const Machine& machine);
 

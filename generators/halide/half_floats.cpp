@@ -115,12 +115,10 @@ Expr as_stored(const Expr& value) {
   return as_conversion(value) == nullptr ? value : as_conversion(value)->args[0];
 }
 
-Expr load_or_zero(const Expr& valid, const Expr& load) {
-  if (const Call* conversion = as_conversion(load))
-    return call_pure_function(load.type(), conversion->name, {load_or_zero(valid, as_stored(load))});
-  // The vectorizer turns this form, which Halide's own PredicateLoads also uses, into a predicated load.
-  const Expr masked = Call::make(load.type(), Call::if_then_else, {valid, load}, Call::PureIntrinsic);
-  return select(valid, masked, make_zero(load.type()));
+Expr with_stored(const Expr& value, const Expr& stored) {
+  return as_conversion(value) == nullptr
+             ? stored
+             : call_pure_function(value.type(), as_conversion(value)->name, {stored});
 }
 
 Expr bf16_pair(const Expr& first, const Expr& second) {

@@ -15,9 +15,8 @@ Expr to_storage(Halide::Type type, const Expr& value);
 
 // What a value of from_storage() was made from. Any other value is its own.
 Expr as_stored(const Expr& value);
-
-// A masked load: `load` touches no memory in the lanes where `valid` is false.
-Expr load_or_zero(const Expr& valid, const Expr& load);
+// The same value, made from `stored` instead.
+Expr with_stored(const Expr& value, const Expr& stored);
 
 // Two values that bf16 holds exactly, in the bits of one f32.
 Expr bf16_pair(const Expr& first, const Expr& second);

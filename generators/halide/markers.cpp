@@ -160,6 +160,13 @@ class LowerMarkers : public IRMutator {
 
 }  // namespace
 
+Expr load_or_zero(const Expr& valid, const Expr& element) {
+  const Expr load = as_stored(element);
+  // The vectorizer turns this form, which Halide's own PredicateLoads also uses, into a predicated load.
+  const Expr masked = Call::make(load.type(), Call::if_then_else, {valid, load}, Call::PureIntrinsic);
+  return with_stored(element, select(valid, masked, make_zero(load.type())));
+}
+
 Expr prefetching(Expr value, const std::vector<Prefetch>& prefetches) {
   for (const auto& [element, when] : prefetches)
     value = Call::make(value.type(), prefetch_marker, {value, as_stored(element), when}, Call::PureExtern);

@@ -5,6 +5,9 @@
 
 namespace tilesmith {
 
+// A masked load: `element` touches no memory in the lanes where `valid` is false.
+Expr load_or_zero(const Expr& valid, const Expr& element);
+
 struct Prefetch {
   Expr element;  // One element of an array. It need not exist.
   Expr when = truth(true);

@@ -113,6 +113,9 @@ inline Run unrolled_up_to(int most, const Expr& extent) {
 inline Expr ceil_div(const Expr& a, const Expr& b) { return simplified((a + b - 1) / b); }
 inline Expr round_up(const Expr& a, const Expr& b) { return simplified(ceil_div(a, b) * b); }
 
+// The size of the fewest nearly equal shares of `total` that have at most `most`.
+inline Expr even_share(const Expr& total, const Expr& most) { return ceil_div(total, ceil_div(total, most)); }
+
 inline constexpr int cache_line = 16;  // Floats.
 
 // An odd number of cache lines, so that the rows of an array spread over every set of the cache.

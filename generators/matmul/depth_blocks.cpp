@@ -7,7 +7,7 @@ using namespace Halide;
 DepthBlocks::DepthBlocks(KernelBuilder& kernel, const Expr& terms, int largest, int multiple)
     : depth(kernel.once(terms)), size(depth), count(1) {
   if (kernel.most(depth) > largest) {
-    size = kernel.once(min(depth, round_up(ceil_div(depth, ceil_div(depth, largest)), multiple)));
+    size = kernel.once(min(depth, round_up(even_share(depth, largest), multiple)));
     count = kernel.once(ceil_div(depth, size));
   }
   capacity = *known(round_up(known(size).value_or(largest), multiple));

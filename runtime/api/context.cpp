@@ -18,14 +18,12 @@ void scale_rows(Element* out, const Rows& rows, Element beta) {
 }
 
 // The GPU loads a complex number whole, and a misaligned load ends its CUDA context.
-void require_aligned_on_gpu(const Key& key, std::span<const void* const> matrices) {
-  const int bytes = element_bytes(key, Operand::x);
-  for (const void* matrix : matrices) {
-    if (reinterpret_cast<uintptr_t>(matrix) % bytes != 0)
-      throw Error(TS_INVALID_POINTER,
-                  fmt::format("on the GPU, this type's matrices must be aligned to {} bytes, and {} is not",
-                              bytes, matrix));
-  }
+void require_aligned_on_gpu(const Key& key, Operand operand, const void* matrix) {
+  const int bytes = element_bytes(key, operand);
+  if (reinterpret_cast<uintptr_t>(matrix) % bytes != 0)
+    throw Error(TS_INVALID_POINTER,
+                fmt::format("on the GPU, this type's matrices must be aligned to {} bytes, and {} is not",
+                            bytes, matrix));
 }
 
 }  // namespace
@@ -55,9 +53,10 @@ void ts_context::prepare_and_run(const Binding& binding, KernelCall& call) {
   const KernelSizes sizes = binding.threads == threads ? binding.sizes : sizes_of(kernel, *call.key, threads);
   const int64_t bytes = workspace_bytes(sizes, threads);
   if (is_watched && !admits(logged_call(binding, call, threads), bytes)) return;
-  if (is_on_gpu(*call.key) && !call.is_listed())
-    require_aligned_on_gpu(*call.key,
-                           std::span(call.operands.values).first(static_cast<size_t>(Operand::weights)));
+  if (is_on_gpu(*call.key) && !call.is_listed()) {
+    for (const Operand operand : {Operand::x, Operand::y, Operand::out, Operand::residual})
+      require_aligned_on_gpu(*call.key, operand, call.operands[operand]);
+  }
   std::byte* memory = workspace.reserve(device_of(*call.key), bytes);
   if (is_on_gpu(*call.key)) {
     call.workspace = memory;
@@ -76,7 +75,7 @@ void ts_context::reject_singular(int64_t place) {
 
 void ts_context::scale_output(const Problem& problem, void* out) {
   if (problem.beta == 1.0) return;
-  if (is_on_gpu(problem.key)) require_aligned_on_gpu(problem.key, {&out, 1});
+  if (is_on_gpu(problem.key)) require_aligned_on_gpu(problem.key, Operand::out, out);
   const auto scale = [this, &problem, out](const Rows& rows) {
     const Key& key = problem.key;
     if (is_on_gpu(key)) {

@@ -25,10 +25,9 @@ ts_status ts_context_create(ts_context** context) {
   ts_status status = guarded(created.get(), __func__, [&] {
     host_openmp::find();
     created->threads = usable_cpus();
-    created->isa = host_isa();
+    created->isa = host_features();
     const char* cap = std::getenv("TILESMITH_MAX_ISA");
     if (cap != nullptr && *cap != '\0' && can_run(created->isa, parse_isa(cap))) created->isa = parse_isa(cap);
-    created->isa = with_host_extensions(created->isa);
   });
   if (status != TS_OK) return status;
   // It names files to write, which a set-user-ID program must not take from its caller.

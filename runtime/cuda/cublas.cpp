@@ -73,17 +73,22 @@ Owned layout(int type, int rows, int columns, bool is_transposed, int pitch, int
 Cublas::Cublas()
     : handle_(make_owned(blas().cublasCreate_v2, blas().cublasDestroy_v2)), is_pedantic_(must_be_pedantic()) {}
 
-int Cublas::compute_type(const BlasProduct& product) const {
-  if (product.allows_tf32 != 0) return compute_tf32;
-  if (product.type == f64 || product.type == c64) return is_pedantic_ ? pedantic_f64 : compute_f64;
-  return is_pedantic_ ? pedantic_f32 : compute_f32;
+// The variables leave 16-bit types alone, whose tensor cores pedantic arithmetic may forgo.
+bool Cublas::is_pedantic_for(int type) const {
+  return is_pedantic_ && !is_16_bit(static_cast<ElementType>(type));
 }
 
-void Cublas::configure(Handle stream, bool allows_tf32) {
+int Cublas::compute_type(const BlasProduct& product) const {
+  if (product.allows_tf32 != 0) return compute_tf32;
+  if (has_doubles(product.type)) return is_pedantic_for(product.type) ? pedantic_f64 : compute_f64;
+  return is_pedantic_for(product.type) ? pedantic_f32 : compute_f32;
+}
+
+void Cublas::configure(Handle stream, int type, bool allows_tf32) {
   // By default, the parts of a split sum may be rounded to a 16-bit output's type.
-  const int math_mode = whole_precision_reductions | int{allows_tf32    ? tf32_math
-                                                         : is_pedantic_ ? pedantic_math
-                                                                        : default_math};
+  const int math_mode = whole_precision_reductions | int{allows_tf32             ? tf32_math
+                                                         : is_pedantic_for(type) ? pedantic_math
+                                                                                 : default_math};
   if (stream != stream_) blas().cublasSetStream_v2(handle_.get(), stream);
   stream_ = stream;
   if (math_mode != math_mode_) blas().cublasSetMathMode(handle_.get(), math_mode);
@@ -139,7 +144,7 @@ void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream
               p.b, plan->b.get(), beta.address(), p.c, plan->c.get(), p.c, plan->c.get(),
               &plan->heuristic->algorithm, workspace, blas_workspace_bytes, stream))
     return;
-  configure(stream, p.allows_tf32 != 0);
+  configure(stream, p.type, p.allows_tf32 != 0);
   blas().cublasGemmStridedBatchedEx(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k, alpha.address(), p.a,
                                     data_types[p.type], p.lda, p.stride_a, p.b, data_types[p.type], p.ldb,
                                     p.stride_b, beta.address(), p.c, data_types[p.c_type], p.ldc, p.stride_c,
@@ -148,7 +153,7 @@ void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream
 
 void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
   const BlasProduct p = by_columns(product);
-  configure(stream, false);
+  configure(stream, p.type);
   TYPED(gemmBatched, p.type)(handle_.get(), p.trans_a, p.trans_b, p.m, p.n, p.k,
                              TypedScalar(p.type, p.alpha).address(), p.a, p.lda, p.b, p.ldb,
                              TypedScalar(p.type, p.beta).address(), p.c, p.ldc, p.batch);
@@ -158,7 +163,7 @@ void Cublas::multiply_each(const BlasProduct& product, Handle stream) {
 void Cublas::solve(const BlasSolve& solve, Handle stream) {
   const auto [a_list, x_list, a, x, n, batch, uplo, diag, lda, stride_a, type] = solve;
   const TypedScalar one(type, 1);
-  configure(stream, false);
+  configure(stream, type);
   if (a == nullptr || (batch > 1 && n < 512)) {
     TYPED(trsmBatched, type)(handle_.get(), side_right, uplo, 0, diag, n, n, one.address(), a_list, lda, x_list,
                              n, batch);
@@ -173,7 +178,7 @@ void Cublas::solve(const BlasSolve& solve, Handle stream) {
 
 void Cublas::scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
                    Handle stream) {
-  configure(stream, false);
+  configure(stream, type);
   TYPED(geam, type)(handle_.get(), 0, 0, columns, rows, TypedScalar(type, factor).address(), matrix, pitch,
                     TypedScalar(type, 0).address(), matrix, pitch, matrix, pitch);
 }

@@ -56,7 +56,8 @@ class Cublas {
   };
 
   [[nodiscard]] int compute_type(const BlasProduct& product) const;
-  void configure(Handle stream, bool allows_tf32);
+  [[nodiscard]] bool is_pedantic_for(int type) const;
+  void configure(Handle stream, int type, bool allows_tf32 = false);
   const LtPlan& lt_plan(const BlasProduct& product);
 
   Owned handle_;

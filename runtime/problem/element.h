@@ -45,7 +45,7 @@ auto as_blas_scalar(const Element& scalar) {
 class TypedScalar {
  public:
   TypedScalar(int type, std::complex<double> value)
-      : is_double_(type == f64 || type == c64), single_(value), double_(value) {}
+      : is_double_(has_doubles(type)), single_(value), double_(value) {}
   [[nodiscard]] const void* address() const {
     return is_double_ ? static_cast<const void*>(&double_) : &single_;
   }

@@ -14,6 +14,7 @@ inline constexpr int type_field = 44;
 enum ElementType : uint8_t { f32, f64, c32, c64, bf16, f16 };
 constexpr int bytes_of(ElementType type) { return std::array{4, 8, 8, 16, 2, 2}[type]; }
 constexpr bool is_16_bit(ElementType type) { return bytes_of(type) == 2; }
+constexpr bool has_doubles(int type) { return type == f64 || type == c64; }
 constexpr ElementType accumulator_for(ElementType input) { return is_16_bit(input) ? f32 : input; }
 constexpr ElementType input_type(const Key& key) { return static_cast<ElementType>(key[type_field]); }
 
@@ -26,10 +27,8 @@ constexpr ElementType out_type(const Key& key) {
 // These describe the accumulators.
 constexpr bool is_complex(const Key& key) { return key[type_field] == c32 || key[type_field] == c64; }
 constexpr int reals_per_element(const Key& key) { return is_complex(key) ? 2 : 1; }
-constexpr int real_bytes(const Key& key) {
-  return bytes_of(accumulator_for(input_type(key))) / reals_per_element(key);
-}
-constexpr bool is_double(const Key& key) { return real_bytes(key) == 8; }
+constexpr bool is_double(const Key& key) { return has_doubles(key[type_field]); }
+constexpr int real_bytes(const Key& key) { return is_double(key) ? 8 : 4; }
 
 // What follows the sums and the bias.
 inline constexpr int act_field = 45;

@@ -197,6 +197,18 @@ TEST(Device, NewProductsAndPlansLeaveACaptureWhole) {
   EXPECT_EQ(call_driver("cuStreamEndCapture", stream.get(), &graph), 0);
 }
 
+TEST(Device, AnF32OutputOfBf16MustBeAlignedToAFloat) {
+  const Context context(1);
+  const DeviceFloats values({0, 0, 0});
+  const Plan plan(context, "gemm m=1 n=1 k=1 type=bf16 out_type=f32 device=cuda");
+  auto* odd = reinterpret_cast<uint16_t*>(values.data()) + 1;
+  const ts_args misaligned{odd, odd, odd + 2};
+  EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &misaligned), TS_INVALID_POINTER);
+  const ts_args aligned{odd, odd, odd + 1};
+  EXPECT_EQ(ts_plan_run(context.get(), plan.get(), &aligned), TS_OK);
+  EXPECT_THAT(values.values(), ElementsAre(0, 0, 0));
+}
+
 TEST(Device, AComplexMatrixMustBeAlignedToAWholeNumber) {
   const Context context = make_gpu_context();
   const DeviceFloats values({1, 0, 0, 0, 0, 0});

@@ -146,7 +146,7 @@ int element_type(int data_type) {
 }
 
 bool is_compute_type_of(int type, int compute) {
-  if (type == f64 || type == c64) return compute == compute_f64 || compute == pedantic_f64;
+  if (has_doubles(type)) return compute == compute_f64 || compute == pedantic_f64;
   return compute == compute_f32 || compute == pedantic_f32 || compute == compute_tf32;
 }
 

@@ -35,12 +35,11 @@ struct Finding {
   std::string error, speedup, note;
 };
 
-// It runs as on a CPU whose best instruction set is the target's.
-BuiltLibrary load(const fs::path& file, const Target& target) {
-  setenv("TILESMITH_MAX_ISA", std::string(to_text(target.isa == Isa::cuda ? host_isa() : target.isa)).c_str(),
-         1);
+// It runs as on a CPU whose best instruction set is the row's.
+BuiltLibrary load(const fs::path& file, const TunedRow& row) {
+  setenv("TILESMITH_MAX_ISA", std::string(to_text(row.needs == Isa::cuda ? host_isa() : row.needs)).c_str(), 1);
   BuiltLibrary library(file);
-  library.set_threads(target.threads);
+  library.set_threads(row.target.threads);
   return library;
 }
 
@@ -83,23 +82,23 @@ Gain gain_over(const BuiltLibrary& generic, const BuiltLibrary& library, const P
   return gain;
 }
 
-Finding check_results(const fs::path& file, const Problem& problem, const Target& target) try {
-  return {.error = fmt::format("{:.0e}", largest_error(load(file, target), problem))};
+Finding check_results(const fs::path& file, const TunedRow& row) try {
+  return {.error = fmt::format("{:.0e}", largest_error(load(file, row), row.problem))};
 } catch (const WrongResult& wrong) {
   return {.verdict = "WRONG", .note = wrong.what()};
 } catch (const Error& error) {
   return {.verdict = error.status() == TS_UNSUPPORTED ? "UNSERVED" : "FAILED", .note = error.what()};
 }
 
-bool can_run_here(const Target& target) try {
-  return target.isa == Isa::cuda ? !gpu_target().processor.empty() : can_run(host_isa(), target.isa);
+bool can_run_here(const TunedRow& row) try {
+  return row.needs == Isa::cuda ? !gpu_target().processor.empty() : can_run(host_features(), row.needs);
 } catch (const Error&) {
   return false;
 }
 
 Finding check_tuned(const AuditOrder& order, const TunedRow& row, const fs::path& generic) {
-  if (!can_run_here(row.target)) return {.verdict = "skipped", .note = "this machine cannot run it"};
-  Finding finding = check_results(order.library, row.problem, row.target);
+  if (!can_run_here(row)) return {.verdict = "skipped", .note = "this machine cannot run it"};
+  Finding finding = check_results(order.library, row);
   if (finding.verdict != "ok") return finding;
   if (row.target.threads > allowed_cpus()) {
     finding.note = "not timed: there are fewer CPUs than threads";
@@ -109,8 +108,7 @@ Finding check_tuned(const AuditOrder& order, const TunedRow& row, const fs::path
   Gain gain;
   for (const double seconds : race_lengths) {
     try {
-      gain = gain_over(load(generic, row.target), load(order.library, row.target), row.problem,
-                       row.target.threads, seconds);
+      gain = gain_over(load(generic, row), load(order.library, row), row.problem, row.target.threads, seconds);
     } catch (const MachineBusy& busy) {
       finding.note = fmt::format("its speed {}", busy.what());
       return finding;
@@ -128,7 +126,7 @@ Finding check_tuned(const AuditOrder& order, const TunedRow& row, const fs::path
 void audit(const AuditOrder& order, const Compiler& compiler, std::ostream& out, std::ostream& progress) {
   Selection fallbacks{.generic = GenericChoice::workload};
   for (const TunedRow& row : order.tuned) {
-    if (can_run_here(row.target)) fallbacks.workload.push_back({row.problem});
+    if (can_run_here(row)) fallbacks.workload.push_back({row.problem});
   }
   if (fallbacks.workload.empty() && !order.tuned.empty())
     throw std::runtime_error(
@@ -161,7 +159,7 @@ void audit(const AuditOrder& order, const Compiler& compiler, std::ostream& out,
   for (const WorkloadEntry& entry : untuned) {
     announce(entry.problem);
     const Target target{host_cpu(), is_on_gpu(entry.problem.key) ? Isa::cuda : host_isa(), host_threads()};
-    const Finding finding = check_results(order.library, entry.problem, target);
+    const Finding finding = check_results(order.library, {entry.problem, target, features_of(target)});
     if (!order.workload.empty() || finding.verdict != "UNSERVED") note(entry.problem, target, "", finding);
   }
   if (rows.size() == 1)

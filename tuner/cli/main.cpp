@@ -150,7 +150,7 @@ void declare_kit(CLI::App& kit, Options& options) {
   add_workload(kit, options);
   add_weight_growth(kit, options);
   kit.get_option("WORKLOAD")->required();
-  kit.add_option("--isa,--target", options.isa, "avx512, avx2, baseline, neon or cuda")
+  kit.add_option("--isa,--target", options.isa, "avx512_bf16, avx512, avx2, baseline, neon or cuda")
       ->type_name("NAME")
       ->required();
   kit.add_option("-o,--output", options.output, "Write the kit to this folder")->type_name("DIR")->required();

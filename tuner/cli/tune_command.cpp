@@ -23,7 +23,7 @@ struct Outcome {
 };
 
 Target cpu_target(const Options& options) {
-  Target target{host_cpu(), options.isa && !is_for_gpu(options) ? parse_isa(*options.isa) : host_isa(),
+  Target target{host_cpu(), options.isa && !is_for_gpu(options) ? tier_of(parse_isa(*options.isa)) : host_isa(),
                 options.threads.value_or(host_threads())};
   if (!can_run(host_isa(), target.isa))
     reject("this CPU cannot run {}; its best is {}. To tune for another machine, use `tilesmith kit`",

@@ -132,7 +132,7 @@ const KernelSpec& Catalogue::kernel_for(const Problem& problem, Isa isa) const {
 }
 
 KernelSpec Catalogue::kernel_of(const Problem& problem, const Target& target, const Trial& trial) const {
-  return trial.is_generic ? kernel_for(problem, features_of(target))
+  return trial.is_generic ? kernel_for(problem, features_for(trial.schedule, target.isa))
                           : tuned_kernel(problem, trial.schedule, target.isa, target.threads);
 }
 

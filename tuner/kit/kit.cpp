@@ -15,7 +15,7 @@ constexpr size_t places_per_algorithm = 2;
 std::optional<Target> earlier_target(const KitOrder& order, const Database* history) {
   std::vector<Target> targets = history == nullptr ? std::vector<Target>() : history->targets();
   std::erase_if(targets, [&](const Target& target) {
-    return target.isa != order.isa || target.threads != order.threads.value_or(target.threads) ||
+    return target.isa != tier_of(order.isa) || target.threads != order.threads.value_or(target.threads) ||
            target.processor != order.processor.value_or(target.processor);
   });
   if (targets.size() > 1) {
@@ -54,7 +54,7 @@ void write_kit(const KitOrder& order, const Database* history, const Compiler& c
                   : "The database has no trials of this target, so this is a first kit.\n");
   Manifest manifest{order.isa, earlier ? earlier->threads : order.threads.value_or(0), order.cache};
   // An unknown count of threads gets the knobs of several.
-  const Target target = earlier.value_or(Target{"", order.isa, order.threads.value_or(2)});
+  const Target target = earlier.value_or(Target{"", tier_of(order.isa), order.threads.value_or(2)});
   const Catalogue generic(compiler.installation());
 
   std::vector<Winner> winners = shipped_winners(compiler.installation());

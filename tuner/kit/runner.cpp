@@ -21,11 +21,17 @@ class KitRun {
  public:
   KitRun(const fs::path& folder, const Manifest& manifest, fs::path results)
       : worker_(folder / "tilesmith-measure"), results_(std::move(results)), cache_(manifest.cache) {
-    if (manifest.isa != Isa::cuda && !can_run(host_isa(), manifest.isa))
-      reject("this kit is for {}, and this CPU's best is {}", to_text(manifest.isa), to_text(host_isa()));
-    target_ = manifest.isa == Isa::cuda
-                  ? gpu_target()
-                  : Target{host_cpu(), manifest.isa, manifest.threads == 0 ? host_threads() : manifest.threads};
+    if (manifest.isa != Isa::cuda && !can_run(host_features(), manifest.isa))
+      reject("this kit is for {}, and this CPU's best is {}", to_text(manifest.isa), to_text(host_features()));
+    // Its winners would displace faster generic kernels, which they never met.
+    const Isa features = with_host_extensions(manifest.isa);
+    for (const KitProblem& entry : manifest.problems) {
+      if (features != manifest.isa && input_type(entry.problem.key) == bf16)
+        reject("this CPU has instructions for bf16, so make the kit with --isa {}", to_text(features));
+    }
+    target_ = manifest.isa == Isa::cuda ? gpu_target()
+                                        : Target{host_cpu(), tier_of(manifest.isa),
+                                                 manifest.threads == 0 ? host_threads() : manifest.threads};
     prepare_to_append(results_);
     stream_.open(results_, std::ios::app);
     if (!stream_) reject("cannot write {}: {}", results_.string(), std::strerror(errno));

@@ -20,7 +20,7 @@ void write_contents(const std::vector<LibraryEntry>& entries, const fs::path& fo
     const auto& [problem, target, trial, measurement, run] = entry.winner;
     rows.push_back({{"problem", to_text(problem)},
                     {"processor", target.processor},
-                    {"isa", to_text(target.isa)},
+                    {"isa", to_text(entry.kernel.serves.isa)},
                     {"threads", target.threads},
                     {"speedup", measurement.cache == Cache::warm ? 1 / measurement.ratio
                                                                  : std::min(1.0, 1 / measurement.ratio)}});
@@ -39,8 +39,10 @@ std::vector<TunedRow> read_contents(const fs::path& folder) try {
   std::vector<TunedRow> rows;
   for (const json& row : contents.at("tuned")) {
     const double speedup = row.at("speedup");
+    const Isa needs = parse_isa(row.at("isa").get<std::string>());
     rows.push_back({parse_problem(row.at("problem").get<std::string>()),
-                    {row.at("processor"), parse_isa(row.at("isa").get<std::string>()), row.at("threads")},
+                    {row.at("processor"), tier_of(needs), row.at("threads")},
+                    needs,
                     has_our_generics ? speedup : std::min(1.0, speedup)});
   }
   return rows;

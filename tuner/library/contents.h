@@ -8,7 +8,8 @@ namespace tilesmith {
 struct TunedRow {
   Problem problem;
   Target target;
-  double speedup = 1;  // Over this release's generic kernel with warm caches, if that is known.
+  Isa needs = Isa::baseline;  // The target's tier, and any extension.
+  double speedup = 1;         // Over this release's generic kernel with warm caches, if that is known.
 };
 
 void write_contents(const std::vector<LibraryEntry>& entries, const fs::path& folder);

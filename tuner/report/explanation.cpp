@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "generators/cost/tile_shape.h"
 #include "generators/ops/glossary.h"
 #include "runtime/cpu.h"
 #include "runtime/problem/text.h"
@@ -65,6 +66,8 @@ std::string evidence(const Winner& winner, const std::optional<Roofline>& roofli
                                               100 * of_peak, roofline->flops_per_second / 1e9,
                                               algorithm != nullptr && algorithm->may_pass_peak()
                                                   ? "; it does less arithmetic than is counted"
+                                              : kr_of(winner.trial.schedule) > 1
+                                                  ? "; that is f32's, and its instructions take several terms"
                                                   : "")});
     rows.push_back(
         {"memory", fmt::format("{:.0f}% of the speed at which as many bytes were only read, {:.0f} GB/s",
@@ -127,7 +130,7 @@ std::string explain_winner(const Database& database, const Winner& winner, const
 }
 
 std::string explain_miss(const Database& database, const Problem& problem, const Installation& installation) {
-  const Isa isa = is_on_gpu(problem.key) ? Isa::cuda : with_host_extensions(host_isa());
+  const Isa isa = is_on_gpu(problem.key) ? Isa::cuda : host_features();
   const std::string nearest = nearest_tuned(database, problem);
   return fmt::format("{}\nhas no winner. Without one, this machine runs the generic kernel `{}`.\n\n{}",
                      to_text(problem), to_text(Catalogue(installation).kernel_for(problem, isa).schedule),

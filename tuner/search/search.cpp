@@ -64,7 +64,7 @@ std::optional<Schedule> Search::most_like(const Schedule& model) const {
 }
 
 bool Search::may_pass_peak() const {
-  return std::ranges::any_of(spaces_, [](const Space& space) { return space.algorithm().may_pass_peak(); });
+  return std::ranges::any_of(spaces_, [](const Space& space) { return space.may_pass_peak(); });
 }
 
 void Search::start_from(const Schedule& generic, const std::vector<Precedent>& precedents) {

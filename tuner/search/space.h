@@ -36,6 +36,11 @@ class Space {
   [[nodiscard]] const Algorithm& algorithm() const { return *algorithm_; }
   [[nodiscard]] const std::vector<Knob>& knobs() const { return knobs_; }
 
+  // The peak is that of instructions that take one term.
+  [[nodiscard]] bool may_pass_peak() const {
+    return algorithm_->may_pass_peak() || std::ranges::count(knobs_, "kr", &Knob::name) != 0;
+  }
+
   // Nothing if the schedule is not one of this space's.
   [[nodiscard]] std::optional<double> estimate(const Schedule& schedule) const;
   // For each combination of the major knobs, the schedule that the estimate likes best. The best comes first.

@@ -28,9 +28,9 @@ class Family:
 
     def add(self, description: Json, timing: Json) -> None:
         self.feature_names = list(description["features"])
-        legal, strict = description["legal"], description["strict"]
-        if untimed := set(legal) - set(timing["nanoseconds"]["1"]):
-            sys.exit(f"{', '.join(untimed)} has not been timed on '{timing['problem']}'")
+        # Timings from before a kernel was added still compare the others.
+        timed = timing["nanoseconds"]["1"]
+        legal, strict = ([name for name in description[each] if name in timed] for each in ("legal", "strict"))
         # The selector must also serve the problem at accuracy=strict.
         for names in [legal] if strict == legal else [legal, strict]:
             self.features.append(list(description["features"].values()))

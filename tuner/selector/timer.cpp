@@ -109,7 +109,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--describe", describes, "Time nothing: give each problem's features and legal kernels");
   app.add_flag("--which-isa", names_isa, "Only print the instruction set");
   CLI11_PARSE(app, argc, argv);
-  if (names_isa) return std::cout << to_text(parse_isa(isa)) << '\n', 0;
+  if (names_isa) return std::cout << to_text(tier_of(parse_isa(isa))) << '\n', 0;
   if (!describes && !can_run(host_isa(), parse_isa(isa)))
     throw std::runtime_error("this CPU cannot run " + isa);
 

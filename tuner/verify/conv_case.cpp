@@ -134,7 +134,8 @@ TestCase conv_test_case(const Problem& problem, InputGenerator& generator) {
       .epilogue = PlainEpilogue(problem),
       .residual = residual,
       .has_scale_per_column = true,
-      .promised_error = promised_error(problem)};
+      .promised_error = promised_error(problem),
+      .may_truncate = may_truncate(key)};
   return {.x = x.buffer(),
           .weights = weights.buffer(),
           .bias = bias.buffer(),

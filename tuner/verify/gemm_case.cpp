@@ -143,6 +143,7 @@ TestCase gemm_test_case(const Problem& problem, InputGenerator& generator) {
       .epilogue = PlainEpilogue(problem),
       .residual = residual.reals,
       .promised_error = promised_error(problem),
+      .may_truncate = may_truncate(key),
       .may_give_nan_for_infinity = is_complex(key) && is_on_gpu(key)};
   TestCase test{.x = a.reals.buffer(),
                 .y = b.reals.buffer(),

@@ -65,9 +65,11 @@ class ProductCheck {
   }
   [[nodiscard]] bool must_be_exact(bool is_ordinary) const { return is_exact_ && is_ordinary; }
 
-  // Over a sum's typical size, if its roundings add like noise.
+  // Over a sum's typical size, if its roundings add like noise. Truncation may lose a whole last place for
+  // every four terms.
   [[nodiscard]] double likely_rounding() const {
-    return 16 * unit * std::sqrt(static_cast<double>(product_.depth));
+    const auto depth = static_cast<double>(product_.depth);
+    return unit * std::max(16 * std::sqrt(depth), product_.may_truncate ? depth / 2 : 0);
   }
 
   // BLAS's bound is for the worst signs, and lets a long sum of random ones be anything, even zero.

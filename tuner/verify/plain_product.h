@@ -27,6 +27,7 @@ struct PlainProduct {
   // Errors are relative to each column's RMS, and not to the whole result's.
   bool has_scale_per_column = false;
   double promised_error = 0;  // Zero: only the elementwise bound of ordinary sums is promised.
+  bool may_truncate = false;
   // cuBLAS takes even a real alpha for a complex one, whose zero makes NaN of an infinite sum.
   bool may_give_nan_for_infinity = false;
 };

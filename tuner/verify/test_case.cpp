@@ -21,7 +21,7 @@ const Tester& tester_of(const Key& key) {
 
 double promised_error(const Problem& problem) {
   const std::optional<Accuracy> relaxed_from = tester_of(problem.key).relaxed_from;
-  if (!relaxed_from || problem.accuracy < *relaxed_from) return 0;
+  if (!relaxed_from || may_truncate(problem.key) || problem.accuracy < *relaxed_from) return 0;
   if (problem.accuracy == Accuracy::fast) return is_double(problem.key) ? 1e-12 : 5e-4;
   return problem.accuracy == Accuracy::standard ? 5e-5 : 1e-2;
 }

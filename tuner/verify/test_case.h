@@ -30,6 +30,9 @@ constexpr bool is_exact(TestInput input_kind) {
   return input_kind >= TestInput::integers && input_kind != TestInput::masked;
 }
 
+// A GPU's tensor cores truncate as they add, so their errors do not cancel.
+constexpr bool may_truncate(const Key& key) { return is_on_gpu(key) && is_16_bit(input_type(key)); }
+
 // The largest error that the problem allows a kernel without ordinary sums. Zero: it allows no such kernel.
 double promised_error(const Problem& problem);
 

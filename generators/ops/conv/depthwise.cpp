@@ -163,7 +163,7 @@ Result result_of_filter(const KernelBuilder& kernel, const Layer& layer, const E
 struct EvenShares {
   EvenShares(KernelBuilder& kernel, const Expr& whole, int most)
       : total(kernel.once(whole)),
-        size(kernel.once(ceil_div(total, ceil_div(total, most)))),
+        size(kernel.once(even_share(total, most))),
         count(kernel.once(ceil_div(total, size))) {}
 
   [[nodiscard]] Share operator[](const Expr& index) const {

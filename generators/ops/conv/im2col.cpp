@@ -192,8 +192,9 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 // Strassen's sums gather in the workspace, where they must take no more than the output.
 std::vector<Knob> fast_knobs(const Key& key, const Machine& machine) {
   if (!fits_workspace(key)) return {};
+  const bool has_room = key[group_filters] % cache_line == 0 && !is_16_bit(out_type(key));
   return fast_product_knobs(machine, padded_size_of(key, true),
-                            key[group_filters] % cache_line == 0 ? std::vector{0, 1, 2} : std::vector{0});
+                            has_room ? std::vector{0, 1, 2} : std::vector{0});
 }
 
 std::optional<double> fast_estimate(const Key& key, const Machine& machine, const Schedule& schedule) {

@@ -80,7 +80,7 @@ struct TaskSize {
         select(columns.most(kernel[out_w]) <= room, max_size, (room - columns.span(1)) / kernel[stride_w] + 1),
         most_held / (is_staged ? 16 : 1) / (band * filters)));
     const Expr all_strips = kernel.once(ceil_div(kernel[out_w], tile.mr));
-    strips = kernel.once(ceil_div(all_strips, ceil_div(all_strips, max(fitting / tile.mr, 1))));
+    strips = kernel.once(even_share(all_strips, max(fitting / tile.mr, 1)));
     segments = kernel.once(ceil_div(all_strips, strips));
   }
 

@@ -38,34 +38,49 @@ class WinogradGenerator {
     if (paired_rows(schedule) > 0) divisors_ = image_magnitudes(kernel, layer_);
   }
 
+  // outputs = A' [(G filter G') * (B' pixels B)] A, where the middle product is summed over the channels.
   void generate() {
+    const Destination destination = make_destination();
+    const Array products = products_of(destination.nest());
+    const Array half = transform_products_down(destination.nest(), products);
+    store_transformed_across(destination, half, products);
+  }
+
+ private:
+  [[nodiscard]] Expr first_x() const { return tiles_.in_line.first * across_.outputs(); }
+
+  // A block is a span of the filters, for the task's tiles in one line of the image.
+  [[nodiscard]] Destination make_destination() const {
     const Result result = layer_.result();
-    const bool is_staged = needs_staging(result, false);
-    const Expr first_x = tiles_.in_line.first * across_.outputs();
     const Expr first_y = tiles_.down.output_of(tiles_.place.y, 0);
     const ResultBlock block{
-        .rows = {first_y * kernel_[out_w] + first_x,
-                 sealed(min(tiles_.in_line.count * across_.outputs(), kernel_[out_w] - first_x)),
+        .rows = {first_y * kernel_[out_w] + first_x(),
+                 sealed(min(tiles_.in_line.count * across_.outputs(), kernel_[out_w] - first_x())),
                  tiles_.in_line.most * across_.outputs()},
         .columns = filters_,
         .item = tiles_.place.item,
         .lines = {0, ceil_div(kernel_[out_h] - first_y, tiles_.down.dilation), down_.outputs()},
         .line_step = kernel_[out_w] * tiles_.down.dilation};
-    const Destination destination(
-        kernel_, result, is_staged, tile_.lanes, block,
-        Loops{{{tile_row, down_.outputs()}}, {tile_row < block.lines.count}} + tiles_.tile_loop(),
-        tiles_.line_loop() +
-            Loops{{{span, kernel_.once(ceil_div(tiles_.grid.columns.most, span_panels_))}, tiles_.grid.loop},
-                  {panels_.count > 0}});
-    const Nest& nest = destination.nest();
-    const Array products = products_of(nest);
-    const Array half = transform_products_down(nest, products);
+    const Loops rows{{{tile_row, down_.outputs()}}, {tile_row < block.lines.count}};
+    const Loops spans{
+        {{span, kernel_.once(ceil_div(tiles_.grid.columns.most, span_panels_))}, tiles_.grid.loop},
+        {panels_.count > 0}};
+    return {kernel_,
+            result,
+            needs_staging(result, false),
+            tile_.lanes,
+            block,
+            rows + tiles_.tile_loop(),
+            tiles_.line_loop() + spans};
+  }
 
+  void store_transformed_across(const Destination& destination, const Array& half,
+                                const Array& products) const {
     const Var tile_column("tile_column");
     const Expr x = tiles_.across.output_of(tiles_.place.x, tile_column);
     Loops row = Loops{{{lane, tile_.lanes, Run::vectorized}, {tile_column, across_.outputs(), Run::unrolled}}} +
                 filter_vectors();
-    if (!is_staged) {
+    if (!destination.is_staged()) {
       row.conditions.insert(row.conditions.end(),
                             {below(x, kernel_[out_w], across_.outputs() * tiles_.across.dilation),
                              below(filters_.first + column_in(tile_), kernel_[group_filters], tile_.lanes)});
@@ -75,12 +90,11 @@ class WinogradGenerator {
       sum = select(branch("is_even", !uneven_->has(tiles_.index), row), sum,
                    products({column_in(tile_), tile_row * across_.outputs() + tile_column, tiles_.index}));
     if (knob_text(schedule_, "fetch") == "near")
-      sum = prefetching(sum, {{first_lane(nest.target()(destination.at(
-                                 {x - first_x + 2 * across_.outputs(), column_in(tile_), tile_row})))}});
-    destination.store(row, {x - first_x, column_in(tile_), tile_row}, sum);
+      sum = prefetching(sum, {{first_lane(destination.nest().target()(destination.at(
+                                 {x - first_x() + 2 * across_.outputs(), column_in(tile_), tile_row})))}});
+    destination.store(row, {x - first_x(), column_in(tile_), tile_row}, sum);
   }
 
- private:
   [[nodiscard]] Expr first_filter() const { return filters_.first + panel * tile_.nr(); }
   [[nodiscard]] Loops filter_vectors() const {
     const bool is_whole = span_panels_ == 1 && known(kernel_[group_filters] % tile_.nr()) == 0;
@@ -131,19 +145,7 @@ class WinogradGenerator {
     const Nest nest =
         uneven_ ? Nest(products, {}).gated(uneven_->count < tiles_.block.count, loops) : Nest(products, loops);
 
-    std::vector<Prefetch> prefetches;
-    if (prefetches_weights(schedule_)) {
-      const int per_chunk = is_half ? across_.points() : 1;
-      // Stepping past the last point reaches the next panel's first.
-      const Expr is_last = panel + 1 >= panels_.count;
-      const Expr ends_span =
-          is_last && point_y == down_.points() - 1 && (is_half ? is_last : point_x == across_.points() - 1);
-      const Expr step = select(is_last, 1, 0);
-      prefetches = weights.prefetches({point_x + step, is_half ? point_y + step : Expr(point_y),
-                                       panels_.first + select(ends_span, panel, is_last, 0, panel + 1)},
-                                      depth_, is_half ? point_x * strips + strip : Expr(strip),
-                                      per_chunk * strips, per_chunk * known(tiles.extent).value_or(2));
-    }
+    const std::vector<Prefetch> prefetches = next_weights(weights, strips, known(tiles.extent).value_or(2));
     const Expr tile = strip * tile_.mr + row;
     const auto input = [&](const Expr& k) { return inputs({depth_.first() + k, tile, point_x, point_y}); };
     PairedOperand filters = weights.operand(nest, depth_, panels_.first + panel);
@@ -167,6 +169,22 @@ class WinogradGenerator {
               filters);
     }
     store_tile(nest, sum);
+  }
+
+  [[nodiscard]] std::vector<Prefetch> next_weights(const WinogradWeights& weights, const Expr& strips,
+                                                   int usual_strips) const {
+    if (!prefetches_weights(schedule_)) return {};
+    const bool is_half = expands_weights(schedule_);
+    const int per_chunk = is_half ? across_.points() : 1;
+    // Stepping past the last point reaches the next panel's first.
+    const Expr is_last = panel + 1 >= panels_.count;
+    const Expr ends_span =
+        is_last && point_y == down_.points() - 1 && (is_half ? is_last : point_x == across_.points() - 1);
+    const Expr step = select(is_last, 1, 0);
+    return weights.prefetches({point_x + step, is_half ? point_y + step : Expr(point_y),
+                               panels_.first + select(ends_span, panel, is_last, 0, panel + 1)},
+                              depth_, is_half ? point_x * strips + strip : Expr(strip), per_chunk * strips,
+                              per_chunk * usual_strips);
   }
 
   // The multiplications leave memory idle, so they fetch this panel's outputs and the next task's pixels. Each

@@ -49,7 +49,7 @@ WinogradTiles::WinogradTiles(KernelBuilder& kernel, const Layer& layer, const Sc
   // The grid's own bound depends on the call's threads, and strides that are constant take no registers.
   if (const auto tiles = known(all)) {
     const int units = (*tiles + unit - 1) / unit;
-    block.most = ceil_div(units, ceil_div(units, units_in_block(schedule, unit))) * unit;
+    block.most = even_share(units, units_in_block(schedule, unit)) * unit;
   }
   most_lines = kernel.once((block.most + across.tiles - 2) / across.tiles + 1);
   const Expr line = sealed(block.first / across.tiles) + tile_line;
