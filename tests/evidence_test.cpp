@@ -72,6 +72,11 @@ TEST_F(Evidence, QueryFilters) {
               testing::ElementsAre("ok", "wrong"));
   EXPECT_THAT(field("algorithm", "--size type=f64"), UnorderedElementsAre());
   EXPECT_THAT(field("algorithm", "--size type=f32"), testing::SizeIs(3));
+  record("gemm m=7 n=48 k=96 type=f64 const=b", {host_cpu(), host_isa(), 1}, "packed", "unrolled");
+  record("gemm m=7 n=48 k=96 type=f16 out_type=f32 const=b", {host_cpu(), host_isa(), 1}, "packed", "unrolled");
+  EXPECT_THAT(field("algorithm", "--operation gemm"), testing::SizeIs(4));
+  EXPECT_THAT(field("algorithm", "--size const=b"), testing::SizeIs(2));
+  EXPECT_THAT(field("algorithm", "--size type=f16"), testing::SizeIs(1));
   refuses("tilesmith query --size m=9..2", "empty range");
   refuses("tilesmith query --operation gem", "gem");
   refuses("tilesmith query --size depth=3", "no operation has");

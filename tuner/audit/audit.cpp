@@ -27,6 +27,8 @@ constexpr std::array untuned_samples{"gemm m=37 n=53 k=71",
                                      "gemm m=19 n=33 k=21 trans=cn type=c32 batch=3",
                                      "conv c=19 h=14 w=15 filters=33 size=3 pad=1 act=relu",
                                      "conv c=24 h=9 w=9 filters=24 size=3 stride=2 groups=24 layout=nhwc",
+                                     "gemm m=21 n=35 k=301 type=bf16 const=b",
+                                     "conv c=9 h=7 w=8 filters=17 size=3 type=f16 out_type=f32",
                                      "gemm_bin m=35 n=41 k=67",
                                      "trtri n=45 batch=5"};
 

@@ -27,7 +27,7 @@ Target cpu_target(const Options& options) {
                 options.threads.value_or(host_threads())};
   if (!can_run(host_isa(), target.isa))
     reject("this CPU cannot run {}; its best is {}. To tune for another machine, use `tilesmith kit`",
-           to_text(target.isa), to_text(host_isa()));
+           *options.isa, to_text(host_isa()));
   if (target.threads > allowed_cpus()) {
     std::cerr << fmt::format("Warning: {} threads will share {} CPU(s), which distorts their times.\n",
                              target.threads, allowed_cpus());

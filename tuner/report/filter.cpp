@@ -11,11 +11,21 @@
 namespace tilesmith {
 namespace {
 
-// One for each operation that has the keys.
+// Unlike a kernel's pattern, a filter matches every type unless it names one.
+Pattern pattern_of_filter(const Line& line) {
+  Pattern pattern = parse_pattern(line);
+  for (const Setting& setting : {type_setting(), out_type_setting()}) {
+    if (line.find(setting.name) == nullptr) pattern.high[setting.field] = INT32_MAX;
+  }
+  return pattern;
+}
+
+// One for each operation that takes the keys and their values.
 std::vector<Pattern> patterns_of(const std::string& name, const std::vector<std::string>& sizes) {
   if (name.empty() && sizes.empty()) return {};
   const Line line = parse_line(fmt::format("any {}", fmt::join(sizes, " ")));
   std::vector<Pattern> patterns;
+  std::exception_ptr refusal;
   for (const Operation* operation : operations()) {
     const auto is_known = [&](const Line::Pair& pair) { return has_key(*operation, pair.name); };
     if (name.empty() ? !std::ranges::all_of(line.pairs, is_known) : operation != &operation_named(name))
@@ -24,8 +34,13 @@ std::vector<Pattern> patterns_of(const std::string& name, const std::vector<std:
     const auto agrees = [&](const auto& constant) {
       return lower_case(own.take(constant.first).value_or(std::string(constant.second))) == constant.second;
     };
-    if (std::ranges::all_of(operation->constants, agrees)) patterns.push_back(parse_pattern(own));
+    try {
+      if (std::ranges::all_of(operation->constants, agrees)) patterns.push_back(pattern_of_filter(own));
+    } catch (const Error&) {
+      if (!refusal) refusal = std::current_exception();
+    }
   }
+  if (patterns.empty() && refusal) std::rethrow_exception(refusal);
   if (patterns.empty()) reject("--size: no operation has all the keys of {:?}", fmt::join(sizes, " "));
   return patterns;
 }
