@@ -229,6 +229,17 @@ TEST(Compiler, AddsNothingForTheEmptyBlocksOfASplitSum) {
   expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 2), problem, 2);
 }
 
+TEST(Compiler, StoresASwappedRowOnceUnderATileOfSeveralVectors) {
+  const Schedule schedule = parse_line(
+      "packed tile=1x3 lanes=8 unroll=1 kc=64 nc=512 mc=24 order=panels_inside prefetch=out split=rows "
+      "pack=b swap=yes");
+  for (const char* type : {"f32", "bf16"}) {
+    const Problem problem =
+        parse_problem(fmt::format("gemm m=1 n=531441 k=1 trans=tn bias=n act=relu beta=3 type={}", type));
+    expect_right(Compiler(built()), tuned_kernel(problem, schedule, host_isa(), 2), problem, 1);
+  }
+}
+
 TEST(Compiler, CutsAComplexSumOnlyBetweenNumbers) {
   const Problem problem = parse_problem("gemm m=3 n=9 k=61 type=c64");
   const Schedule schedule = parse_line(

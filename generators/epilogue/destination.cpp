@@ -16,8 +16,10 @@ const Var flushed_vector("flushed_vector");
 Loops flushing_loops(const ResultBlock& block, int lanes, bool is_transposed) {
   Loops lines{{{flushed_line, block.lines.most}}, {flushed_line < block.lines.count}};
   if (!is_transposed) return lines;
-  return lines + Loops{{{flushed_square, ceil_div(block.columns.most, lanes)}},
-                       {flushed_square * lanes < block.columns.count}};
+  // Where the count is a constant, Halide may drop the condition, and flush the first square again.
+  const Expr columns = known(block.columns.count) ? block.columns.count : block.columns.most;
+  return lines +
+         Loops{{{flushed_square, ceil_div(columns, lanes)}}, {flushed_square * lanes < block.columns.count}};
 }
 
 // (column, row, line), with room for whole squares.
