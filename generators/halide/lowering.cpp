@@ -151,7 +151,10 @@ Module lowered(const Program& program, const std::string& symbol) {
 }
 
 void compile_portably(const Module& module, std::map<OutputFileType, std::string> outputs) {
-  if (!module.target().has_feature(Target::AVX512_Zen4)) return module.compile(outputs);
+  if (!module.target().has_feature(Target::AVX512_Zen4)) {
+    module.compile(outputs);
+    return;
+  }
   const TemporaryFile listing("kernel", ".s");
   outputs.try_emplace(OutputFileType::assembly, listing.pathname());
   module.compile(outputs);

@@ -26,8 +26,8 @@ enum : uint8_t { descriptor_trans_a = 3, descriptor_trans_b = 4, layout_batch = 
 enum : uint8_t {
   preference_workspace = 1,
   preference_reductions = 3,
-  preference_alignment_a = 5
-};  // B's, C's and D's follow A's.
+  preference_alignment_a = 5  // B's, C's and D's follow A's.
+};
 
 enum : int8_t { default_algorithm = -1, reduction_in_compute_type = 2, any_reduction = 7 };
 

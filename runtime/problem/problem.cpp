@@ -43,6 +43,7 @@ void finish_types(Key& key) {
   const ElementType input = input_type(key);
   if (std::ranges::count(operation.types, input) == 0) {
     std::vector<std::string_view> taken;
+    taken.reserve(operation.types.size());
     for (const ElementType type : operation.types) taken.push_back(type_words[type]);
     unsupported("type={} is not supported: {} takes only type={}", type_words[input], operation.name,
                 fmt::join(taken, ", "));

@@ -30,6 +30,7 @@ bool are_same(float one, float other) {
 template <typename Narrow>
 void expect_exact_conversions(Halide::Type type, Isa isa) {
   std::vector<Narrow> all;
+  all.reserve(1 << 16);
   for (int bits = 0; bits < 1 << 16; ++bits) all.push_back(std::bit_cast<Narrow>(static_cast<uint16_t>(bits)));
   const std::vector<float> widened = converted<float>(all, isa, type, Halide::Float(32));
   for (size_t i = 0; i < all.size(); ++i) ASSERT_TRUE(are_same(widened[i], all[i])) << type << ' ' << i;

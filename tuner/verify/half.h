@@ -21,7 +21,7 @@ class Half {
     bits_ = static_cast<uint16_t>(magnitude + (std::signbit(value) ? 0x8000 : 0));
   }
 
-  operator float() const {
+  operator float() const {  // NOLINT(misc-explicit-constructor): it loses nothing.
     static const auto table = all_values();
     return table[bits_];
   }
