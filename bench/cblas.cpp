@@ -64,7 +64,8 @@ Contestant packed_sgemm(const Job& job) {
 Peer tilesmith_dropin(const std::string& folder) {
   return [file = folder + "/lib/libtilesmith_blas.so"](const Job& job) {
     const Key& key = job.problem.key;
-    const bool has_routine = key[0] == trtri::id || (key[0] == id && has_blas_call(key));
+    // Only the peers widen gemm_bin's A.
+    const bool has_routine = key[0] == trtri::id || (key[0] != gemm_bin::id && has_blas_call(key));
     return has_routine ? cblas(job, file.c_str()) : std::vector<Contestant>();
   };
 }

@@ -2,7 +2,6 @@
 
 import math
 import random
-import re
 import sys
 
 MOST_FLOPS = 4e9
@@ -20,15 +19,11 @@ def weight_of(element: str) -> int:
     return {"f32": 1, "f64": 2, "c32": 4, "c64": 8}[element]
 
 
-def sometimes_in_16_bits(problem: str) -> str:
-    if (
-        problem.split()[0] not in ("gemm", "conv")
-        or re.search("type=(f64|c)", problem)
-        or random.random() > 0.2
-    ):
-        return problem
-    types = f"type={random.choice(['bf16', 'f16'])} out_type={random.choice(['same', 'same', 'f32'])}"
-    return f"{problem.replace(' type=f32', '')} {types}"
+def types_for(element: str) -> str:
+    """A fifth of the f32 problems take 16-bit inputs instead."""
+    if element != "f32" or random.random() > 0.2:
+        return f"type={element}"
+    return f"type={random.choice(['bf16', 'f16'])} out_type={random.choice(['same', 'same', 'f32'])}"
 
 
 def gemm() -> Drawn:
@@ -38,7 +33,7 @@ def gemm() -> Drawn:
     element, trans = random.choice(TYPES), random.choice(["nn", "nn", "nt", "tn", "tt"])
     batch = size(2, 500) if max(m, n, k) < 200 and random.random() < 0.3 else 1
     constant = random.choice(["none"] * 4 + ["a", "b"]) if batch == 1 else "none"
-    keys = f"trans={trans} type={element} batch={batch} const={constant} beta={random.choice([0, 0, 1])}"
+    keys = f"trans={trans} {types_for(element)} batch={batch} const={constant} beta={random.choice([0, 0, 1])}"
     if element == "f32" and random.random() < 0.08:
         keys += " bias=n act=relu"
     scale = batch * weight_of(element)
@@ -82,7 +77,7 @@ def conv() -> Drawn:
     keys = (
         f"size={rows}x{columns} stride={stride} pad={rows // 2 * dilation}x{columns // 2 * dilation} "
         f"dilation={dilation} groups={groups} batch={batch} layout={random.choice(['nchw', 'nhwc'])} "
-        f"act={random.choice(['none'] * 6 + ['relu'] * 3 + ['hardswish'])}"
+        f"act={random.choice(['none'] * 6 + ['relu'] * 3 + ['hardswish'])} {types_for('f32')}"
     )
     problem = f"conv c={channels} h={height} w={width} filters={filters} {keys}"
     pixels, weights = batch * height * width, filters * channels // groups * rows * columns
@@ -105,7 +100,7 @@ def main() -> None:
     while len(problems) < count:
         problem, flops, elements = random.choices([gemm, conv, trtri, gemm_bin], [10, 6, 3, 1])[0]()
         if least <= flops <= most and elements <= MOST_ELEMENTS:
-            problems[sometimes_in_16_bits(problem)] = None
+            problems[problem] = None
     print("\n".join(problems))
 
 

@@ -92,7 +92,7 @@ int untested_samples(const Subject& subject, int count, const std::optional<Patt
     if (algorithm->accuracy != Accuracy::strict)
       problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
-    if (isa == Isa::cuda && accumulator_for(input_type(problem.key)) != f32 && has_epilogue(problem.key))
+    if (isa == Isa::cuda && !gpu_takes_epilogue(problem.key))
       continue;
     if (left % 3 == 0) problem = with_range(problem, random);
     const int tuned_threads = 1 + left % 2;
@@ -118,7 +118,7 @@ TEST_P(Conformance, SampledSchedulesAreRight) {
 TEST(Conformance16, SampledSchedulesOnBf16AreRight) {
   for (const auto& [text, algorithm] :
        {std::pair("gemm type=bf16", "packed"), {"conv type=bf16", "im2col"}, {"conv type=bf16", "im2row"}}) {
-    const Pattern likely = parse_pattern(parse_line(text));
+    const Pattern likely = parse_kernel_pattern(parse_line(text));
     EXPECT_EQ(untested_samples({&operation_of(likely.low), find_algorithm(likely.low, algorithm), host_isa()},
                                12, likely),
               0);

@@ -131,10 +131,7 @@ class ProblemGenerator {
 
 inline Problem random_problem(const Operation& operation, std::mt19937& random,
                               std::optional<Pattern> likely = {}) {
-  if (!likely) {
-    likely = parse_pattern({std::string(operation.name)});
-    likely->high[type_field] = f16;
-  }
+  if (!likely) likely = parse_pattern({std::string(operation.name)});
 #define TILESMITH_GENERATOR(name) &ProblemGenerator::name,
   constexpr std::array generators{TILESMITH_OPERATIONS(TILESMITH_GENERATOR)};
   return (ProblemGenerator(random).*generators[likely->low[0]])(*likely);

@@ -48,8 +48,8 @@ void multiply_with_cublas(KernelBuilder& kernel, const Schedule& schedule, const
                                               wide(alpha.imaginary),
                                               wide(beta.real),
                                               wide(beta.imaginary),
-                                              kernel.pattern().low[type_field],
-                                              int{c_type},
+                                              Expr(uint8_t{input_type(kernel.pattern().low)}),
+                                              Expr(uint8_t{c_type}),
                                               choice,
                                               static_cast<int>(schedule.word == "cublas_tf32")});
   kernel.call_in_rounds(

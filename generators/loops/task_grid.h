@@ -23,6 +23,20 @@ struct Share {
 // The same share, counted in the elements of an axis whose units have `unit` each.
 Share elements_of(const Share& share, int unit, const Expr& extent);
 
+// `total` in nearly equal shares of at most `most`.
+struct EvenShares {
+  EvenShares(KernelBuilder& kernel, const Expr& whole, const Expr& most)
+      : total(kernel.once(whole)),
+        size(kernel.once(even_share(total, most))),
+        count(kernel.once(ceil_div(total, size))) {}
+
+  [[nodiscard]] Share operator[](const Expr& index) const {
+    return {index * size, min(size, total - index * size), size};
+  }
+
+  Expr total, size, count;
+};
+
 inline const Var batch_item("item");  // Counted within a run.
 
 // Starting a task takes longer than a small item of a batch, so each takes a run of whole ones.

@@ -24,7 +24,7 @@ const Algorithm* find_algorithm(const Key& key, std::string_view name) {
 }
 
 WeightLayout weight_layout(const Key& key, const Schedule& schedule) {
-  if (operand_bytes(key)[Operand::weights] == 0) return {};
+  if (!has_weights(key)) return {};
   const auto own = find_algorithm(key, schedule.word)->weight_layout;
   return own == nullptr ? WeightLayout{1, to_text(schedule)} : own(key, schedule);
 }

@@ -149,8 +149,8 @@ void multiply_each_on_gpu(ts_context& context, const Problem& problem, const Ker
                                         .ldc = key[ldc],
                                         .alpha = only_scales ? 0 : problem.alpha,
                                         .beta = problem.beta,
-                                        .type = key[type_field],
-                                        .c_type = key[type_field]},
+                                        .type = input_type(key),
+                                        .c_type = input_type(key)},
                                        context.stream);
 }
 

@@ -23,16 +23,9 @@ BlasProduct by_columns(BlasProduct p) {
   return p;
 }
 
-size_t size_of(int type) { return bytes_of(static_cast<ElementType>(type)); }
-
-// Alpha's and beta's too.
-ElementType accumulators_of(const BlasProduct& product) {
-  return accumulator_for(static_cast<ElementType>(product.type));
-}
-
 // Of each matrix of the batch, as far as cuBLASLt cares.
-int32_t alignment(int type, const void* matrix, int32_t stride) {
-  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | stride * size_of(type) | 256U);
+int32_t alignment(ElementType type, const void* matrix, int32_t stride) {
+  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | uintptr_t{1} * stride * bytes_of(type) | 256U);
 }
 
 // These variables change what cuBLAS's default arithmetic is. Its pedantic arithmetic is always the standard
@@ -59,7 +52,7 @@ void set(const auto& setter, const Owned& descriptor, int attribute, auto value)
   setter(descriptor.get(), attribute, &value, sizeof value);
 }
 
-Owned layout(int type, int rows, int columns, bool is_transposed, int pitch, int32_t batch, int64_t stride) {
+Owned layout(ElementType type, int rows, int columns, bool is_transposed, int pitch, int32_t batch, int64_t stride) {
   if (is_transposed) std::swap(rows, columns);
   Owned made = make_owned(blas().cublasLtMatrixLayoutCreate, blas().cublasLtMatrixLayoutDestroy,
                           data_types[type], rows, columns, pitch);
@@ -74,8 +67,8 @@ Cublas::Cublas()
     : handle_(make_owned(blas().cublasCreate_v2, blas().cublasDestroy_v2)), is_pedantic_(must_be_pedantic()) {}
 
 // The variables leave 16-bit types alone, whose tensor cores pedantic arithmetic may forgo.
-bool Cublas::is_pedantic_for(int type) const {
-  return is_pedantic_ && !is_16_bit(static_cast<ElementType>(type));
+bool Cublas::is_pedantic_for(ElementType type) const {
+  return is_pedantic_ && !is_16_bit(type);
 }
 
 int Cublas::compute_type(const BlasProduct& product) const {
@@ -84,7 +77,7 @@ int Cublas::compute_type(const BlasProduct& product) const {
   return is_pedantic_for(product.type) ? pedantic_f32 : compute_f32;
 }
 
-void Cublas::configure(Handle stream, int type, bool allows_tf32) {
+void Cublas::configure(Handle stream, ElementType type, bool allows_tf32) {
   // By default, the parts of a split sum may be rounded to a 16-bit output's type.
   const int math_mode = whole_precision_reductions | int{allows_tf32             ? tf32_math
                                                          : is_pedantic_for(type) ? pedantic_math
@@ -98,7 +91,7 @@ void Cublas::configure(Handle stream, int type, bool allows_tf32) {
 const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
   const std::array alignments{alignment(p.type, p.a, p.stride_a), alignment(p.type, p.b, p.stride_b),
                               alignment(p.c_type, p.c, p.stride_c)};
-  const std::array key{p.m,           p.n,           p.k,       p.batch,       p.trans_a,
+  const std::array<int32_t, 19> key{p.m,           p.n,           p.k,       p.batch,       p.trans_a,
                        p.lda,         p.stride_a,    p.trans_b, p.ldb,         p.stride_b,
                        p.ldc,         p.stride_c,    p.choice,  p.allows_tf32, alignments[0],
                        alignments[1], alignments[2], p.type,    p.c_type};
@@ -106,7 +99,7 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
 
   const Blas& lt = blas();
   LtPlan plan{make_owned(lt.cublasLtMatmulDescCreate, lt.cublasLtMatmulDescDestroy, compute_type(p),
-                         data_types[accumulators_of(p)]),
+                         data_types[accumulator_for(p.type)]),
               layout(p.type, p.m, p.k, p.trans_a != 0, p.lda, p.batch, p.stride_a),
               layout(p.type, p.k, p.n, p.trans_b != 0, p.ldb, p.batch, p.stride_b),
               layout(p.c_type, p.m, p.n, false, p.ldc, p.batch, p.stride_c)};
@@ -117,7 +110,7 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
   set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_workspace,
       uint64_t{blas_workspace_bytes});
   set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_reductions,
-      int32_t{p.c_type == accumulators_of(p) ? any_reduction : reduction_in_compute_type});
+      int32_t{p.c_type == accumulator_for(p.type) ? any_reduction : reduction_in_compute_type});
   for (int matrix = 0; matrix < 4; ++matrix) {
     set(lt.cublasLtMatmulPreferenceSetAttribute, preference, preference_alignment_a + matrix,
         alignments[std::min(matrix, 2)]);
@@ -136,8 +129,8 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
 
 void Cublas::multiply(const BlasProduct& product, void* workspace, Handle stream) {
   const BlasProduct p = by_columns(product);
-  const TypedScalar alpha(accumulators_of(p), p.alpha);
-  const TypedScalar beta(accumulators_of(p), p.beta);
+  const TypedScalar alpha(accumulator_for(p.type), p.alpha);
+  const TypedScalar beta(accumulator_for(p.type), p.beta);
   if (const LtPlan* plan = p.choice == 0 ? nullptr : &lt_plan(p);
       plan != nullptr && plan->heuristic &&
       accepts(blas().cublasLtMatmul, handle_.get(), plan->operation.get(), alpha.address(), p.a, plan->a.get(),
@@ -171,12 +164,12 @@ void Cublas::solve(const BlasSolve& solve, Handle stream) {
   }
   for (int64_t item = 0; item < batch; ++item) {
     TYPED(trsm_v2, type)(handle_.get(), side_right, uplo, 0, diag, n, n, one.address(),
-                         static_cast<const std::byte*>(a) + item * stride_a * size_of(type), lda,
-                         static_cast<std::byte*>(x) + item * n * n * size_of(type), n);
+                         static_cast<const std::byte*>(a) + item * stride_a * bytes_of(type), lda,
+                         static_cast<std::byte*>(x) + item * n * n * bytes_of(type), n);
   }
 }
 
-void Cublas::scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
+void Cublas::scale(ElementType type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
                    Handle stream) {
   configure(stream, type);
   TYPED(geam, type)(handle_.get(), 0, 0, columns, rows, TypedScalar(type, factor).address(), matrix, pitch,

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "runtime/cuda/resources.h"
+#include "runtime/problem/key.h"
 
 namespace tilesmith::cuda {
 
@@ -19,7 +20,7 @@ struct BlasProduct {
   int32_t trans_b, ldb, stride_b;
   int32_t ldc, stride_c;
   std::complex<double> alpha, beta;
-  int32_t type, c_type;
+  ElementType type, c_type;
   int32_t choice;  // 0 for cuBLAS's own; from 1, that place in cuBLASLt's ranking of its algorithms.
   int32_t allows_tf32;
 };
@@ -30,7 +31,8 @@ struct BlasSolve {
   const void* x_list;
   const void* a;  // If not null, the As lie `stride_a` apart from here.
   void* x;
-  int32_t n, batch, uplo, diag, lda, stride_a, type;
+  int32_t n, batch, uplo, diag, lda, stride_a;
+  ElementType type;
 };
 
 inline constexpr int blas_choices = 8;
@@ -46,7 +48,7 @@ class Cublas {
   void multiply_each(const BlasProduct& product, Handle stream);
   void solve(const BlasSolve& solve, Handle stream);
   // Multiplies a row-major matrix by `factor`. Zero clears it without reading it.
-  void scale(int type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
+  void scale(ElementType type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
              Handle stream);
 
  private:
@@ -56,8 +58,8 @@ class Cublas {
   };
 
   [[nodiscard]] int compute_type(const BlasProduct& product) const;
-  [[nodiscard]] bool is_pedantic_for(int type) const;
-  void configure(Handle stream, int type, bool allows_tf32 = false);
+  [[nodiscard]] bool is_pedantic_for(ElementType type) const;
+  void configure(Handle stream, ElementType type, bool allows_tf32 = false);
   const LtPlan& lt_plan(const BlasProduct& product);
 
   Owned handle_;

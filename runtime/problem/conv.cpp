@@ -112,6 +112,7 @@ void finish(Problem& problem) {
                 {key[batch], key[c], down.padded() + down.stride, across.padded() + across.stride}, max_size);
   element_count("one filter", {key[group_c], down.size, across.size}, max_filter_elements);
 
+  key[bias_field] = 1;
   // Keys that make no difference take their defaults, so that one kernel serves them all.
   if (down.size == 1) key[given::dilation_h] = 1;
   if (across.size == 1) key[given::dilation_w] = 1;

@@ -20,10 +20,11 @@ Strided all_b(const Key& key) {
 Strided all_c(const Key& key) { return {key[batch], key[m], key[n], key[ldc], key[stride_c]}; }
 
 Tensors tensors(const Key& key) {
-  Tensors all{all_a(key).as_rows(), all_b(key).as_rows(), all_c(key).as_rows()};
+  Tensors all;
+  all[operand_of_a(key)] = all_a(key).as_rows();
+  all[operand_of_b(key)] = all_b(key).as_rows();
+  all[Operand::out] = all_c(key).as_rows();
   if (key[bias_axis] != no_bias) all[Operand::bias] = {{}, 1, {key[key[bias_axis] == along_m ? m : n]}, {1}};
-  if (key[constant] != no_constant) std::swap(all[Operand::weights], all[Operand::y]);
-  if (key[constant] == constant_a) std::swap(all[Operand::weights], all[Operand::x]);
   return all;
 }
 
@@ -38,7 +39,7 @@ void check_limits(const Key& key) {
 
 void check_epilogue(const Key& key) {
   if (is_complex(key) && key[act_field] != 0) reject("complex numbers have no activation");
-  if (is_on_gpu(key) && accumulator_for(input_type(key)) != f32 && has_epilogue(key))
+  if (is_on_gpu(key) && !gpu_takes_epilogue(key))
     unsupported("with device=cuda, only type=f32, bf16 and f16 take bias, act or residual");
 }
 

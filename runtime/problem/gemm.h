@@ -18,10 +18,10 @@ enum Field : uint8_t {
   stride_b,
   stride_c,
   beta_kind,
-  bias_axis,
   constant,
   trans_a,  // The two letters of `trans`, as kernels take them.
-  trans_b
+  trans_b,
+  bias_axis = bias_field
 };
 enum Transpose : uint8_t { plain, transposed, conjugated };
 enum Constant : uint8_t { no_constant, constant_a, constant_b };
@@ -39,6 +39,12 @@ constexpr int32_t letter_a(const Key& key) { return key[trans] / 3; }
 constexpr int32_t letter_b(const Key& key) { return key[trans] % 3; }
 constexpr bool transposes_a(const Key& key) { return letter_a(key) != plain; }
 constexpr bool transposes_b(const Key& key) { return letter_b(key) != plain; }
+
+// What each matrix is passed as: a constant one as the weights, and the others in order.
+constexpr Operand operand_of_a(const Key& key) { return key[constant] == constant_a ? Operand::weights : Operand::x; }
+constexpr Operand operand_of_b(const Key& key) {
+  return std::array{Operand::y, Operand::x, Operand::weights}[key[constant]];
+}
 
 // The rows of each matrix as it is stored.
 constexpr int32_t rows_of_a(const Key& key) { return transposes_a(key) ? key[k] : key[m]; }

@@ -15,7 +15,7 @@ void finish(Problem& problem) {
 
 Tensors tensors(const Key& key) {
   Tensors all = gemm::operation().tensors(key);
-  (key[constant] == constant_a ? all[Operand::weights] : all[Operand::x]).type = TS_BYTE;
+  all[operand_of_a(key)].type = TS_BYTE;
   return all;
 }
 

@@ -24,18 +24,25 @@ constexpr ElementType out_type(const Key& key) {
   return key[out_type_field] == 0 ? input_type(key) : static_cast<ElementType>(key[out_type_field] - 1);
 }
 
+constexpr bool can_sum_in_output(const Key& key) { return out_type(key) == accumulator_for(input_type(key)); }
+
 // These describe the accumulators.
 constexpr bool is_complex(const Key& key) { return key[type_field] == c32 || key[type_field] == c64; }
 constexpr int reals_per_element(const Key& key) { return is_complex(key) ? 2 : 1; }
 constexpr bool is_double(const Key& key) { return has_doubles(key[type_field]); }
 constexpr int real_bytes(const Key& key) { return is_double(key) ? 8 : 4; }
 
-// What follows the sums and the bias.
+// What follows the sums. Zero means none of each. The operation says what its bias lies along.
+inline constexpr int bias_field = 42;
 inline constexpr int act_field = 45;
 // Patterns take ranges of these, and one formula serves the first four.
 enum class Act : uint8_t { none, relu, leaky, clip, silu, hardswish, mish, gelu, gelu_tanh };
 inline constexpr int residual_field = 46;
 enum Residual : uint8_t { no_residual, before_act, after_act };
+
+constexpr bool has_epilogue(const Key& key) {
+  return key[bias_field] != 0 || key[act_field] != 0 || key[residual_field] != no_residual;
+}
 
 // The leaky slope, or the clip's low and high.
 using ActValues = std::array<double, 2>;
@@ -43,6 +50,10 @@ using ActValues = std::array<double, 2>;
 inline constexpr int device_field = 47;
 enum Device : uint8_t { on_cpu, on_cuda };
 constexpr bool is_on_gpu(const Key& key) { return key[device_field] == on_cuda; }
+
+constexpr bool gpu_takes_epilogue(const Key& key) {
+  return !has_epilogue(key) || accumulator_for(input_type(key)) == f32;
+}
 
 // What a call passes to a kernel. An operation's `tensors` say which of the first six it takes.
 enum class Operand : uint8_t {

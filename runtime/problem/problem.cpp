@@ -21,8 +21,7 @@ Tensors tensors_of(const Key& key) {
   if (key[residual_field] != no_residual) tensors[Operand::residual] = tensors[Operand::out];
   for (size_t i = 0; i < tensors.values.size(); ++i) {
     if (ts_type& type = tensors.values[i].type; type != TS_BYTE)
-      type = std::array{
-          TS_F32, TS_F64, TS_C32, TS_C64, TS_BF16, TS_F16}[operand_type(key, static_cast<Operand>(i))];
+      type = public_type(operand_type(key, static_cast<Operand>(i)));
   }
   return tensors;
 }
@@ -58,7 +57,7 @@ void finish_types(Key& key) {
 std::optional<Problem> on_zeros(Problem problem) {
   const Key& key = problem.key;
   const auto without_inputs = operation_of(key).without_inputs;
-  if (without_inputs == nullptr || !(has_epilogue(key) || is_16_bit(out_type(key)))) return std::nullopt;
+  if (without_inputs == nullptr || (!has_epilogue(key) && can_sum_in_output(key))) return std::nullopt;
   problem.key = without_inputs(key);
   return problem;
 }

@@ -42,6 +42,8 @@ struct Problem {
 using Identity = std::tuple<Key, Accuracy, Range>;
 inline Identity identity_of(const Problem& problem) { return {problem.key, problem.accuracy, problem.range}; }
 
+constexpr ts_type public_type(ElementType type) { return std::array{TS_F32, TS_F64, TS_C32, TS_C64, TS_BF16, TS_F16}[type]; }
+
 // Each operand's element type and layout. Its rank is zero if the problem has no such operand.
 using Tensors = PerOperand<ts_tensor>;
 
@@ -147,14 +149,10 @@ Tensors tensors_of(const Key& key);
 // How many bytes each operand spans.
 PerOperand<int64_t> operand_bytes(const Key& key);
 
+inline bool has_weights(const Key& key) { return operation_of(key).tensors(key)[Operand::weights].rank != 0; }
+
 // Throws unless the operation takes the key's types, and brings them to their canonical form.
 void finish_types(Key& key);
-
-// Whether a bias, a residual or an activation follows the sums.
-inline bool has_epilogue(const Key& key) {
-  return key[act_field] != 0 || key[residual_field] != no_residual ||
-         operation_of(key).tensors(key)[Operand::bias].rank != 0;
-}
 
 // What a kernel would run where alpha = 0, with zeros for its inputs. Nothing, unless an epilogue or a rounding
 // to 16 bits needs one.

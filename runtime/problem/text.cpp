@@ -242,8 +242,7 @@ Pattern parse_pattern(Line line) {
   const Operation& operation = operation_named(line.word);
   Pattern pattern{.low = {id_of(operation)}};
   pattern.high.fill(std::numeric_limits<int32_t>::max());
-  // Unless they are named, the types take their defaults.
-  for (const int field : {0, type_field, out_type_field}) pattern.high[field] = pattern.low[field];
+  pattern.high[0] = pattern.low[0];
   for (const Setting& setting : operation.settings) {
     if (setting.words.empty()) std::fill_n(&pattern.low[setting.field], setting.count, setting.minimum);
     const auto value = line.take(setting.name);
@@ -256,6 +255,14 @@ Pattern parse_pattern(Line line) {
       reject("{}={} is an empty range", setting.name, *value);
   }
   if (!line.pairs.empty()) reject("a {} pattern has no key {:?}", operation.name, line.pairs[0].name);
+  return pattern;
+}
+
+Pattern parse_kernel_pattern(const Line& line) {
+  Pattern pattern = parse_pattern(line);
+  for (const Setting& setting : {type_setting(), out_type_setting()}) {
+    if (line.find(setting.name) == nullptr) pattern.high[setting.field] = pattern.low[setting.field];
+  }
   return pattern;
 }
 

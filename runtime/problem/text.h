@@ -16,6 +16,8 @@ std::string_view to_text(Accuracy accuracy);
 
 // A problem's text in which a number may be a range (`16..`, `1..8`), and a key left out matches anything.
 Pattern parse_pattern(Line line);
+// The same, but that types which are left out take their defaults, since a kernel's are fixed.
+Pattern parse_kernel_pattern(const Line& line);
 
 const Operation& operation_named(std::string_view name);
 bool has_key(const Operation& operation, std::string_view name);

@@ -11,7 +11,7 @@ namespace {
 template <typename To, typename From>
 std::vector<To> converted(const std::vector<From>& values, Isa isa, Halide::Type from, Halide::Type to) {
   const auto count = static_cast<int>(values.size());
-  const SmallKernel kernel(parse_pattern(parse_line("gemm")), isa, [&](KernelBuilder& builder) {
+  const SmallKernel kernel(parse_kernel_pattern(parse_line("gemm")), isa, [&](KernelBuilder& builder) {
     const Expr index = vec * 4 + lane;
     Nest(builder.output({{count}}, address_of(Operand::out), to), {{{vec, count / 4}}})
         .store({{{lane, 4, Run::vectorized}}}, {index},

@@ -25,7 +25,7 @@ const Var place("place");
 const Loops four_lanes{{{lane, 4, Run::vectorized}}};
 
 SmallKernel compiled(const Generator& generate, Isa isa = host_isa()) {
-  return {parse_pattern(parse_line("gemm type=f32")), isa, generate};
+  return {parse_kernel_pattern(parse_line("gemm type=f32")), isa, generate};
 }
 
 // The input counts from 1. The output starts as -1s, and ends at a guard page.
@@ -208,7 +208,7 @@ TEST(Lowering, AGpuKernelKeepsOnlyItsLaunches) {
 }
 
 TEST(Lowering, TheOutlineCountsEachLoopsRounds) {
-  KernelBuilder builder(parse_pattern(parse_line("gemm type=f32")), Isa::avx2);
+  KernelBuilder builder(parse_kernel_pattern(parse_line("gemm type=f32")), Isa::avx2);
   Nest(builder.output({{7}}), {}).store({{{place, 7}}}, {place}, 1.0F);
   EXPECT_EQ(outline_of(lowered(builder.finish(), "kernel"), "kernel_run"),
             "for each place (7)\n  compute out\n");
@@ -219,7 +219,7 @@ std::string hash_with(Run run, int stride, int step, float factor, const Expr& o
   const TemporaryFolder folder;
   EXPECT_EXIT(
       {
-        KernelBuilder builder(parse_pattern(parse_line("gemm type=f32")), isa);
+        KernelBuilder builder(parse_kernel_pattern(parse_line("gemm type=f32")), isa);
         const Array x = builder.input(Operand::x, {{4, stride}});
         const Expr scale = builder.once(Halide::cast<float>(builder[n]) * factor);
         Nest(builder.output({{4}}, plus_bytes(address_of(Operand::out), offset)), {})

@@ -61,12 +61,11 @@ double seconds_of_a_call(const BuiltLibrary& generic) {
 }
 
 Gain gain_over(const BuiltLibrary& generic, const BuiltLibrary& library, const Problem& problem, int threads,
-               double seconds) {
+               double seconds, double api_seconds) {
   TimedTeam team(threads);
   for (const BuiltLibrary* one : {&generic, &library}) one->set_thread_pool(team.pool());
   const std::vector<Problem> sizes = timed_sizes(problem);
   const RaceRules rules{stopwatch_for(problem.key, team.stopwatch())};
-  const double api_seconds = seconds_of_a_call(generic);
   Gain gain;
   for (const Problem& one : sizes) {
     const auto [operands, placed] = TimedCase(one);
@@ -108,14 +107,17 @@ Finding check_tuned(const AuditOrder& order, const TunedRow& row, const fs::path
   }
   const double least = row.speedup * (1 - order.tolerance);
   Gain gain;
-  for (const double seconds : race_lengths) {
-    try {
-      gain = gain_over(load(generic, row), load(order.library, row), row.problem, row.target.threads, seconds);
-    } catch (const MachineBusy& busy) {
-      finding.note = fmt::format("its speed {}", busy.what());
-      return finding;
+  try {
+    const BuiltLibrary rival = load(generic, row);
+    const BuiltLibrary own = load(order.library, row);
+    const double api_seconds = seconds_of_a_call(rival);
+    for (const double seconds : race_lengths) {
+      gain = gain_over(rival, own, row.problem, row.target.threads, seconds, api_seconds);
+      if (gain.of_kernel >= least) break;
     }
-    if (gain.of_kernel >= least) break;
+  } catch (const MachineBusy& busy) {
+    finding.note = fmt::format("its speed {}", busy.what());
+    return finding;
   }
   finding.speedup = fmt::format("{:.2f}x", gain.whole);
   if (gain.of_kernel < least) finding.verdict = "SLOW";

@@ -22,13 +22,13 @@ std::vector<KernelSpec> parse_kernels(const std::string& text, Isa isa) {
     reject("expected NAME: PATTERN -> SCHEDULE, found {:?}", text);
   Line problems = parse_line(text.substr(colon + 1, arrow - colon - 1));
   const Schedule schedule = parse_line(text.substr(arrow + 2));
-  const Pattern all = parse_pattern(problems);
+  const Pattern all = parse_kernel_pattern(problems);
   std::vector<KernelSpec> kernels;
   for (int type = all.low[type_field]; type <= all.high[type_field]; ++type) {
     if (!all.fixes(type_field)) problems.set("type", std::string(type_words.at(type)));
     KernelSpec& kernel = kernels.emplace_back(
         to_text(problems), schedule,
-        Eligibility{.pattern = parse_pattern(problems), .isa = features_for(schedule, isa)},
+        Eligibility{.pattern = parse_kernel_pattern(problems), .isa = features_for(schedule, isa)},
         text.substr(0, colon));
     kernel.serves.accuracy = kernel.algorithm().accuracy;
   }

@@ -25,10 +25,9 @@ class KitRun {
       reject("this kit is for {}, and this CPU's best is {}", to_text(manifest.isa), to_text(host_features()));
     // Its winners would displace faster generic kernels, which they never met.
     const Isa features = with_host_extensions(manifest.isa);
-    for (const KitProblem& entry : manifest.problems) {
-      if (features != manifest.isa && input_type(entry.problem.key) == bf16)
-        reject("this CPU has instructions for bf16, so make the kit with --isa {}", to_text(features));
-    }
+    const auto is_bf16 = [](const KitProblem& entry) { return input_type(entry.problem.key) == bf16; };
+    if (features != manifest.isa && std::ranges::any_of(manifest.problems, is_bf16))
+      reject("this CPU has instructions for bf16, so make the kit with --isa {}", to_text(features));
     target_ = manifest.isa == Isa::cuda ? gpu_target()
                                         : Target{host_cpu(), tier_of(manifest.isa),
                                                  manifest.threads == 0 ? host_threads() : manifest.threads};

@@ -58,11 +58,7 @@ class TableWriter {
 
 std::string table_source(const LibraryKernels& kernels) {
   TableWriter table;
-  for (const auto& [winner, kernel] : kernels.tuned) {
-    Eligibility serves = eligibility_of(winner);
-    serves.isa = kernel.serves.isa;  // With the extensions that it needs.
-    table.add(serves, kernel);
-  }
+  for (const auto& [winner, kernel] : kernels.tuned) table.add(eligibility_of(winner), kernel);
   for (const KernelSpec& kernel : kernels.generic.kernels()) table.add(kernel.serves, kernel);
   for (const Selector& selector : kernels.generic.selectors()) table.add(selector);
   return fmt::format(R"(#include "runtime/kernel.h"

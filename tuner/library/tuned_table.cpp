@@ -1,5 +1,6 @@
 #include "tuner/library/tuned_table.h"
 
+#include "generators/cost/tile_shape.h"
 #include "runtime/dispatch.h"
 
 namespace tilesmith {
@@ -20,7 +21,7 @@ Eligibility eligibility_of(const Winner& winner) {
   // Where the generic kernel won a range, each size takes its own.
   const double least_flops =
       trial.is_generic ? std::numeric_limits<double>::max() : least_share * flops_of(problem.key);
-  return {pattern_of(problem), problem.accuracy, target.isa, target.threads,
+  return {pattern_of(problem), problem.accuracy, features_for(trial.schedule, target.isa), target.threads,
           has_range(problem) ? least_flops : 0};
 }
 
@@ -49,10 +50,10 @@ std::vector<const Winner*> TunedTable::winners_for(const Problem& problem, const
   const KernelTable table{std::span(rows_).first(exact_), {&generic, 1}, std::span(rows_).subspan(exact_)};
   std::vector<const Winner*> found;
   for (const Problem& piece : pieces_of(problem)) {
-    const KernelEntry& chosen = choose_kernel(table, piece, target.isa, target.threads);
+    const KernelEntry& chosen = choose_kernel(table, piece, target.isa | Isa::extensions, target.threads);
     if (&chosen == &generic) {
       // The weights are packed for the whole range, which comes first.
-      if (found.empty() && operand_bytes(problem.key)[Operand::weights] != 0) break;
+      if (found.empty() && has_weights(problem.key)) break;
     } else if (const Winner* winner = &winners_[&chosen - rows_.data()];
                std::ranges::count(found, winner) == 0) {
       found.push_back(winner);

@@ -18,7 +18,7 @@ Cache parse_cache(std::string_view name);
 
 // Only weights on the CPU are ever timed cold.
 inline Cache cache_for(const Key& key, Cache wanted) {
-  return is_on_gpu(key) || operand_bytes(key)[Operand::weights] == 0 ? Cache::warm : wanted;
+  return is_on_gpu(key) || !has_weights(key) ? Cache::warm : wanted;
 }
 
 // Takes the bytes out of every core's caches.

@@ -11,15 +11,6 @@
 namespace tilesmith {
 namespace {
 
-// Unlike a kernel's pattern, a filter matches every type unless it names one.
-Pattern pattern_of_filter(const Line& line) {
-  Pattern pattern = parse_pattern(line);
-  for (const Setting& setting : {type_setting(), out_type_setting()}) {
-    if (line.find(setting.name) == nullptr) pattern.high[setting.field] = INT32_MAX;
-  }
-  return pattern;
-}
-
 // One for each operation that takes the keys and their values.
 std::vector<Pattern> patterns_of(const std::string& name, const std::vector<std::string>& sizes) {
   if (name.empty() && sizes.empty()) return {};
@@ -35,7 +26,7 @@ std::vector<Pattern> patterns_of(const std::string& name, const std::vector<std:
       return lower_case(own.take(constant.first).value_or(std::string(constant.second))) == constant.second;
     };
     try {
-      if (std::ranges::all_of(operation->constants, agrees)) patterns.push_back(pattern_of_filter(own));
+      if (std::ranges::all_of(operation->constants, agrees)) patterns.push_back(parse_pattern(own));
     } catch (const Error&) {
       if (!refusal) refusal = std::current_exception();
     }

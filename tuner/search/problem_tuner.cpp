@@ -115,7 +115,7 @@ std::string ProblemTuner::hold_final(const std::vector<Schedule>& schedules, dou
   // A range's pieces share their weights, which a generic kernel packs in its own way.
   const bool generic_may_win = (limits.algorithm.empty() || limits.algorithm == generic_.schedule.word) &&
                                fits_growth(problem_.key, generic_.schedule, limits.weight_growth) &&
-                               (!has_range(problem_) || operand_bytes(problem_.key)[Operand::weights] == 0);
+                               (!has_range(problem_) || !has_weights(problem_.key));
   const Deadline deadline = deadline_in(seconds);
   std::vector<Entrant> entrants = context_.compiler.enter(tuned_kernels(problem_, schedules, target_));
   const Final final = contest_.hold_final(std::move(entrants), seconds_until(deadline), generic_may_win);

@@ -82,7 +82,7 @@ json description_of(const Problem& problem, const Kernels& kernels) {
   json description{{"family", operation.name}, {"legal", json::array()}, {"strict", json::array()}};
   Line line = spelled_out(problem);
   // The 16-bit types have kernels of the same names, and share a selector.
-  if (is_16_bit(input_type(problem.key))) line.set("type", "bf16..f16 out_type=same..f32");
+  if (is_16_bit(input_type(problem.key))) line.set("type", "bf16..f16");
   for (const char* key : {"type", "layout"}) {
     if (const std::string* value = line.find(key))
       description["family"] = fmt::format("{} {}={}", description["family"].get<std::string>(), key, *value);

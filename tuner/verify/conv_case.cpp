@@ -120,7 +120,7 @@ TestCase conv_test_case(const Problem& problem, InputGenerator& generator) {
   }
 
   const PlainProduct product{
-      .out_type = tensors_of(key)[Operand::out].type,
+      .out_type = out_type(key),
       .rows = key[batch] * pixels,
       .rows_per_item = key[batch] * pixels,
       .columns = key[filters],

@@ -45,10 +45,8 @@ struct Matrix {
 
 // A, B and C, each in the operand that it is passed as.
 std::array<Matrix, 3> matrices_of(const Key& key, const InputGenerator& generator) {
-  const Operand of_a = key[constant] == constant_a ? Operand::weights : Operand::x;
-  const Operand of_b = std::array{Operand::y, Operand::x, Operand::weights}[key[constant]];
-  return {{{key, generator.reals(of_a), rows_of_a(key), columns_of_a(key), lda, stride_a},
-           {key, generator.reals(of_b), rows_of_b(key), columns_of_b(key), ldb, stride_b},
+  return {{{key, generator.reals(operand_of_a(key)), rows_of_a(key), columns_of_a(key), lda, stride_a},
+           {key, generator.reals(operand_of_b(key)), rows_of_b(key), columns_of_b(key), ldb, stride_b},
            {key, generator.reals(Operand::out), key[m], key[n], ldc, stride_c}}};
 }
 
@@ -77,9 +75,9 @@ void fill_right(const Matrix& b, InputGenerator& generator, int64_t depth, float
   if (generator.input_kind() == TestInput::non_finite) b.plant(generator, HUGE_VAL);
 }
 
-void hand_over_inputs(const Key& key, TestCase& test) {
-  if (key[constant] != no_constant) std::swap(test.weights, test.y);
-  if (key[constant] == constant_a) std::swap(test.weights, test.x);
+void hand_over_inputs(const Key& key, const Matrix& a, const Matrix& b, TestCase& test) {
+  test.factor(operand_of_a(key)) = a.reals.buffer();
+  test.factor(operand_of_b(key)) = b.reals.buffer();
 }
 
 // The reference sees a complex number as two columns of the result and two terms of a sum, with alpha in B.
@@ -114,7 +112,7 @@ TestCase gemm_test_case(const Problem& problem, InputGenerator& generator) {
     return bias[key[bias_axis] == along_m ? row % key[m] * components + (column & shift) : column];
   };
   const PlainProduct product{
-      .out_type = tensors_of(key)[Operand::out].type,
+      .out_type = out_type(key),
       .rows = c.items * c.rows,
       .rows_per_item = key[m],
       .columns = c.columns,
@@ -145,9 +143,7 @@ TestCase gemm_test_case(const Problem& problem, InputGenerator& generator) {
       .promised_error = promised_error(problem),
       .may_truncate = may_truncate(key),
       .may_give_nan_for_infinity = is_complex(key) && is_on_gpu(key)};
-  TestCase test{.x = a.reals.buffer(),
-                .y = b.reals.buffer(),
-                .bias = bias.buffer(),
+  TestCase test{.bias = bias.buffer(),
                 .residual = residual.reals.buffer(),
                 .initial_out = c.reals.buffer(),
                 .alpha = alpha,
@@ -155,7 +151,7 @@ TestCase gemm_test_case(const Problem& problem, InputGenerator& generator) {
                 .make_check = [=, input_kind = generator.input_kind()] {
                   return make_product_check(product, input_kind);
                 }};
-  hand_over_inputs(key, test);
+  hand_over_inputs(key, a, b, test);
   return test;
 }
 
@@ -179,14 +175,12 @@ TestCase gemm_bin_test_case(const Problem& problem, InputGenerator& generator) {
                              .right = [=](int64_t, int64_t i, int64_t column) { return b.at(i, column); },
                              .row_offset = [=](int64_t row) { return c.offset(row); },
                              .addend = [=](int64_t row, int64_t column) { return c.at(row, column); }};
-  TestCase test{.x = a.reals.buffer(),
-                .y = b.reals.buffer(),
-                .initial_out = c.reals.buffer(),
+  TestCase test{.initial_out = c.reals.buffer(),
                 .beta = 1,
                 .make_check = [=, input_kind = generator.input_kind()] {
                   return make_product_check(product, input_kind);
                 }};
-  hand_over_inputs(key, test);
+  hand_over_inputs(key, a, b, test);
   return test;
 }
 

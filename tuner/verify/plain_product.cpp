@@ -27,7 +27,7 @@ class ProductCheck {
     sum_pieces();
     measure_scales();
     if (std::ssize(pieces_) == product_.rows || input_kind_ == TestInput::masked) return;
-    if (product_.epilogue.is_linear() && product_.out_type != TS_BF16 && product_.out_type != TS_F16) {
+    if (product_.epilogue.is_linear() && !is_16_bit(product_.out_type)) {
       project_rows();
     } else {
       choose_parts_of_rows();
@@ -36,7 +36,7 @@ class ProductCheck {
   }
 
   double operator()(std::span<const std::byte> bytes, bool is_ordinary) const {
-    const Reals out(product_.out_type, bytes);
+    const Reals out(public_type(product_.out_type), bytes);
     check_gaps(out);
     double error = 0;
     for (const Piece& piece : pieces_) error = std::max(error, check_piece(out, piece, is_ordinary));
@@ -99,7 +99,7 @@ class ProductCheck {
   }
 
   [[nodiscard]] double residual_at(int64_t row_offset, int64_t column) const {
-    return product_.residual.buffer().bytes().empty()
+    return product_.residual.size() == 0
                ? 0
                : product_.residual[row_offset + column * product_.column_stride];
   }
@@ -290,7 +290,7 @@ class ProductCheck {
 }  // namespace
 
 Check make_product_check(const PlainProduct& product, TestInput input_kind) {
-  if (product.out_type == TS_F64 || product.out_type == TS_C64)
+  if (has_doubles(product.out_type))
     return ProductCheck<double, long double>(product, input_kind);
   return ProductCheck<float, double>(product, input_kind);
 }

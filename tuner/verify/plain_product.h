@@ -9,7 +9,7 @@ namespace tilesmith {
 // out[row_offset(r) + c * column_stride] is the epilogue of
 // left(r) . right(r / rows_per_item)[:, c] + addend(r, c)
 struct PlainProduct {
-  ts_type out_type = TS_F32;  // Sums are in floats, unless it is of doubles.
+  ElementType out_type = f32;
   int64_t rows = 0;           // Of all items together.
   int64_t rows_per_item = 0;
   int64_t columns = 0;

@@ -9,13 +9,10 @@ namespace tilesmith {
 
 // A complex element is two of them.
 class Reals {
- public:
-  Reals() = default;
-  Reals(ts_type type, std::span<const std::byte> bytes) : type_(type), bytes_(bytes) {}
-  // This one keeps the memory alive.
-  Reals(ts_type type, GuardedBuffer buffer) : type_(type), bytes_(buffer.bytes()), buffer_(std::move(buffer)) {}
+  ts_type type_ = TS_F32;
+  std::span<const std::byte> bytes_;
+  GuardedBuffer buffer_;
 
- private:
   template <typename Visitor>
   [[nodiscard]] auto visit(const Visitor& visitor) const {
     auto* first = const_cast<std::byte*>(bytes_.data());
@@ -27,6 +24,11 @@ class Reals {
   }
 
  public:
+  Reals() = default;
+  Reals(ts_type type, std::span<const std::byte> bytes) : type_(type), bytes_(bytes) {}
+  // This one keeps the memory alive.
+  Reals(ts_type type, GuardedBuffer buffer) : type_(type), bytes_(buffer.bytes()), buffer_(std::move(buffer)) {}
+
   [[nodiscard]] const GuardedBuffer& buffer() const { return buffer_; }
   [[nodiscard]] int64_t size() const {
     return std::ssize(bytes_) / visit([](const auto* first) { return int64_t{sizeof *first}; });
@@ -49,11 +51,6 @@ class Reals {
       }
     });
   }
-
- private:
-  ts_type type_ = TS_F32;
-  std::span<const std::byte> bytes_;
-  GuardedBuffer buffer_;
 };
 
 }  // namespace tilesmith

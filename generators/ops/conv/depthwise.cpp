@@ -159,20 +159,6 @@ Result result_of_filter(const KernelBuilder& kernel, const Layer& layer, const E
   return result;
 }
 
-// `total` in nearly equal shares of at most `most`.
-struct EvenShares {
-  EvenShares(KernelBuilder& kernel, const Expr& whole, int most)
-      : total(kernel.once(whole)),
-        size(kernel.once(even_share(total, most))),
-        count(kernel.once(ceil_div(total, size))) {}
-
-  [[nodiscard]] Share operator[](const Expr& index) const {
-    return {index * size, min(size, total - index * size), size};
-  }
-
-  Expr total, size, count;
-};
-
 // A task takes a band of each of a few filters, enough to be worth starting.
 void generate_nchw(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);

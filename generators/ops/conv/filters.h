@@ -6,8 +6,9 @@
 
 namespace tilesmith::conv {
 
-// The CPU converts 16-bit filters once, as it packs them. This is what that does to their size.
+// The CPU converts 16-bit filters once, as it packs them.
 Halide::Type packed_type(const KernelBuilder& kernel);
+// What that does to their size.
 inline double widening(const Key& key) { return 1.0 * real_bytes(key) / element_bytes(key, Operand::weights); }
 
 // It has a row of `width` filters for each `kr` terms.

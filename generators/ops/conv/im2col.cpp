@@ -192,7 +192,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
 // Strassen's sums gather in the workspace, where they must take no more than the output.
 std::vector<Knob> fast_knobs(const Key& key, const Machine& machine) {
   if (!fits_workspace(key)) return {};
-  const bool has_room = key[group_filters] % cache_line == 0 && !is_16_bit(out_type(key));
+  const bool has_room = key[group_filters] % cache_line == 0 && can_sum_in_output(key);
   return fast_product_knobs(machine, padded_size_of(key, true),
                             has_room ? std::vector{0, 1, 2} : std::vector{0});
 }

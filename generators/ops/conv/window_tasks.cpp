@@ -74,14 +74,16 @@ struct TaskSize {
         columns(kernel, tile.mr),
         band(kernel.once(clamp(kernel.once(most_held / (kernel[size_h] * channels)) / columns.most(tile.mr), 1,
                                min(kernel[out_h], knob_number(schedule, "band"))))),
-        rows(kernel, band) {
+        rows(kernel, band),
+        segments(kernel, ceil_div(kernel[out_w], tile.mr),
+                 max(most_pixels(kernel, channels, filters, is_staged) / tile.mr, 1)) {}
+
+  // Of an output row.
+  [[nodiscard]] Expr most_pixels(KernelBuilder& kernel, const Expr& channels, const Expr& filters, bool is_staged) const {
     const Expr room = kernel.once(most_held / channels / rows.count(kernel, band));
-    const Expr fitting = kernel.once(min(
+    return kernel.once(min(
         select(columns.most(kernel[out_w]) <= room, max_size, (room - columns.span(1)) / kernel[stride_w] + 1),
         most_held / (is_staged ? 16 : 1) / (band * filters)));
-    const Expr all_strips = kernel.once(ceil_div(kernel[out_w], tile.mr));
-    strips = kernel.once(even_share(all_strips, max(fitting / tile.mr, 1)));
-    segments = kernel.once(ceil_div(all_strips, strips));
   }
 
   // What these output rows and pixels read.
@@ -100,7 +102,7 @@ struct TaskSize {
   WindowColumns columns;
   Expr band;
   WindowRows rows;
-  Expr strips, segments;  // A row has this many segments of this many strips.
+  EvenShares segments;  // Of a row's strips.
 };
 
 // A task's outputs as a run of pixels for each row. Whole rows may be one run, which fills the squares of a
@@ -143,7 +145,7 @@ Expr meets_image(const KernelBuilder& kernel, int axis, const Expr& first, int c
 
 Loops tile_loops(const Schedule& schedule, const TaskSize& size, const TaskGrid& grid, const Share& pixels,
                  const Expr& depth_blocks) {
-  Loops tiles{{{strip, size.strips}, {line, grid.rows.most}, {DepthBlocks::block, depth_blocks}},
+  Loops tiles{{{strip, size.segments.size}, {line, grid.rows.most}, {DepthBlocks::block, depth_blocks}},
               {line < grid.rows.count, panel < grid.columns.count, strip * size.tile.mr < pixels.count}};
   tiles.loops.insert(knob_text(schedule, "order") == "panels_inside" ? tiles.loops.begin() : tiles.loops.end(),
                      {panel, grid.columns.most});
@@ -174,13 +176,13 @@ void generate_in_windows(KernelBuilder& kernel, const Layer& layer, const Schedu
   const TaskSize size(kernel, schedule, most_channels, most_panels * tile.nr(), is_staged);
 
   const TaskGrid grid(kernel, schedule, {kernel[out_h], size.band}, {all_panels, most_panels},
-                      kernel.once((is_across ? kernel[batch] : layer.items()) * size.segments), layer.threads,
+                      kernel.once((is_across ? kernel[batch] : layer.items()) * size.segments.count), layer.threads,
                       kernel[out_h] * kernel[out_w] > filter_count);
-  const Expr item = grid.item / size.segments * (is_across ? kernel[groups] : 1);
+  const Expr item = grid.item / size.segments.count * (is_across ? kernel[groups] : 1);
   const Share pixels =
-      elements_of({grid.item % size.segments * size.strips, size.strips, size.strips}, tile.mr, kernel[out_w]);
+      elements_of({grid.item % size.segments.count * size.segments.size, size.segments.size, size.segments.size}, tile.mr, kernel[out_w]);
   const Share own_filters = elements_of(grid.columns, tile.nr(), filter_count);
-  const OutputRuns runs(kernel, result.is_transposed ? size.segments == 1 : truth(false));
+  const OutputRuns runs(kernel, result.is_transposed ? size.segments.count == 1 : truth(false));
   const Destination destination(kernel, result, is_staged, tile.lanes,
                                 runs.block(grid.rows, pixels, own_filters, item),
                                 tile_loops(schedule, size, grid, pixels, depth_blocks), {{grid.loop}});

@@ -10,8 +10,7 @@ namespace {
 Schedule packing_both(const Schedule& schedule) { return completed(schedule, "pack=both"); }
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine, const std::vector<int>& levels) {
-  // Strassen keeps partial sums in the output.
-  if (levels[0] > 0 && is_16_bit(out_type(key))) return {};
+  if (levels[0] > 0 && !can_sum_in_output(key)) return {};
   std::vector<Knob> knobs = fast_product_knobs(machine, size_of(key), levels);
   // Strassen would transpose its result through the workspace.
   if (!knobs.empty()) knobs.push_back(levels[0] == 0 ? swap_knob(key, machine) : Knob{"swap", {"no"}});

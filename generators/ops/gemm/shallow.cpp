@@ -35,8 +35,7 @@ bool turns_b(const Key& key) { return transposes_b(key) && key[constant] != cons
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   const ProductSize size = size_of(key);
-  // It keeps partial sums in the output.
-  if (size.depth > most_terms || has_epilogue(key) || is_16_bit(out_type(key))) return {};
+  if (size.depth > most_terms || has_epilogue(key) || !can_sum_in_output(key)) return {};
   // Alpha multiplies what is held, and a complex one needs both components of each number.
   Knob held{"held", {"right"}, true};
   if (!is_complex(key) && !turns_b(key)) held.values.emplace_back("left");

@@ -53,7 +53,7 @@ void generate(KernelBuilder& kernel, const Schedule& /*schedule*/) {
           {lists, plus_bytes(lists, list_bytes),
            select_address(matrices.is_listed, reinterpret(Halide::Handle(), Expr(uint64_t{0})), first), work,
            kernel[n], items.count, kernel[uplo], kernel[diag], kernel[lda], kernel[stride_a],
-           kernel[type_field]})});
+           Halide::cast<uint8_t>(kernel[type_field])})});
 
   const Nest moving(matrices.out, gpu::element_loops(items.count * area));
   const Place place = matrices.place(items.first + own, moving, gpu::thread);
