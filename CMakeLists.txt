@@ -34,6 +34,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(runtime)
+add_subdirectory(integrations/onnxruntime)
 if(CMAKE_CROSSCOMPILING)
   add_subdirectory(tuner)
   return()

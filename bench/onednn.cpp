@@ -51,10 +51,13 @@ dnnl::primitive_attr activation_of(const Problem& problem) {
       {Act::hardswish, {eltwise_hardswish, 1.0F / 6, 0.5F}},
       {Act::mish, {eltwise_mish, 0, 0}},
       {Act::gelu, {eltwise_gelu_erf, 0, 0}},
-      {Act::gelu_tanh, {eltwise_gelu_tanh, 0, 0}}};
+      {Act::gelu_tanh, {eltwise_gelu_tanh, 0, 0}},
+      {Act::sigmoid, {eltwise_logistic, 0, 0}}};
   dnnl::post_ops steps;
   if (const auto form = forms.find(static_cast<Act>(problem.key[act_field])); form != forms.end())
     steps.append_eltwise(get<0>(form->second), get<1>(form->second), get<2>(form->second));
+  if (is_smooth(static_cast<Act>(problem.key[act_field])) && problem.act_values != ActValues{1, 0})
+    steps.append_eltwise(eltwise_linear, static_cast<float>(first), static_cast<float>(second));
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(steps);
   return attributes;
@@ -122,6 +125,8 @@ Contestant matmul(const Job& job, bool packs_b) {
   const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out, out_type(key));
   dnnl::post_ops epilogue;
   if (job.problem.beta != 0.0) epilogue.append_sum(narrowed<float>(job.problem.beta));
+  if (is_smooth(static_cast<Act>(problem.key[act_field])) && problem.act_values != ActValues{1, 0})
+    steps.append_eltwise(eltwise_linear, static_cast<float>(first), static_cast<float>(second));
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(epilogue);
   const memory::desc wanted =

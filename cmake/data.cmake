@@ -28,7 +28,7 @@ function(add_python_program name folder script)
   configure_file(cmake/python-program.in to-install/${name} @ONLY)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/to-install/${name}" DESTINATION bin)
 endfunction()
-add_python_program(tilesmith-onnx tuner/import/onnx_reader main.py)
+add_python_program(tilesmith-onnx tuner/import/onnx_runner main.py)
 add_python_program(tilesmith-page tuner/report/page_writer page.py)
 
 file(REMOVE_RECURSE "${TILESMITH_DATA}/schedules")

@@ -43,11 +43,11 @@ install(CODE [[
 
 # These come from PyPI, each with its licence. A wheel has no copy of Halide.
 cmake_path(GET halide PARENT_PATH site_packages)
-set(wheels pybind11)
+set(wheels onnxruntime pybind11)
 if(NOT SKBUILD)
   list(APPEND wheels halide)
 endif()
 foreach(wheel ${wheels})
-  file(GLOB_RECURSE licences "${site_packages}/${wheel}-*.dist-info/LICENSE*")
+  file(GLOB_RECURSE licences "${site_packages}/${wheel}-*.dist-info/LICENSE*" "${site_packages}/${wheel}/LICENSE")
   install(FILES ${licences} DESTINATION share/tilesmith/licences/${wheel})
 endforeach()

@@ -96,6 +96,7 @@ TEST_F(Catalogues, EachKernelOfAnInstructionSetWithSelectorsHasAScore) {
   ASSERT_FALSE(fitted.empty());
   for (int i = 0; i < std::ssize(catalogue.kernels()); ++i) {
     const KernelSpec& kernel = catalogue.kernels()[i];
+    if (operation_of(kernel.serves.pattern.low).features.empty()) continue;
     EXPECT_EQ(scored.contains(i), fitted.contains(tier_of(kernel.serves.isa)))
         << kernel.name << ": run scripts/refit";
   }

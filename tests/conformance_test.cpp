@@ -1,6 +1,8 @@
 // Every algorithm, over sampled schedules and awkward problems. An algorithm is tested by being listed.
 #include "runtime/dispatch.h"
+#include "runtime/memory.h"
 #include "tests/support.h"
+#include "tuner/measure/testbed.h"
 #include "tuner/compile/compiler.h"
 #include "tuner/measure/failure.h"
 #include "tuner/measure/measurer.h"
@@ -75,6 +77,17 @@ Problem with_range(const Problem& problem, std::mt19937& random) try {
   return problem;
 }
 
+// With more of what is not the weights.
+Problem resized(const Problem& problem, std::mt19937& random) {
+  Line line = spelled_out(problem);
+  const bool is_conv = problem.key[0] == conv::id;
+  const bool is_a = !is_conv && problem.key[gemm::constant] == gemm::constant_a;
+  for (const char* size : is_conv ? std::vector{"h", "w", "batch"} : std::vector{is_a ? "n" : "m"})
+    line.set(size, std::to_string(std::stoi(*line.find(size)) + 6 * (random() % 4)));
+  for (const char* pitch : {"ldc", "stride_c", is_a ? "ldb" : "lda", is_a ? "stride_b" : "stride_a"}) line.take(pitch);
+  return parse_problem(line);
+}
+
 // Below AVX-512, any CPU can run what is meant for vdpbf16ps.
 Isa testable_features(Isa tier) {
   return tier == Isa::avx512 ? with_host_extensions(tier) : tier | Isa::extensions;
@@ -147,6 +160,38 @@ TEST_P(GenericKernels, EachIsRightOnWhatItMayServe) {
         expect_right(compiler, kernel, problem, 1 + left-- % 5);
     }
   }
+}
+
+// Plans that share their weights count on it.
+TEST(GenericKernelsOfThisCpu, PackAlikeAtEverySizeThatTheWeightsKeyLeavesOut) {
+  const Compiler compiler(built());
+  const Catalogue generic(built());
+  std::mt19937 random(3);
+  int compared = 0;
+  for (const KernelSpec& kernel : generic.kernels()) {
+    const Operation& operation = operation_of(kernel.serves.pattern.low);
+    if (kernel.serves.isa != host_isa() || operation.weights_key == nullptr) continue;
+    const Kernel loaded = load_kernel(compiler.loadable(kernel));
+    for (int tries = 0, left = 4; tries < 3000 && left > 0; ++tries) {
+      const Problem one = random_problem(operation, random, kernel.serves.pattern);
+      if (!has_weights(one.key) || !can_serve(kernel.serves, one, host_isa())) continue;
+      const Problem other = resized(one, random);
+      if (!can_serve(kernel.serves, other, host_isa()) || operation.weights_key(one.key) != operation.weights_key(other.key)) continue;
+      const GuardedBuffer weights = make_test_case(one, TestInput::signed_values).weights;
+      const auto packed = [&](const Key& key) {
+        std::vector<char> bytes(sizes_of(loaded, key, 1).packed_bytes);
+        const Memory aligned(std::ssize(bytes));
+        std::memset(aligned.data(), 0, bytes.size());
+        pack_weights(loaded, key, weights.data(), aligned.data());
+        std::memcpy(bytes.data(), aligned.data(), bytes.size());
+        return bytes;
+      };
+      EXPECT_TRUE(packed(one.key) == packed(other.key)) << kernel.name << ": " << to_text(one) << " and " << to_text(other);
+      --left;
+      ++compared;
+    }
+  }
+  EXPECT_GT(compared, 100);
 }
 
 TEST_P(GenericKernels, KeepThePromiseOnLargeLayersAndOnManyChannels) {

@@ -6,6 +6,7 @@
 
 #include "runtime/problem/conv.h"
 #include "runtime/problem/gemm.h"
+#include "runtime/problem/images.h"
 #include "runtime/problem/text.h"
 #include "runtime/problem/trtri.h"
 
@@ -96,7 +97,26 @@ class ProblemGenerator {
         types(pattern, {f32, f32, f32, bf16, f16}), one_in(2) ? epilogue() : ""));
   }
 
+  Problem pool(const Pattern& pattern) {
+    const int rows = pick({1, 2, 3, 3, 7});
+    const int columns = pick({rows, rows, 2, 13});
+    return parse_problem(fmt::format(
+        "pool {} kind={} size={}x{} stride={}x{} pad={}x{}x{}x{}", images(pattern, rows, columns),
+        pick({"max", "max", "mean", "mean_with_padding"}), rows, columns, pick({1, 2, 3}), pick({1, 2, 3}), random_() % rows,
+        random_() % columns, random_() % rows, random_() % columns));
+  }
+
+  Problem scale(const Pattern& pattern) { return parse_problem(fmt::format("scale {} {}", images(pattern), epilogue())); }
+
+  Problem upsample(const Pattern& pattern) {
+    return parse_problem(fmt::format("upsample {} factor={}x{} mode={} residual={}", images(pattern), pick({1, 2, 2, 3}), pick({1, 2, 2, 5}),
+                                     pick({"nearest", "linear", "linear_corners"}), pick({"none", "before_act"})));
+  }
+
  private:
+  std::string images(const Pattern& pattern, int least_rows = 1, int least_columns = 1) {
+    return fmt::format("c={} h={} w={} batch={}", size_within(pattern, images::c, 150), least_rows - 1 + size(40), least_columns - 1 + size(60), pick({1, 1, 3}));
+  }
   template <typename T>
   T pick(std::initializer_list<T> values) {
     return values.begin()[random_() % values.size()];
@@ -122,7 +142,7 @@ class ProblemGenerator {
     return fmt::format("act={} residual={}",
                        !may_activate ? "none"
                                      : pick({"none", "relu", "leaky:0.1", "clip:-1:6", "silu", "hardswish",
-                                             "mish", "gelu", "gelu_tanh"}),
+                                             "mish", "gelu", "gelu_tanh", "sigmoid", "hardswish:-1.5:0.25"}),
                        pick({"none", "before_act", "after_act"}));
   }
 

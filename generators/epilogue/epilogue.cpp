@@ -56,13 +56,14 @@ Expr Epilogue::activate(const Pieces& pieces, const Expr& x) const {
                                    reinterpret(integer, min(max(x, pieces.low), pieces.high))));
 }
 
-// Each smooth one is x times a gate. Holding x where the gate has all but closed gives zero at minus infinity.
+// Most smooth ones are x times a gate. Holding x where the gate has all but closed gives zero at minus infinity.
 Expr Epilogue::activate(Act act, const Expr& x) const {
   const Type integer = infinity_bits_.type();
   const Expr bits = reinterpret(integer, x);
   const auto passing_nan = [&](const Expr& value) {
     return reinterpret(real_, select((bits & integer.max()) > infinity_bits_, -1, reinterpret(integer, value)));
   };
+  const auto scaled = [&](const Expr& value) { return passing_nan(value) * values_[0] + values_[1]; };
   const auto constant = [&](double value) { return constant_of(real_, value); };
   const bool is_single = real_ == Float(32);
   // Within it, exp() and its reciprocal are normal numbers.
@@ -78,24 +79,26 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
     case Act::clip:
       return passing_nan(min(max(x, values_[0]), values_[1]));
     case Act::silu:
-      return passing_nan(held / (1 + exp(-min(held, largest_exponent))));
+      return scaled(held / (1 + exp(-min(held, largest_exponent))));
     case Act::hardswish:
-      return passing_nan(held * clamp(x * constant(1.0 / 6) + 0.5F, 0.0F, 1.0F));
+      return scaled(held * clamp(x * constant(1.0 / 6) + 0.5F, 0.0F, 1.0F));
     case Act::mish: {
       const Expr power = exp(min(held, 20.0F));
       const Expr product = power * (power + 2);
       // Without the min(), fast math would multiply before it divides, and overflow.
-      return passing_nan(held * min(product / (product + 2), 1.0F));
+      return scaled(held * min(product / (product + 2), 1.0F));
     }
     case Act::gelu:
-      return passing_nan(held * normal_distribution(x));
+      return scaled(held * normal_distribution(x));
     case Act::gelu_tanh: {
       const Expr reach = constant(is_single ? 9.5 : 21.1);
       const Expr near = clamp(x, -reach, reach);
       const double slope = std::sqrt(8 / std::numbers::pi);
-      return passing_nan(held /
+      return scaled(held /
                          (1 + exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
     }
+    case Act::sigmoid:
+      return scaled(1 / (1 + exp(-min(held, largest_exponent))));
   }
   return x;
 }

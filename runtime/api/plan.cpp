@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "runtime/api/context.h"
+#include "runtime/api/weights.h"
 #include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
 
@@ -113,18 +113,13 @@ const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_ar
   run(context, plan, binding, args);
 }
 
-}  // namespace
-
-ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
-                         ts_plan** plan) {
-  if (plan != nullptr) *plan = nullptr;
-  return guarded(context, __func__, [&] {
+void create_plan(const ts_context& context, const char* problem, const void* weights, ts_weights* shared, const void* bias, ts_plan** plan) {
     require(problem, "problem");
     require(static_cast<void*>(plan), "plan");
     auto created = std::make_unique<ts_plan>();
     static std::atomic<int64_t> plans = 0;
     created->id = ++plans;
-    created->isa = context->isa;
+    created->isa = context.isa;
     const Problem& parsed = created->problem = parse_problem(problem);
     const Key& key = parsed.key;
     created->bytes = operand_bytes(key);
@@ -137,16 +132,34 @@ ts_status ts_plan_create(ts_context* context, const char* problem, const void* w
     const bool runs_on_zeros = parsed.alpha == 0.0 && on_zeros(parsed);
     const Binding& binding = created->binding =
         new_binding(as_run(runs_on_zeros && has_range(parsed) ? at_size(parsed, most_of(parsed)) : parsed),
-                    context->isa, context->threads);
+                    context.isa, context.threads);
     if (runs_on_zeros) {
       const auto unread = operand_bytes(binding.problem.key);
       created->zeros = copy_to_device(key, nullptr, std::max(unread[Operand::x], unread[Operand::y]));
     }
-    Memory packed(binding.sizes.packed_bytes);
-    pack_weights(binding.entry->kernel, binding.problem.key, weights, packed.data());
-    created->weights = move_to_device(key, std::move(packed));
+    if (shared != nullptr && !is_on_gpu(key) && !runs_on_zeros) {
+      const std::shared_ptr<const Memory> form = shared->form_for(binding);
+      created->weights = {form, form->data()};
+    } else {
+      created->weights = move_to_device(key, packed_for(binding, weights));
+    }
     created->bias = copy_to_device(key, bias, created->bytes[Operand::bias]);
-    *plan = created.release();
+  *plan = created.release();
+}
+
+}  // namespace
+
+ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
+                         ts_plan** plan) {
+  if (plan != nullptr) *plan = nullptr;
+  return guarded(context, __func__, [&] { create_plan(*context, problem, weights, nullptr, bias, plan); });
+}
+
+ts_status ts_plan_create_shared(ts_context* context, const char* problem, ts_weights* weights, const void* bias,
+                                ts_plan** plan) {
+  if (plan != nullptr) *plan = nullptr;
+  return guarded(context, __func__, [&] {
+    create_plan(*context, problem, weights == nullptr ? nullptr : weights->values, weights, bias, plan);
   });
 }
 

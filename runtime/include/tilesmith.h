@@ -39,8 +39,8 @@ typedef struct ts_context ts_context;
 typedef struct ts_plan ts_plan;
 
 typedef struct {        /* Fields are added at the end. Zero means absent. */
-  const void* x;        /* conv's image, trtri's matrices, or gemm's A. With const=a, its B. */
-  const void* y;        /* gemm's B. NULL with const=. */
+  const void* x;        /* The image, trtri's matrices, or gemm's A. With const=a, its B. */
+  const void* y;        /* scale's factors, or gemm's B. NULL with const=. */
   void* out;            /* May equal `residual`, or trtri's `x`. Must not overlap an input otherwise. */
   const void* residual; /* Laid out as `out`. NULL unless the problem has `residual=`. */
   int64_t size; /* This call's size, if the problem has a range such as `m=1..512`. Else it is not read. */
@@ -85,6 +85,14 @@ TS_API void ts_context_destroy(ts_context* context);
  * in it, on one copy of the weights. */
 TS_API ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
                                 ts_plan** plan);
+/* Weights that plans of several sizes share. It reads `values` again whenever a plan needs them in a new packed
+ * form, so they must stay unchanged until it is destroyed. Threads may share it, and its plans may outlive it. */
+typedef struct ts_weights ts_weights;
+TS_API ts_status ts_weights_create(ts_context* context, const void* values, ts_weights** weights);
+TS_API void ts_weights_destroy(ts_weights* weights);
+/* As ts_plan_create, but the plans on the CPU whose kernels pack `weights` alike hold one copy between them. */
+TS_API ts_status ts_plan_create_shared(ts_context* context, const char* problem, ts_weights* weights,
+                                       const void* bias, ts_plan** plan);
 /* Allocates only when the context's workspace has to grow. */
 TS_API ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* args);
 /* Describes the plan's kernel: "tuned" or "generic", then its instruction set and its schedule. For a range, it

@@ -44,6 +44,21 @@ class Context {
   std::unique_ptr<ts_context, void (*)(ts_context*)> context_{nullptr, ts_context_destroy};
 };
 
+// What plans of several sizes share. `values` must stay unchanged while it lives.
+class Weights {
+ public:
+  Weights(const Context& context, const void* values) {
+    ts_weights* created = nullptr;
+    context.check(ts_weights_create(context.get(), values, &created));
+    weights_.reset(created);
+  }
+
+  [[nodiscard]] ts_weights* get() const noexcept { return weights_.get(); }
+
+ private:
+  std::unique_ptr<ts_weights, void (*)(ts_weights*)> weights_{nullptr, ts_weights_destroy};
+};
+
 // Threads may share one, and it may outlive the context that created it.
 class Plan {
  public:
@@ -51,6 +66,11 @@ class Plan {
        const void* bias = nullptr) {
     ts_plan* created = nullptr;
     context.check(ts_plan_create(context.get(), problem.c_str(), weights, bias, &created));
+    plan_.reset(created);
+  }
+  Plan(const Context& context, const std::string& problem, const Weights& weights, const void* bias = nullptr) {
+    ts_plan* created = nullptr;
+    context.check(ts_plan_create_shared(context.get(), problem.c_str(), weights.get(), bias, &created));
     plan_.reset(created);
   }
 

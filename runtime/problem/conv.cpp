@@ -124,6 +124,13 @@ void finish(Problem& problem) {
   derive_live_layer(key);
 }
 
+Key weights_key(const Key& key) {
+  Key rest = key;
+  for (const int field : std::initializer_list<int>{batch, out_channels, h, w, out_h, out_w, given::h, given::w, given::out_h, given::out_w})
+    rest[field] = 0;
+  return rest;
+}
+
 // finish() gives it its value.
 Setting live(std::string_view name, Field field, int count = 1, int32_t minimum = 1) {
   return {
@@ -190,7 +197,8 @@ const Operation& operation() {
                    {"filters_padded_to_64", padding_of<group_filters, 64>}},
       .finish = finish,
       .flops = flops,
-      .tensors = tensors};
+      .tensors = tensors,
+ .weights_key = weights_key};
   return conv;
 }
 

@@ -66,6 +66,13 @@ void finish(Problem& problem) {
 
 double flops(const Key& key) { return (is_complex(key) ? 8.0 : 2.0) * key[batch] * key[m] * key[n] * key[k]; }
 
+Key weights_key(const Key& key) {
+  Key rest = key;
+  const bool is_a = key[constant] == constant_a;
+  rest[is_a ? n : m] = rest[is_a ? ldb : lda] = rest[is_a ? stride_b : stride_a] = rest[ldc] = rest[stride_c] = 0;
+  return rest;
+}
+
 Key without_inputs(const Key& key) {
   Key small = key;
   small[k] = small[lda] = 1;
@@ -148,6 +155,7 @@ const Operation& operation() {
       .finish = finish,
       .flops = flops,
       .tensors = tensors,
+      .weights_key = weights_key,
       .without_inputs = without_inputs,
       .visit_output = visit_output};
   return gemm;

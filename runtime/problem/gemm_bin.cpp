@@ -37,7 +37,8 @@ const Operation& operation() {
                                                   .features = gemm::operation().features,
                                                   .finish = finish,
                                                   .flops = gemm::operation().flops,
-                                                  .tensors = tensors};
+                                                  .tensors = tensors,
+ .weights_key = gemm::operation().weights_key};
   return binary;
 }
 

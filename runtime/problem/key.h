@@ -36,7 +36,8 @@ constexpr int real_bytes(const Key& key) { return is_double(key) ? 8 : 4; }
 inline constexpr int bias_field = 42;
 inline constexpr int act_field = 45;
 // Patterns take ranges of these, and one formula serves the first four.
-enum class Act : uint8_t { none, relu, leaky, clip, silu, hardswish, mish, gelu, gelu_tanh };
+enum class Act : uint8_t { none, relu, leaky, clip, silu, hardswish, mish, gelu, gelu_tanh, sigmoid };
+constexpr bool is_smooth(Act act) { return act > Act::clip; }
 inline constexpr int residual_field = 46;
 enum Residual : uint8_t { no_residual, before_act, after_act };
 
@@ -44,7 +45,7 @@ constexpr bool has_epilogue(const Key& key) {
   return key[bias_field] != 0 || key[act_field] != 0 || key[residual_field] != no_residual;
 }
 
-// The leaky slope, or the clip's low and high.
+// The leaky slope; the clip's low and high; or what a smooth activation is multiplied by, and what is then added.
 using ActValues = std::array<double, 2>;
 
 inline constexpr int device_field = 47;

@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-#define TILESMITH_OPERATIONS(EACH) EACH(gemm) EACH(conv) EACH(gemm_bin) EACH(trtri)
+#define TILESMITH_OPERATIONS(EACH) EACH(gemm) EACH(conv) EACH(gemm_bin) EACH(trtri) EACH(pool) EACH(scale) EACH(upsample)
 
 namespace tilesmith {
 

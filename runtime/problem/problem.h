@@ -102,7 +102,7 @@ inline Setting act_setting() {
   return {.name = "act",
           .field = act_field,
           .fallback = always<0>,
-          .words = {"none", "relu", "leaky", "clip", "silu", "hardswish", "mish", "gelu", "gelu_tanh"}};
+          .words = {"none", "relu", "leaky", "clip", "silu", "hardswish", "mish", "gelu", "gelu_tanh", "sigmoid"}};
 }
 
 inline Setting residual_setting() {
@@ -125,13 +125,15 @@ struct Operation {
   // Keys that take a single value, so that a file may spell out a default.
   std::vector<std::pair<std::string_view, std::string_view>> constants;
   bool has_scalars = false;
-  std::vector<Feature> features;
+  std::vector<Feature> features;  // None: it has no selector, and takes the first legal generic kernel.
   // Checks that the settings agree with each other, and brings the problem to its canonical form.
   void (*finish)(Problem&) = nullptr;
   // Counts the direct algorithm's multiplies and adds.
   double (*flops)(const Key&) = nullptr;
   // All but the residual. Their types are filled in afterwards, unless one is TS_BYTE.
   Tensors (*tensors)(const Key&) = nullptr;
+  // The key without the sizes that no kernel's packed weights depend on.
+  Key (*weights_key)(const Key&) = nullptr;
   // Where alpha = 0: the same problem on inputs that take few elements, since zeros may stand for them.
   Key (*without_inputs)(const Key&) = nullptr;
   // Visits the whole output, which is only scaled where alpha = 0 and there is no epilogue.

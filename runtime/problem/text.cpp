@@ -65,12 +65,17 @@ std::string scalar_text(const Key& key, std::complex<double> value) {
 std::vector<std::string_view> act_value_names(const Key& key) {
   if (key[act_field] == static_cast<int>(Act::leaky)) return {"SLOPE"};
   if (key[act_field] == static_cast<int>(Act::clip)) return {"LOW", "HIGH"};
+  if (is_smooth(static_cast<Act>(key[act_field]))) return {"SCALE", "SHIFT"};
   return {};
 }
+
+// A smooth activation's, where none are given.
+constexpr ActValues unscaled{1, 0};
 
 ActValues parse_act_values(const Key& key, std::string_view text) {
   const std::vector<std::string_view> names = act_value_names(key);
   const std::string_view act = text.substr(0, text.find(':'));
+  if (is_smooth(static_cast<Act>(key[act_field])) && act == text) return unscaled;
   if (std::ranges::count(text, ':') != std::ssize(names))
     reject("expected act={}{}{}, not {:?}", act, names.empty() ? "" : ":", fmt::join(names, ":"), text);
   ActValues values{};
@@ -78,7 +83,7 @@ ActValues parse_act_values(const Key& key, std::string_view text) {
     text.remove_prefix(text.find(':') + 1);
     values[i] = parse_real(key, fmt::format("{}'s {}", act, names[i]), text.substr(0, text.find(':')));
   }
-  if (names.size() == 2 && values[0] > values[1])
+  if (key[act_field] == static_cast<int>(Act::clip) && values[0] > values[1])
     reject("clip's LOW, {}, is above its HIGH, {}", scalar_text(key, values[0]), scalar_text(key, values[1]));
   return values;
 }
@@ -177,7 +182,8 @@ Line line_of(const Problem& problem, bool has_defaults) {
       line.set(setting.name, value_text(problem.key, setting));
     }
   }
-  for (const double value : std::span(problem.act_values).first(act_value_names(problem.key).size()))
+  const bool is_unscaled = is_smooth(static_cast<Act>(problem.key[act_field])) && problem.act_values == unscaled;
+  for (const double value : std::span(problem.act_values).first(is_unscaled ? 0 : act_value_names(problem.key).size()))
     line.set("act", fmt::format("{}:{}", *line.find("act"), scalar_text(problem.key, value)));
   if (problem.alpha != 1.0) line.set("alpha", scalar_text(problem.key, problem.alpha));
   if (operation.has_scalars && (has_defaults || problem.beta != 0.0))

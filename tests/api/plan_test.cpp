@@ -37,6 +37,23 @@ TEST(Plan, CopiesAConstantMatrixAndTakesTheOtherAsX) {
   EXPECT_THAT(product("b"), ElementsAre(31, 42, 3100, 4200));
 }
 
+TEST(Plan, SharesWeightsWithOtherSizesAndOutlivesThem) {
+  const Context context(1);
+  std::vector<float> values{1, 10, 100, 1000};
+  std::optional<ts::Weights> weights(std::in_place, context, values.data());
+  const Plan narrow(context, "conv c=1 h=2 w=2 filters=1 size=2", *weights);
+  // A plan that packs alike finds the first one's copy, and does not read them again.
+  std::ranges::fill(values, 0);
+  const Plan same(context, "conv c=1 h=2 w=2 filters=1 size=2", *weights);
+  weights.reset();
+  const std::array<float, 4> image{1, 2, 3, 4};
+  for (const Plan* plan : {&narrow, &same}) {
+    float out = 0;
+    plan->run(context, image.data(), &out);
+    EXPECT_EQ(out, 4321);
+  }
+}
+
 TEST(Plan, PacksConstantSignsIntoBits) {
   const Context context(1);
   const std::vector<char> signs(size_t{64} * 256, 7);

@@ -13,7 +13,8 @@ set(opencl "${CMAKE_CURRENT_BINARY_DIR}/opencl")
 file(MAKE_DIRECTORY "${opencl}/bin" "${opencl}/share/tilesmith")
 foreach(shared bin/tilesmith-kit bin/tilesmith-measure share/tilesmith/include share/tilesmith/package
     share/tilesmith/schedules share/tilesmith/libtilesmith_api.a share/tilesmith/libtilesmith_core.a
-    share/tilesmith/libtilesmith_blas.a share/tilesmith/libtilesmith_darknet.a share/tilesmith/dropin.map)
+    share/tilesmith/libtilesmith_blas.a share/tilesmith/libtilesmith_darknet.a
+    share/tilesmith/libtilesmith_onnxruntime.a share/tilesmith/dropin.map)
   file(CREATE_LINK "${PROJECT_BINARY_DIR}/${shared}" "${opencl}/${shared}" SYMBOLIC)
 endforeach()
 file(GENERATE OUTPUT "${opencl}/bin/tilesmith-compile"

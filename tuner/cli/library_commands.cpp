@@ -25,6 +25,23 @@ fs::path library_to_load(const fs::path& folder) {
   return file;
 }
 
+std::vector<ModelRace> race_models(const Options& options, const fs::path& library) {
+  Line settings = parse_line(fmt::format("set {}", fmt::join(options.overrides, "\n")));
+  const std::string accuracy = lower_case(settings.take("accuracy").value_or("standard"));
+  if (!settings.pairs.empty()) reject("--set: an ONNX model runs with no other setting than accuracy");
+  const OnnxInputs inputs(options.dimensions, options.inputs);
+  std::vector<ModelRace> races;
+  std::set<std::string> symbols;
+  for (const std::string& model : options.workloads) {
+    for (ModelRace& race : race_onnx(model, inputs, library, options.threads.value_or(host_threads()), accuracy)) {
+      symbols.merge(race.symbols);
+      races.push_back(std::move(race));
+    }
+  }
+  inputs.check_names(symbols);
+  return races;
+}
+
 }  // namespace
 
 std::vector<Winner> recorded_winners(const Options& options) {
@@ -73,19 +90,28 @@ int build_command(const Options& options) {
 }
 
 int bench_command(const Options& options) {
-  const Workload workload = workload_of(options);
+  const bool has_models = std::ranges::any_of(options.workloads, is_onnx_file);
+  if (has_models && !std::ranges::all_of(options.workloads, is_onnx_file))
+    reject("bench takes ONNX models or problems, but not both at once");
+  const Workload workload = has_models ? Workload() : workload_of(options);
   check_memory(workload, default_memory_limit());
   const TemporaryFolder temporary;
   if (!options.library) {
     const Compiler compiler{Installation()};
-    const Selection selection{.workload = workload, .generic = GenericChoice::workload};
+    const Selection selection{.workload = workload, .generic = has_models ? GenericChoice::all : GenericChoice::workload};
     const std::vector<Winner> winners =
         renewed(selected_winners(selection, recorded_winners(options), std::cerr), compiler,
                 WhenBusy::first_that_is_right, std::cerr);
     write_library(select_kernels(selection, winners, Catalogue(Installation()), std::cerr), compiler,
                   temporary.path());
   }
-  const BuiltLibrary library(library_to_load(options.library.value_or(temporary.path())));
+  const fs::path folder = options.library.value_or(temporary.path());
+  const fs::path file = library_to_load(folder);
+  if (has_models) {
+    print_model_races(race_models(options, folder), options.json, std::cout);
+    return 0;
+  }
+  const BuiltLibrary library(file);
   library.set_threads(options.threads.value_or(0));
   print_bench(library, workload, options.json, std::cout);
   return 0;

@@ -15,6 +15,7 @@ struct Options {
   std::vector<std::string> workloads;
   std::vector<std::string> overrides;
   std::vector<std::string> dimensions;
+  std::string inputs;
   std::optional<std::string> database;
   std::vector<std::string> schedules;
   std::optional<std::string> output;
@@ -55,6 +56,9 @@ bool is_for_gpu(const Options& options);
 SearchLimits limits_of(const Options& options);
 // `--isa cuda` puts every problem on the GPU.
 Workload workload_of(const Options& options);
+// The same, but that what it has to say of models is added to `notes`.
+Workload workload_of(const Options& options, std::vector<std::string>& notes);
+void print_notes(const std::vector<std::string>& notes, const char* prefix, std::ostream& out);
 Filter filter_of(const Options& options, const Workload& workload);
 
 }  // namespace tilesmith

@@ -122,7 +122,8 @@ void build_tuned(Options options, const Workload& workload, const std::vector<Wi
 }  // namespace
 
 int tune_command(const Options& options) {
-  Workload workload = workload_of(options);
+  std::vector<std::string> notes;
+  Workload workload = workload_of(options, notes);
   if (options.budget && (!std::isfinite(*options.budget) || *options.budget <= 0))
     reject("--budget must be a positive number of seconds, not {}", *options.budget);
   if (options.isa) parse_isa(*options.isa);
@@ -149,6 +150,7 @@ int tune_command(const Options& options) {
   std::cout << format_winners(winners, Format::table) << std::flush;
   if (!failure.empty()) throw std::runtime_error(failure);
   if (options.output) build_tuned(options, workload, winners, database, compiler);
+  print_notes(notes, "", std::cerr);
   return 0;
 }
 

@@ -12,15 +12,9 @@ int import_command(const Options& options) {
   for (const std::string& source : options.workloads) {
     if (!is_model_file(source)) reject("{}: a model's name ends in .cfg (darknet) or .onnx", source);
   }
-  std::string notes;
-  const auto note = [&](const std::string& text) { notes += "# Left out " + text + '\n'; };
-  try {
-    std::cout << to_text(read_workload(options.workloads, options.overrides, {options.dimensions, note}));
-  } catch (const Error&) {
-    std::cerr << notes;  // They may say why there is no problem.
-    throw;
-  }
-  std::cout << notes;
+  std::vector<std::string> notes;
+  std::cout << to_text(workload_of(options, notes));
+  print_notes(notes, "# ", std::cout);
   return 0;
 }
 

@@ -73,8 +73,7 @@ class Network {
 
   Model finish() {
     for (const auto& [what, layers] : left_out_)
-      model_.left_out.push_back(
-          fmt::format("layer{} {}, {}", layers.size() == 1 ? "" : "s", fmt::join(layers, " "), what));
+      model_.notes.push_back(fmt::format("Left out layer{} {}, {}", layers.size() == 1 ? "" : "s", fmt::join(layers, " "), what));
     return model_;
   }
 

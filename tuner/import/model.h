@@ -1,7 +1,6 @@
 // A network's layers, as its file gives them.
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "tuner/system/files.h"
@@ -16,14 +15,10 @@ struct ModelLayer {
 
 struct Model {
   std::vector<ModelLayer> layers;
-  std::vector<std::string> left_out;  // Each says what, and why.
-  std::set<std::string> symbols;      // Its symbolic sizes.
+  std::vector<std::string> notes;  // What is left out, and why.
+  std::set<std::string> symbols;   // What its inputs' axes may be called.
 };
 
-// The values of symbolic sizes.
-using Dimensions = std::map<std::string, int64_t>;
-
 Model read_darknet_cfg(const fs::path& file);
-Model read_onnx(const fs::path& file, const Dimensions& dimensions);
 
 }  // namespace tilesmith

@@ -1,23 +1,63 @@
-// ONNX's own library reads these files, in onnx_reader/.
+#include "tuner/import/onnx.h"
+
 #include <nlohmann/json.hpp>
 
 #include "runtime/error.h"
-#include "tuner/import/model.h"
+#include "runtime/problem/line.h"
+#include "runtime/problem/problem.h"
 #include "tuner/system/installation.h"
 #include "tuner/system/process.h"
 
 namespace tilesmith {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelLayer, name, problem, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, layers, left_out, symbols)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, layers, notes, symbols)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRace, model, inputs, stock_seconds, seconds, speedup, difference, symbols)
 
-Model read_onnx(const fs::path& file, const Dimensions& dimensions) {
+namespace {
+
+nlohmann::json run_model(const fs::path& file, const OnnxInputs& inputs, const fs::path& library, nlohmann::json request) {
+  request.update({{"model", fs::absolute(file)}, {"dimensions", inputs.dimensions}, {"inputs", inputs.arrays}, {"library", library}});
   const TemporaryFolder folder;
   const fs::path answer_file = folder.path() / "answer";
-  run_tool({Installation().onnx_reader(), fs::absolute(file), nlohmann::json(dimensions).dump(), answer_file});
-  const auto answer = nlohmann::json::parse(read_file(answer_file));
+  run_tool({Installation().onnx_runner(), request.dump(), answer_file});
+  auto answer = nlohmann::json::parse(read_file(answer_file));
   if (answer.contains("error")) reject("{}: {}", file.string(), answer["error"].get<std::string>());
-  return answer.get<Model>();
+  return answer;
+}
+
+}  // namespace
+
+OnnxInputs::OnnxInputs(const std::vector<std::string>& settings, std::string arrays) : arrays(std::move(arrays)) {
+  for (const std::string& setting : settings) {
+    at("--dim", [&] {
+      const size_t equals = setting.rfind('=');  // A name may hold one too.
+      if (equals == std::string::npos) reject("expected NAME=VALUE, found {:?}", setting);
+      const std::string name = setting.substr(0, equals);
+      const std::string value = setting.substr(equals + 1);
+      const size_t dots = value.find("..");
+      const int64_t least = parse_integer(name, value.substr(0, dots), 0, max_size);
+      const int64_t most = dots == std::string::npos ? least : parse_integer(name, value.substr(dots + 2), 0, max_size);
+      if (least > most) reject("the range {} runs backwards", setting);
+      if (!dimensions.try_emplace(name, least, most).second) reject("{} is given twice", name);
+    });
+  }
+}
+
+void OnnxInputs::check_names(const std::set<std::string>& symbols) const {
+  for (const auto& [name, ends] : dimensions) {
+    if (!symbols.contains(name)) reject("--dim: no model has the symbolic size {:?}", name);
+  }
+}
+
+bool is_onnx_file(const std::string& source) { return lower_case(fs::path(source).extension().string()) == ".onnx"; }
+
+Model read_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library) {
+  return run_model(file, inputs, library, nlohmann::json::object());
+}
+
+std::vector<ModelRace> race_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library, int threads, const std::string& accuracy) {
+  return run_model(file, inputs, library, {{"race", {{"threads", threads}, {"accuracy", accuracy}}}});
 }
 
 }  // namespace tilesmith

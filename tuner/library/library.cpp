@@ -53,7 +53,7 @@ void write_api(Architecture architecture, const fs::path& whole, const fs::path&
   link_shared(architecture, {object}, folder / "libtilesmith.so");
 }
 
-// Each has all the kernels, so that it is one file to preload, and leaves a program's own libtilesmith alone.
+// Each has all the kernels, so that it is one file to load, and leaves a program's own libtilesmith alone.
 void write_dropin(Architecture architecture, const Installation& installation, const std::string& name,
                   const fs::path& whole, const fs::path& folder) {
   link_shared(
@@ -94,13 +94,16 @@ void write_library(const LibraryKernels& kernels, const Compiler& compiler, cons
   const TemporaryFolder staged(folder);
   fs::copy(compiler.installation().data / "package", staged.path(), fs::copy_options::recursive);
   const fs::path lib = staged.path() / "lib";
-  const std::array<std::string, 2> dropins{"libtilesmith_blas", "libtilesmith_darknet"};
+  std::vector<std::string> dropins{"libtilesmith_blas", "libtilesmith_darknet"};
+  // The provider cannot hand a layer back once it meets a size that has no kernel.
+  if (kernels.serves_any_problem) dropins.emplace_back("libtilesmith_onnxruntime");
   parallel_for(dropins.size() + 1, Compiler::jobs(), [&](size_t i) {
     i == 0 ? write_api(architecture, object, lib)
            : write_dropin(architecture, compiler.installation(), dropins[i - 1], object, lib);
   });
   write_contents(kernels.tuned, staged.path());
   move_files(staged.path(), folder);
+  if (!kernels.serves_any_problem) fs::remove(folder / "lib/libtilesmith_onnxruntime.so");
 }
 
 void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder) {

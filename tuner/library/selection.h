@@ -23,6 +23,7 @@ struct LibraryKernels {
   size_t exact_rows;                // The first of those, which have no range.
   Catalogue generic;
   Architecture architecture;
+  bool serves_any_problem;
 };
 
 struct Selection {

@@ -15,7 +15,7 @@ struct Installation {
   [[nodiscard]] fs::path program() const { return prefix / "bin/tilesmith"; }
   [[nodiscard]] fs::path page_writer() const { return prefix / "bin/tilesmith-page"; }
   [[nodiscard]] fs::path kit_runner() const { return prefix / "bin/tilesmith-kit"; }
-  [[nodiscard]] fs::path onnx_reader() const { return prefix / "bin/tilesmith-onnx"; }
+  [[nodiscard]] fs::path onnx_runner() const { return prefix / "bin/tilesmith-onnx"; }
   [[nodiscard]] fs::path schedules() const { return data / "schedules"; }
   [[nodiscard]] fs::path generic_objects() const { return data / "generic"; }
 

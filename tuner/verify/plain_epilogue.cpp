@@ -29,6 +29,8 @@ double PlainEpilogue::activate(double x) const {
       return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
     case Act::gelu_tanh:
       return gated((1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2);
+    case Act::sigmoid:
+      return 1 / (1 + std::exp(-x));
   }
   return x;
 }
@@ -42,19 +44,23 @@ PlainEpilogue::Outcome PlainEpilogue::operator()(double sum, double residual) co
   };
   if (is_linear()) return {sum + residual, rounding(sum + residual)};
   const double x = adds_after_ ? sum : sum + residual;
-  const double activated = activate(x);
+  const double unscaled = activate(x);
+  const double activated = is_smooth(act_) ? values_[0] * unscaled + values_[1] : unscaled;
   const double value = adds_after_ ? activated + residual : activated;
   if (!std::isfinite(value)) return {value, 0};
   double slack = adds_after_ ? rounding(value) : steepness() * rounding(x);
   if (act_ == Act::leaky) slack += unit * std::abs(activated);
-  if (act_ > Act::clip)
-    slack += 16 * unit * std::min(std::abs(x), std::abs(activated) + 10) + (is_double_ ? 1e-300 : 1e-30);
+  if (is_smooth(act_)) {
+    const double size = act_ == Act::sigmoid ? unscaled : std::min(std::abs(x), std::abs(unscaled) + 10);
+    slack += std::abs(values_[0]) * (16 * unit * size + (is_double_ ? 1e-300 : 1e-30));
+    if (values_[1] != 0) slack += unit * (std::abs(activated) + std::abs(values_[1]));
+  }
   return {value, slack};
 }
 
 double PlainEpilogue::steepness() const {
   if (act_ == Act::leaky) return std::max(1.0, std::abs(values_[0]));
-  return act_ == Act::hardswish ? 1.5 : act_ > Act::clip ? 1.13 : 1;
+  return is_smooth(act_) ? (act_ == Act::hardswish ? 1.5 : 1.13) * std::max(1.0, std::abs(values_[0])) : 1;
 }
 
 }  // namespace tilesmith

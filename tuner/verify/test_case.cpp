@@ -66,7 +66,7 @@ TestCase make_test_case(Problem problem, TestInput input_kind) {
   const bool clips = problem.key[act_field] == static_cast<int>(Act::clip);
   if (input_kind == TestInput::non_negative)
     problem.act_values = clips ? ActValues{-1e30F, 1e30F} : ActValues{1};
-  if (input_kind == TestInput::integers) problem.act_values = clips ? ActValues{-30, 50} : ActValues{-0.5F};
+  if (input_kind == TestInput::integers) problem.act_values = clips ? ActValues{-30, 50} : ActValues{-0.5F, 3};
   InputGenerator generator(problem.key, input_kind);
   TestCase test = tester_of(problem.key).make(problem, generator);
   test.act_values = problem.act_values;

@@ -6,30 +6,13 @@
 
 #include "runtime/error.h"
 #include "runtime/problem/text.h"
-#include "tuner/import/model.h"
+#include "tuner/import/onnx.h"
 #include "tuner/import/text_file.h"
 
 namespace tilesmith {
 namespace {
 
 constexpr int64_t max_count = 1'000'000'000'000;
-
-std::string extension_of(const std::string& source) {
-  return lower_case(fs::path(source).extension().string());
-}
-
-// A name may hold an equals sign.
-Dimensions parse_dimensions(const std::vector<std::string>& settings) {
-  Dimensions dimensions;
-  for (const std::string& setting : settings) {
-    const size_t equals = setting.rfind('=');
-    if (equals == std::string::npos) reject("expected NAME=VALUE, found {:?}", setting);
-    const std::string name = setting.substr(0, equals);
-    if (!dimensions.emplace(name, parse_integer(name, setting.substr(equals + 1), 0, max_size)).second)
-      reject("{} is given twice", name);
-  }
-  return dimensions;
-}
 
 // A model may name a layer anything, and the line must read back.
 std::string line_of(const std::string& problem, int64_t count, std::string name) {
@@ -45,8 +28,7 @@ std::string line_of(const std::string& problem, int64_t count, std::string name)
 class WorkloadReader {
  public:
   WorkloadReader(const std::vector<std::string>& overrides, const ModelOptions& models)
-      : note_left_out_(models.note_left_out) {
-    at("--dim", [&] { dimensions_ = parse_dimensions(models.dimensions); });
+      : models_(models), inputs_(models.dimensions, models.inputs) {
     at("--set", [&] { overrides_ = parse_line(fmt::format("set {}", fmt::join(overrides, "\n"))); });
   }
 
@@ -57,8 +39,9 @@ class WorkloadReader {
       return;
     }
     const size_t before = lines_added_;
+    if (is_onnx_file(source) && !models_.generic_library) reject("{}: `tilesmith import` it first", source);
     if (is_model_file(source)) {
-      add(source, extension_of(source) == ".cfg" ? read_darknet_cfg(source) : read_onnx(source, dimensions_));
+      add(source, is_onnx_file(source) ? read_onnx(source, inputs_, models_.generic_library()) : read_darknet_cfg(source));
     } else {
       const std::vector<std::string> lines = read_lines(source);
       for (size_t i = 0; i < lines.size(); ++i) at(fmt::format("{}:{}", source, i + 1), [&] { add(lines[i]); });
@@ -70,9 +53,7 @@ class WorkloadReader {
     for (const auto& [name, value] : overrides_.pairs) {
       if (!overridden_.contains(name)) reject("--set: no problem of the workload has the key {:?}", name);
     }
-    for (const auto& [name, value] : dimensions_) {
-      if (!symbols_.contains(name)) reject("--dim: no model has the symbolic size {:?}", name);
-    }
+    inputs_.check_names(symbols_);
     return std::move(workload_);
   }
 
@@ -85,11 +66,11 @@ class WorkloadReader {
           add(line_of(problem, count, name));
         } catch (const Error& error) {
           if (error.status() != TS_UNSUPPORTED) throw;
-          note_left_out_(fmt::format("{:?}: {}", name, error.what()));
+          models_.note(fmt::format("Left out {:?}: {}", name, error.what()));
         }
       });
     }
-    std::ranges::for_each(model.left_out, note_left_out_);
+    std::ranges::for_each(model.notes, models_.note);
   }
 
   void add(std::string_view text) {
@@ -111,8 +92,8 @@ class WorkloadReader {
     ++lines_added_;
   }
 
-  std::function<void(const std::string&)> note_left_out_;
-  Dimensions dimensions_;
+  const ModelOptions& models_;
+  OnnxInputs inputs_;
   std::set<std::string> symbols_;
   Line overrides_;
   std::set<std::string> overridden_;
@@ -124,7 +105,7 @@ class WorkloadReader {
 }  // namespace
 
 bool is_model_file(const std::string& source) {
-  return extension_of(source) == ".cfg" || extension_of(source) == ".onnx";
+  return lower_case(fs::path(source).extension().string()) == ".cfg" || is_onnx_file(source);
 }
 
 std::string to_text(const Workload& workload) {

@@ -1,12 +1,19 @@
-"""The same network as an ONNX model: in NCHW, and with its batch normalization left as it was trained."""
+"""Writes resnet18.onnx, with Ross Wightman's weights, which are under the Apache 2.0 licence."""
 
+from collections.abc import Mapping
+from itertools import product
+
+import numpy as np
 import onnx
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from safetensors.numpy import load_file
 
-from resnet18 import EPSILON, SIDE, Weights, blocks
+SIDE = 224
 
 
-def as_onnx(weights: Weights) -> onnx.ModelProto:
+def as_onnx(weights: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:
     nodes: list[onnx.NodeProto] = []
 
     def node(operator: str, *inputs: str, **attributes: object) -> str:
@@ -18,12 +25,12 @@ def as_onnx(weights: Weights) -> onnx.ModelProto:
         padding = weights[f"{conv}.weight"].shape[-1] // 2
         sums = node("Conv", x, f"{conv}.weight", strides=[stride] * 2, pads=[padding] * 4)
         statistics = (f"{norm}.{name}" for name in ("weight", "bias", "running_mean", "running_var"))
-        return node("BatchNormalization", sums, *statistics, epsilon=EPSILON)
+        return node("BatchNormalization", sums, *statistics)
 
     x = node("Relu", layer("image", "conv1", "bn1", 2))
     x = node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    for block in blocks():
-        name, stride = block.name, block.stride
+    for stage, block in product(range(1, 5), range(2)):
+        name, stride = f"layer{stage}.{block}", 2 if stage > 1 and block == 0 else 1
         inner = node("Relu", layer(x, f"{name}.conv1", f"{name}.bn1", stride))
         if stride > 1:
             x = layer(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
@@ -39,3 +46,7 @@ def as_onnx(weights: Weights) -> onnx.ModelProto:
         [numpy_helper.from_array(weights[name], name) for name in used],
     )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
+if __name__ == "__main__":
+    onnx.save(as_onnx(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))), "resnet18.onnx")

@@ -1,0 +1,47 @@
+#include "integrations/onnxruntime/graph.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tilesmith::onnx {
+
+int64_t count_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+bool is_channels_last(const Node& node) { return node.GetDomain() == "com.ms.internal.nhwc"; }
+
+std::string operator_of(const Node& node) {
+  const std::string domain = node.GetDomain();
+  const bool is_standard = domain.empty() || domain == "ai.onnx" || is_channels_last(node);
+  return (is_standard ? "" : domain + '.') + node.GetOperatorType();
+}
+
+Value input_of(const Node& node, size_t index) {
+  const std::vector<Value> inputs = node.GetInputs();
+  return index < inputs.size() ? inputs[index] : Value{nullptr};
+}
+
+bool holds_floats(const Value& value) {
+  const Ort::ConstTypeInfo type = value.TypeInfo();
+  return type != nullptr && type.GetONNXType() == ONNX_TYPE_TENSOR &&
+         type.GetTensorTypeAndShapeInfo().GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+}
+
+Shape shape_of(const Value& value) {
+  const Ort::ConstTypeInfo type = value.TypeInfo();
+  return type != nullptr && type.GetONNXType() == ONNX_TYPE_TENSOR ? type.GetTensorTypeAndShapeInfo().GetShape() : Shape();
+}
+
+bool is_fixed(const Value& value) {
+  const Shape shape = shape_of(value);
+  return !shape.empty() && std::ranges::min(shape) > 0;
+}
+
+Node only_reader(const Value& value) {
+  const auto readers = value.GetConsumers();
+  // A subgraph's read has no index.
+  return readers.size() == 1 && readers[0].index >= 0 && !value.IsGraphOutput() ? readers[0].node : Node{nullptr};
+}
+
+}  // namespace tilesmith::onnx

@@ -1,0 +1,121 @@
+#include "integrations/onnxruntime/mapper.h"
+
+#include <algorithm>
+
+namespace tilesmith::onnx {
+namespace {
+
+struct Rule {
+  void (*map)(Layer&, const Node&);
+  bool needs_channels_last = false;  // It is taken only where a convolution has put them there.
+};
+
+const std::map<std::string, Rule> rules{{"Conv", {map_conv}},
+                                        {"Gemm", {map_product}},
+                                        {"MatMul", {map_product}},
+                                        {"Mul", {map_gate}},
+                                        {"AveragePool", {map_pool, true}},
+                                        {"MaxPool", {map_pool, true}},
+                                        {"GlobalAveragePool", {map_pool, true}},
+                                        {"GlobalMaxPool", {map_pool, true}},
+                                        {"Resize", {map_resize, true}},
+                                        {"BatchNormalization", {map_normalization, true}}};
+
+// The common operators that ONNX Runtime pushes a Transpose through.
+const std::set<std::string> any_layout{
+    "Abs", "Add", "Cast", "Clip", "Concat", "Div", "Elu", "Erf", "Exp", "Gelu", "HardSigmoid", "HardSwish", "Identity",
+    "LeakyRelu", "Max", "Min", "Mish", "Mul", "Neg", "Pad", "Pow", "PRelu", "ReduceMean", "Relu", "Sigmoid", "Slice", "Softplus", "Split", "Sqrt",
+    "Sub", "Sum", "Tanh"};
+
+bool is_dequantized(const Value& value) {
+  const Node maker = value == nullptr ? Node{nullptr} : value.GetProducerNode().node;
+  return maker != nullptr && operator_of(maker).ends_with("DequantizeLinear");
+}
+
+// A layer cannot be handed back once the model runs.
+void check_limits(const Layer& layer, const ts::Context& context) try {
+  if (layer.likely_x.empty()) return;
+  ts_operands operands;
+  context.check(ts_describe(context.get(), layer.work(layer.likely_x, {}).problem.c_str(), 0, &operands));
+} catch (const std::exception& error) {
+  throw LeftOut(error.what());
+}
+
+class Mapper {
+ public:
+  Mapper(const Ort::ConstGraph& graph, const ts::Context& context) : context_(context) {
+    const std::vector<Node> nodes = graph.GetNodes();
+    is_second_pass_ = std::ranges::count(nodes, provider_name, &Node::GetEpName) != 0;
+    for (const Node& node : nodes) {
+      if (!taken_.contains(node.GetId())) consider(node);
+      note_layout(node);
+    }
+  }
+
+  Mapping mapping;
+
+ private:
+  [[nodiscard]] bool is_free(const Node& node) const {
+    const std::string owner = node.GetEpName();
+    return !taken_.contains(node.GetId()) && (owner.empty() || owner == provider_name);
+  }
+
+  [[nodiscard]] bool follows_convolution(const Value& value) const {
+    return value != nullptr && after_convolution_.contains(value.GetName());
+  }
+
+  [[nodiscard]] Layer layer_of(const Node& node) const {
+    const Value x = input_of(node, 0);
+    leave_out_if(!holds_floats(x), "its type is not float");
+    // ONNX Runtime would turn it into an operator on integers.
+    leave_out_if(!is_channels_last(node) && std::ranges::any_of(node.GetInputs(), is_dequantized), "it is quantized");
+    leave_out_if(x.IsConstantInitializer(), "its first input is constant");
+    return {.name = node.GetName().empty() ? output_of(node).GetName() : node.GetName(),
+            .nodes = {node},
+            .may_take = [this](const Node& other) { return is_free(other); },
+            .x = x.GetName()};
+  }
+
+  void consider(const Node& node) {
+    const auto rule = rules.find(operator_of(node));
+    if (rule == rules.end() || !is_free(node)) return;
+    try {
+      if (rule->second.needs_channels_last && !is_channels_last(node)) {
+        const size_t rank = shape_of(input_of(node, 0)).size();
+        leave_out_if(is_second_pass_ || !follows_convolution(input_of(node, 0)) || rank < 3 || rank > 4, "");
+      }
+      Layer layer = layer_of(node);
+      rule->second.map(layer, node);
+      check_limits(layer, context_);
+      take(std::move(layer));
+    } catch (const LeftOut& reason) {
+      if (*reason.what() != '\0') mapping.reasons[rule->first].insert(reason.what());
+    }
+  }
+
+  void take(Layer layer) {
+    for (const Node& node : layer.nodes) taken_.insert(node.GetId());
+    mapping.layers.push_back(std::move(layer));
+  }
+
+  void note_layout(const Node& node) {
+    const std::string kind = operator_of(node);
+    const bool is_moved = taken_.contains(node.GetId()) && rules.contains(kind) && (kind == "Conv" || rules.at(kind).needs_channels_last);
+    const auto follows = [&](const Value& input) { return follows_convolution(input); };
+    if (!is_moved && !(any_layout.contains(kind) && std::ranges::any_of(node.GetInputs(), follows))) return;
+    for (const Value& output : node.GetOutputs()) {
+      if (output != nullptr) after_convolution_.insert(output.GetName());
+    }
+  }
+
+  const ts::Context& context_;
+  bool is_second_pass_;
+  std::set<size_t> taken_;
+  std::set<std::string> after_convolution_;
+};
+
+}  // namespace
+
+Mapping map_layers(const Ort::ConstGraph& graph, const ts::Context& context) { return Mapper(graph, context).mapping; }
+
+}  // namespace tilesmith::onnx

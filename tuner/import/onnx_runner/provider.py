@@ -1,0 +1,1 @@
+../../../python/tilesmith/onnxruntime.py
