@@ -9,7 +9,8 @@ target_link_libraries(test_support PUBLIC tilesmith_tuner GTest::gmock GTest::gt
 target_compile_options(test_support PUBLIC -O0)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}" CMAKE_PROGRAM="${CMAKE_COMMAND}"
-  NINJA_PROGRAM="${CMAKE_MAKE_PROGRAM}" PTXAS_PROGRAM="${PTXAS_PROGRAM}" PYTHON_PROGRAM="${Python_EXECUTABLE}")
+  NINJA_PROGRAM="${CMAKE_MAKE_PROGRAM}" PTXAS_PROGRAM="${PTXAS_PROGRAM}" PYTHON_PROGRAM="${Python_EXECUTABLE}"
+  ONNXRUNTIME_INCLUDE_DIR="${ONNXRUNTIME_INCLUDE_DIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tuner_tests ${sources})
@@ -27,7 +28,7 @@ export_runtime(generator_tests)
 function(add_built_library name)
   set(archive "${CMAKE_CURRENT_BINARY_DIR}/${name}/lib/libtilesmith.a")
   add_custom_command(OUTPUT "${archive}" COMMAND tilesmith build ${ARGN} -o ${name}
-    DEPENDS tilesmith tilesmith_api tilesmith_blas tilesmith_darknet test_kernels "${CMAKE_CURRENT_BINARY_DIR}/kernels.o")
+    DEPENDS tilesmith tilesmith_api tilesmith_blas tilesmith_darknet tilesmith_onnxruntime test_kernels "${CMAKE_CURRENT_BINARY_DIR}/kernels.o")
   add_custom_target(${name}_library DEPENDS "${archive}")
   add_dependencies(tuner_tests ${name}_library)
   set(${name}_archive "${archive}" PARENT_SCOPE)

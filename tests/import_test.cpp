@@ -1,4 +1,4 @@
-// Model files: darknet's against darknet itself, and ONNX's against ONNX Runtime.
+// Model files: darknet's against darknet itself, and ONNX's through the provider.
 #include <regex>
 
 #include "runtime/problem/conv.h"
@@ -127,57 +127,50 @@ TEST_F(Import, PrintsAWorkloadWithWhatItLeftOutAndTuneTakesTheModel) {
   refuses("tilesmith import tilesmith.db", "ends in .cfg (darknet) or .onnx");
 }
 
-TEST_F(Import, OnnxLayersKeepTheirPaddingConstantsAndActivations) {
+TEST_F(Import, OnnxLayersAreThoseThatTheProviderRunsAtEachEndOfARange) {
   write_onnx_models();
-  EXPECT_EQ(
-      succeeds("tilesmith import convs.onnx --dim N=2"),
-      "conv c=4 h=10 w=11 filters=6 size=3 stride=2 pad=0x1x1x1 batch=2 act=clip:0:6 count=1 name=same\n"
-      "conv c=4 h=10 w=11 filters=6 size=3 stride=2 pad=1x1x0x1 batch=2 act=silu count=1 name=lower\n"
-      "conv c=4 h=10 w=11 filters=6 size=3 pad=0x1x2x3 dilation=2x1 groups=2 batch=2 count=1 name=c\n"
-      "conv c=4 h=1 w=30 filters=5 size=1x3 stride=1x2 pad=0x1x0x0 batch=2 act=leaky:0.2 count=1 name=along\n"
-      "# Left out 1 Relu: Tilesmith has no such operation, nor a layer to fuse it into\n");
-  EXPECT_EQ(succeeds("rm weights.bin; tilesmith import products.onnx | cut -d: -f1"),
-            "gemm m=14 n=32 k=64 const=b bias=n act=gelu count=1 name=product\n"
-            "gemm m=15 n=6 k=4 batch=2 count=1 name=b\n"
-            "gemm m=2 n=32 k=448 trans=nt const=b bias=n act=gelu_tanh count=1 name=dense\n"
-            "gemm m=9 n=9 k=64 trans=nt beta=0.5 count=1 name=again\n"
-            "gemm m=9 n=64 k=9 const=a count=1 name=e\n"
-            "# Left out 1 ConvTranspose\n# Left out 1 Reshape\n# Left out 1 Tanh\n");
+  EXPECT_THAT(
+      succeeds("tilesmith import network.onnx --dim x:0=1..4 --dim x:2=10 --dim x:3=12"),
+      testing::MatchesRegex(
+          "conv c=4 h=10 w=12 filters=8 size=3 stride=2 pad=0x0x1x1 layout=nhwc batch=1..4 act=silu count=1 name=first\n"
+          "conv c=8 h=5 w=6 filters=8 size=1 layout=nhwc batch=1..4 residual=before_act count=1 name=\"a\u00A0_b\"\n"
+          "pool c=8 h=5 w=6 kind=mean size=5x6 batch=1..4 count=1 name=means\n"
+          "gemm m=1..4 n=3 k=8 const=b count=1 name=y\n"
+          "# Tilesmith covers [0-9]+% of the model's time, untuned.\n(# Left out [^\n]*\n)*"
+          "# Left out 1 Conv, [0-9.]+% of the time: its filters are not constant\n.*"));
+  EXPECT_THAT(succeeds("tilesmith import network.onnx --dim x:0=1 --dim x:2=4..8 --dim x:3=4"),
+              testing::AllOf(HasSubstr("conv c=4 h=4 w=4"), HasSubstr("conv c=4 h=8 w=4"), HasSubstr("gemm m=1 n=3 k=8 const=b count=1")));
 }
 
-TEST_F(Import, OnnxShapesAreThoseThatRuntimesComputeAndNearMissesAreNotFused) {
+TEST_F(Import, OnnxSamplesDecideBranchesAndComputedSizes) {
   write_onnx_models();
-  EXPECT_EQ(succeeds("tilesmith import corners.onnx --dim 'past + 1=0' | grep -v '^#' | tee w.txt; tilesmith "
-                     "build w.txt --generic workload -o out"),
-            "conv c=4 h=3 w=3 filters=6 size=1 act=clip:0:65504 count=1 name=sums\n"
-            "conv c=4 h=7 w=7 filters=6 size=1 act=relu count=1 name=shifted\n"
-            "gemm m=20 n=6 k=5 const=b count=1 name=\"a\u00A0_b\"\n"
-            "gemm m=2 n=6 k=5 const=b beta=1 count=1 name=plus\n");
+  EXPECT_THAT(succeeds("tilesmith import branches.onnx --inputs long.npz"), testing::StartsWith("gemm m=7 n=6 k=5 const=b count=1 name=taken\n#"));
+  EXPECT_THAT(succeeds("tilesmith import branches.onnx --dim 'past + 1=2'"), testing::StartsWith("gemm m=2 n=6 k=5 const=b count=1 name=other\n#"));
+  EXPECT_THAT(succeeds("tilesmith import placeholder.onnx --dim x:0=3"), testing::StartsWith("gemm m=3 n=6 k=5"));
 }
 
 TEST_F(Import, OnnxNeverGuesses) {
   write_onnx_models();
-  refuses("tilesmith import corners.onnx", "--dim 'past + 1=VALUE'");
-  refuses("tilesmith import damaged.onnx", "may be damaged");
-  refuses("tilesmith import convs.onnx", "--dim N=VALUE");
-  refuses("tilesmith import convs.onnx --dim N=-1", "N must be a whole number");
-  refuses("tilesmith import unknown.onnx", "does not know other.Mystery");
-  refuses("head -c 300 convs.onnx >cut.onnx; tilesmith import cut.onnx", "cut short");
+  refuses("tilesmith import branches.onnx", "--dim 'past + 1=VALUE'");
+  refuses("tilesmith import network.onnx --dim x:0=1", "--dim x:2=VALUE --dim x:3=VALUE");
+  refuses("tilesmith import branches.onnx --dim x:0=-1", "x:0 must be a whole number");
+  refuses("tilesmith import branches.onnx --dim x:0=2 --dim x:1=4", "it fixes x:1 at 5");
+  refuses("tilesmith import network.onnx --inputs long.npz", "it has no input 'length'");
+  refuses("tilesmith import branches.onnx --inputs network.onnx", "as an .npz file");
+  refuses("tilesmith import unknown.onnx", "Mystery");
+  refuses("head -c 200 network.onnx >cut.onnx; tilesmith import cut.onnx", "cut short");
   refuses("tilesmith import absent.onnx", "No such file");
-  EXPECT_THAT(succeeds("tilesmith import partly.onnx"),
-              testing::AllOf(testing::StartsWith("conv c=4 h=9 w=9 filters=6 size=3 count=1 name=sums\n#"),
-                             HasSubstr("'z': its type is float16"), HasSubstr("'v': ONNX cannot infer"),
-                             HasSubstr("'u': its filters are not constant"), HasSubstr("1 other.Mystery")));
 }
 
-TEST_F(Import, OnnxsOwnModelsGiveTheShapesThatOnnxRuntimeRuns) {
-  if (!fs::exists(SOURCE_DIR "/build/peers/python/onnxruntime"))
-    GTEST_SKIP() << "bench/run installs ONNX Runtime";
-  EXPECT_EQ(succeeds("export PYTHONPATH='" SOURCE_DIR "/build/peers/python'\n"
-                     "for model in \"$PYTHONPATH\"/onnx/backend/test/data/light/*.onnx; do\n"
-                     "  '" PYTHON_PROGRAM "' '" SOURCE_DIR
-                     "/tests/import/against_runtime.py' \"$model\"; printf .; done"),
-            ".........");
+TEST_F(Import, AnOnnxModelThatWasTunedRunsOnItsWinners) {
+  write_onnx_models();
+  const std::string model = "network.onnx --dim x:0=1 --dim x:2=40 --dim x:3=40 --threads 1";
+  EXPECT_THAT(succeeds(fmt::format("tilesmith tune {} --budget 8 -o tuned 2>&1", model)), testing::ContainsRegex("Wrote a library.*\nTilesmith covers"));
+  EXPECT_THAT(succeeds(fmt::format("tilesmith bench {} --library tuned", model)),
+              testing::ContainsRegex("network.onnx +x=1x4x40x40 .* [0-9.]+x +([0-9]e-0[5-9]|0e\\+00)\n"));
+  EXPECT_THAT(succeeds("TILESMITH_LOG=profile=calls.txt PYTHONPATH='" BINARY_DIR "/python' '" PYTHON_PROGRAM R"sh(' -Bc 'import numpy, tilesmith.onnxruntime
+tilesmith.onnxruntime.session("network.onnx", "tuned", threads=1).run(None, {"x": numpy.ones((1, 4, 40, 40), "f4")})'; cat calls.txt)sh"),
+              HasSubstr("# tuned"));
 }
 
 }  // namespace

@@ -8,6 +8,18 @@ using namespace Halide;
 
 namespace {
 
+// For an x whose result is a normal number. In f32 it is within 2e-7, beyond what the rounding of x does.
+Expr bounded_exp(const Expr& x) {
+  if (x.type() == Float(64)) return exp(x);
+  const Expr power = x * std::numbers::log2e_v<float>;
+  const Expr whole = round(power);
+  const Expr fraction = power - whole;
+  Expr of_fraction = 0.0F;
+  for (const float factor : {1.32647272e-3F, 9.67151299e-3F, 5.55073358e-2F, 2.40222424e-1F, 6.93147004e-1F})
+    of_fraction = (of_fraction + factor) * fraction;
+  return reinterpret<float>(reinterpret<int32_t>(of_fraction + 1) + (cast<int32_t>(whole) << 23));
+}
+
 // The standard normal distribution. In f32 it is formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7.
 Expr normal_distribution(const Expr& x) {
   if (x.type() == Float(64))
@@ -17,7 +29,7 @@ Expr normal_distribution(const Expr& x) {
   Expr tail = 0.0F;
   for (const float factor : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
     tail = (tail + factor / 2) * t;
-  tail *= exp(-z * z);
+  tail *= bounded_exp(-z * z);
   return select(x > 0, 1 - tail, tail);
 }
 
@@ -79,11 +91,11 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
     case Act::clip:
       return passing_nan(min(max(x, values_[0]), values_[1]));
     case Act::silu:
-      return scaled(held / (1 + exp(-min(held, largest_exponent))));
+      return scaled(held / (1 + bounded_exp(-min(held, largest_exponent))));
     case Act::hardswish:
       return scaled(held * clamp(x * constant(1.0 / 6) + 0.5F, 0.0F, 1.0F));
     case Act::mish: {
-      const Expr power = exp(min(held, 20.0F));
+      const Expr power = bounded_exp(min(held, 20.0F));
       const Expr product = power * (power + 2);
       // Without the min(), fast math would multiply before it divides, and overflow.
       return scaled(held * min(product / (product + 2), 1.0F));
@@ -95,10 +107,10 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
       const Expr near = clamp(x, -reach, reach);
       const double slope = std::sqrt(8 / std::numbers::pi);
       return scaled(held /
-                         (1 + exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
+                         (1 + bounded_exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
     }
     case Act::sigmoid:
-      return scaled(1 / (1 + exp(-min(held, largest_exponent))));
+      return scaled(1 / (1 + bounded_exp(-min(held, largest_exponent))));
   }
   return x;
 }

@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "integrations/onnxruntime/epilogue.h"
 #include "integrations/onnxruntime/window.h"
 
 namespace tilesmith::onnx {
 namespace {
+
+constexpr int least_channels = 8;  // On fewer, ONNX Runtime's own products and means are as fast.
 
 std::vector<double> channel_constants(const Node& node, size_t input, size_t channels) {
   const auto values = constant_of<float>(input_of(node, input));
@@ -18,6 +21,13 @@ std::vector<double> channel_constants(const Node& node, size_t input, size_t cha
 
 void expect_channels(int64_t given, int64_t wanted) {
   if (given != wanted) throw std::invalid_argument(fmt::format("its input has {} channels, not {}", given, wanted));
+}
+
+Work pool_whole_images(const Shape& x, const char* kind) {
+  const Images in(x, x.size() == 3 ? 1 : 2);
+  Images out = in;
+  out.pixels = {1, 1};
+  return {out.shape(), fmt::format("pool {} kind={} size={}", in.text(), kind, fmt::join(in.pixels, "x"))};
 }
 
 // Its `scales`, or if it has `sizes`, what those amount to.
@@ -82,12 +92,7 @@ void map_pool(Layer& layer, const Node& node) {
   const bool counts_padding = attribute<int64_t>(node, "count_include_pad", 0) != 0;
   const char* fold = kind.ends_with("MaxPool") ? "max" : counts_padding ? "mean_with_padding" : "mean";
   if (kind.starts_with("Global")) {
-    layer.work = [=](const Shape& x, const Shape& /*y*/) -> Work {
-      const Images in(x, x.size() == 3 ? 1 : 2);
-      Images out = in;
-      out.pixels = {1, 1};
-      return {out.shape(), fmt::format("pool {} kind={} size={}", in.text(), fold, fmt::join(in.pixels, "x"))};
-    };
+    layer.work = [=](const Shape& x, const Shape& /*y*/) { return pool_whole_images(x, fold); };
     return;
   }
   const Shape sizes = attribute(node, "kernel_shape", Shape());
@@ -102,6 +107,20 @@ void map_pool(Layer& layer, const Node& node) {
     Images out = in;
     const std::string problem = fmt::format("pool {} kind={} {}", in.text(), fold, window.slide_over(out));
     return {out.shape(), problem};
+  };
+}
+
+// PyTorch's mean over the pixels, once the channels are last.
+void map_mean(Layer& layer, const Node& node) {
+  const auto given = constant_of<int64_t>(input_of(node, 1));
+  std::set<int64_t> axes;
+  for (const int64_t axis : given ? Shape(given->begin(), given->end()) : attribute(node, "axes", Shape())) axes.insert((axis + 4) % 4);
+  const Shape shape = shape_of(input_of(node, 0));
+  leave_out_if(shape.size() != 4 || shape[3] < least_channels || axes != std::set<int64_t>{1, 2}, "");
+  layer.work = [keeps_axes = attribute<int64_t>(node, "keepdims", 1) != 0](const Shape& x, const Shape& /*y*/) {
+    Work work = pool_whole_images(x, "mean");
+    if (!keeps_axes) work.out = {x[0], x.back()};
+    return work;
   };
 }
 
@@ -154,7 +173,7 @@ void map_normalization(Layer& layer, const Node& node) {
 void map_gate(Layer& layer, const Node& node) {
   Value images = input_of(node, 0);
   Value gates = input_of(node, 1);
-  const auto is_gates = [](const Shape& shape) { return shape.size() == 4 && shape[1] == 1 && shape[2] == 1 && shape[3] >= 8; };
+  const auto is_gates = [](const Shape& shape) { return shape.size() == 4 && shape[1] == 1 && shape[2] == 1 && shape[3] >= least_channels; };
   if (is_gates(shape_of(images))) std::swap(images, gates);
   leave_out_if(!is_gates(shape_of(gates)) || gates.IsConstantInitializer() || images.IsConstantInitializer() ||
                    shape_of(images).size() != 4 || shape_of(images)[3] != shape_of(gates)[3], "");

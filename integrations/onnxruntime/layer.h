@@ -60,6 +60,7 @@ inline void leave_out_if(bool condition, const char* reason) {
 void map_conv(Layer& layer, const Node& node);
 void map_product(Layer& layer, const Node& node);
 void map_pool(Layer& layer, const Node& node);
+void map_mean(Layer& layer, const Node& node);
 void map_resize(Layer& layer, const Node& node);
 void map_normalization(Layer& layer, const Node& node);
 void map_gate(Layer& layer, const Node& node);

@@ -14,6 +14,7 @@ const std::map<std::string, Rule> rules{{"Conv", {map_conv}},
                                         {"Gemm", {map_product}},
                                         {"MatMul", {map_product}},
                                         {"Mul", {map_gate}},
+{"ReduceMean", {map_mean}},
                                         {"AveragePool", {map_pool, true}},
                                         {"MaxPool", {map_pool, true}},
                                         {"GlobalAveragePool", {map_pool, true}},
@@ -70,7 +71,8 @@ class Mapper {
     // ONNX Runtime would turn it into an operator on integers.
     leave_out_if(!is_channels_last(node) && std::ranges::any_of(node.GetInputs(), is_dequantized), "it is quantized");
     leave_out_if(x.IsConstantInitializer(), "its first input is constant");
-    return {.name = node.GetName().empty() ? output_of(node).GetName() : node.GetName(),
+    const std::string name = node.GetName().empty() ? output_of(node).GetName() : node.GetName();
+    return {.name = name.substr(0, name.find("_token_")),  // ONNX Runtime adds that as it moves the channels.
             .nodes = {node},
             .may_take = [this](const Node& other) { return is_free(other); },
             .x = x.GetName()};

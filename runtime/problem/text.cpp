@@ -111,7 +111,7 @@ void fill(Key& key, const Setting& setting, std::string_view value) {
 
 // `1..512`: the key takes the larger end.
 void fill_range(Key& key, Range& range, const Setting& setting, std::string_view value) {
-  if (!setting.may_vary) reject("{} cannot be a range; only gemm's m or n, or conv's batch, can", setting.name);
+  if (!setting.may_vary) reject("{} cannot be a range; only gemm's m or n, or a batch of images, can", setting.name);
   const size_t dots = value.find("..");
   fill(key, setting, value.substr(0, dots));
   const int32_t least = key[setting.field];
