@@ -41,8 +41,8 @@ int main(int argc, char** argv) try {
 
   const Schedule schedule = parse_line(schedule_text);
   KernelBuilder kernel(
-      problem.empty() ? parse_kernel_pattern(parse_line(pattern)) : pattern_of(parse_problem(problem)), parse_isa(isa),
-      is_for_opencl ? GpuLanguage::opencl : GpuLanguage::ptx);
+      problem.empty() ? parse_kernel_pattern(parse_line(pattern)) : pattern_of(parse_problem(problem)),
+      parse_isa(isa), is_for_opencl ? GpuLanguage::opencl : GpuLanguage::ptx);
   const Algorithm* algorithm = find_algorithm(kernel.pattern().low, schedule.word);
   if (algorithm == nullptr) reject("the operation has no algorithm {:?}", schedule.word);
   algorithm->generate(kernel, schedule);

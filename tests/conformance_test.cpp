@@ -2,10 +2,10 @@
 #include "runtime/dispatch.h"
 #include "runtime/memory.h"
 #include "tests/support.h"
-#include "tuner/measure/testbed.h"
 #include "tuner/compile/compiler.h"
 #include "tuner/measure/failure.h"
 #include "tuner/measure/measurer.h"
+#include "tuner/measure/testbed.h"
 
 namespace tilesmith {
 namespace {
@@ -84,7 +84,8 @@ Problem resized(const Problem& problem, std::mt19937& random) {
   const bool is_a = !is_conv && problem.key[gemm::constant] == gemm::constant_a;
   for (const char* size : is_conv ? std::vector{"h", "w", "batch"} : std::vector{is_a ? "n" : "m"})
     line.set(size, std::to_string(std::stoi(*line.find(size)) + 6 * (random() % 4)));
-  for (const char* pitch : {"ldc", "stride_c", is_a ? "ldb" : "lda", is_a ? "stride_b" : "stride_a"}) line.take(pitch);
+  for (const char* pitch : {"ldc", "stride_c", is_a ? "ldb" : "lda", is_a ? "stride_b" : "stride_a"})
+    line.take(pitch);
   return parse_problem(line);
 }
 
@@ -105,8 +106,7 @@ int untested_samples(const Subject& subject, int count, const std::optional<Patt
     if (algorithm->accuracy != Accuracy::strict)
       problem.accuracy = std::max(Accuracy::fast, algorithm->accuracy);
     problem.key[device_field] = isa == Isa::cuda ? on_cuda : on_cpu;
-    if (isa == Isa::cuda && !gpu_takes_epilogue(problem.key))
-      continue;
+    if (isa == Isa::cuda && !gpu_takes_epilogue(problem.key)) continue;
     if (left % 3 == 0) problem = with_range(problem, random);
     const int tuned_threads = 1 + left % 2;
     const std::vector<Space> spaces = spaces_for(
@@ -176,7 +176,9 @@ TEST(GenericKernelsOfThisCpu, PackAlikeAtEverySizeThatTheWeightsKeyLeavesOut) {
       const Problem one = random_problem(operation, random, kernel.serves.pattern);
       if (!has_weights(one.key) || !can_serve(kernel.serves, one, host_isa())) continue;
       const Problem other = resized(one, random);
-      if (!can_serve(kernel.serves, other, host_isa()) || operation.weights_key(one.key) != operation.weights_key(other.key)) continue;
+      if (!can_serve(kernel.serves, other, host_isa()) ||
+          operation.weights_key(one.key) != operation.weights_key(other.key))
+        continue;
       const GuardedBuffer weights = make_test_case(one, TestInput::signed_values).weights;
       const auto packed = [&](const Key& key) {
         std::vector<char> bytes(sizes_of(loaded, key, 1).packed_bytes);
@@ -186,7 +188,8 @@ TEST(GenericKernelsOfThisCpu, PackAlikeAtEverySizeThatTheWeightsKeyLeavesOut) {
         std::memcpy(bytes.data(), aligned.data(), bytes.size());
         return bytes;
       };
-      EXPECT_TRUE(packed(one.key) == packed(other.key)) << kernel.name << ": " << to_text(one) << " and " << to_text(other);
+      EXPECT_TRUE(packed(one.key) == packed(other.key))
+          << kernel.name << ": " << to_text(one) << " and " << to_text(other);
       --left;
       ++compared;
     }
@@ -327,6 +330,18 @@ TEST(Compiler, CompilesEachGenericCudaKernelToPtx) {
   const Catalogue generic(built());
   for (const KernelSpec& kernel : generic.kernels()) {
     if (kernel.serves.isa == Isa::cuda) expect_ptx(kernel);
+  }
+}
+
+TEST(Compiler, RefusesAnUnrolledStepThatWouldDropTerms) {
+  for (const char* schedule :
+       {"direct tile=6x2 lanes=8 unroll=2 kc=384 band=8 order=strips_inside split=longer",
+        "winograd tile=6x2 lanes=8 unroll=2 outputs=2x2 block=42 kc=128 nc=32 weights=whole prefetch=none "
+        "fetch=none split=longer guard=on"}) {
+    const KernelSpec kernel =
+        tuned_kernel(parse_problem("conv c=9 h=8 w=8 filters=16 size=3"), parse_line(schedule), Isa::avx2, 1);
+    EXPECT_THAT([&] { (void)Compiler(built()).object(kernel); },
+                testing::ThrowsMessage<KernelFailure>(HasSubstr("unroll=2 must divide")));
   }
 }
 

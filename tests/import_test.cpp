@@ -131,22 +131,27 @@ TEST_F(Import, OnnxLayersAreThoseThatTheProviderRunsAtEachEndOfARange) {
   write_onnx_models();
   EXPECT_THAT(
       succeeds("tilesmith import network.onnx --dim x:0=1..4 --dim x:2=10 --dim x:3=12"),
-      testing::MatchesRegex(
-          "conv c=4 h=10 w=12 filters=8 size=3 stride=2 pad=0x0x1x1 layout=nhwc batch=1..4 act=silu count=1 name=first\n"
-          "conv c=8 h=5 w=6 filters=8 size=1 layout=nhwc batch=1..4 residual=before_act count=1 name=\"a\u00A0_b\"\n"
-          "pool c=8 h=5 w=6 kind=mean size=5x6 batch=1..4 count=1 name=means\n"
-          "gemm m=1..4 n=3 k=8 const=b count=1 name=y\n"
-          "# Tilesmith covers [0-9]+% of the model's time, untuned.\n(# Left out [^\n]*\n)*"
-          "# Left out 1 Conv, [0-9.]+% of the time: its filters are not constant\n.*"));
+      testing::MatchesRegex("conv c=4 h=10 w=12 filters=8 size=3 stride=2 pad=0x0x1x1 layout=nhwc batch=1..4 "
+                            "act=silu count=1 name=first\n"
+                            "conv c=8 h=5 w=6 filters=8 size=1 layout=nhwc batch=1..4 residual=before_act "
+                            "count=1 name=\"a\u00A0_b\"\n"
+                            "pool c=8 h=5 w=6 kind=mean size=5x6 batch=1..4 count=1 name=means\n"
+                            "gemm m=1..4 n=3 k=8 const=b count=1 name=y\n"
+                            "# Tilesmith covers [0-9]+% of the model's time, untuned.\n(# Left out [^\n]*\n)*"
+                            "# Left out 1 Conv, [0-9.]+% of the time: its filters are not constant\n.*"));
   EXPECT_THAT(succeeds("tilesmith import network.onnx --dim x:0=1 --dim x:2=4..8 --dim x:3=4"),
-              testing::AllOf(HasSubstr("conv c=4 h=4 w=4"), HasSubstr("conv c=4 h=8 w=4"), HasSubstr("gemm m=1 n=3 k=8 const=b count=1")));
+              testing::AllOf(HasSubstr("conv c=4 h=4 w=4"), HasSubstr("conv c=4 h=8 w=4"),
+                             HasSubstr("gemm m=1 n=3 k=8 const=b count=1")));
 }
 
 TEST_F(Import, OnnxSamplesDecideBranchesAndComputedSizes) {
   write_onnx_models();
-  EXPECT_THAT(succeeds("tilesmith import branches.onnx --inputs long.npz"), testing::StartsWith("gemm m=7 n=6 k=5 const=b count=1 name=taken\n#"));
-  EXPECT_THAT(succeeds("tilesmith import branches.onnx --dim 'past + 1=2'"), testing::StartsWith("gemm m=2 n=6 k=5 const=b count=1 name=other\n#"));
-  EXPECT_THAT(succeeds("tilesmith import placeholder.onnx --dim x:0=3"), testing::StartsWith("gemm m=3 n=6 k=5"));
+  EXPECT_THAT(succeeds("tilesmith import branches.onnx --inputs long.npz"),
+              testing::StartsWith("gemm m=7 n=6 k=5 const=b count=1 name=taken\n#"));
+  EXPECT_THAT(succeeds("tilesmith import branches.onnx --dim 'past + 1=2'"),
+              testing::StartsWith("gemm m=2 n=6 k=5 const=b count=1 name=other\n#"));
+  EXPECT_THAT(succeeds("tilesmith import placeholder.onnx --dim x:0=3"),
+              testing::StartsWith("gemm m=3 n=6 k=5"));
 }
 
 TEST_F(Import, OnnxNeverGuesses) {
@@ -165,10 +170,12 @@ TEST_F(Import, OnnxNeverGuesses) {
 TEST_F(Import, AnOnnxModelThatWasTunedRunsOnItsWinners) {
   write_onnx_models();
   const std::string model = "network.onnx --dim x:0=1 --dim x:2=40 --dim x:3=40 --threads 1";
-  EXPECT_THAT(succeeds(fmt::format("tilesmith tune {} --budget 8 -o tuned 2>&1", model)), testing::ContainsRegex("Wrote a library.*\nTilesmith covers"));
+  EXPECT_THAT(succeeds(fmt::format("tilesmith tune {} --budget 8 -o tuned 2>&1", model)),
+              testing::ContainsRegex("Wrote a library.*\nTilesmith covers"));
   EXPECT_THAT(succeeds(fmt::format("tilesmith bench {} --library tuned", model)),
               testing::ContainsRegex("network.onnx +x=1x4x40x40 .* [0-9.]+x +([0-9]e-0[5-9]|0e\\+00)\n"));
-  EXPECT_THAT(succeeds("TILESMITH_LOG=profile=calls.txt PYTHONPATH='" BINARY_DIR "/python' '" PYTHON_PROGRAM R"sh(' -Bc 'import numpy, tilesmith.onnxruntime
+  EXPECT_THAT(succeeds("TILESMITH_LOG=profile=calls.txt PYTHONPATH='" BINARY_DIR "/python' '" PYTHON_PROGRAM
+                       R"sh(' -Bc 'import numpy, tilesmith.onnxruntime
 tilesmith.onnxruntime.session("network.onnx", "tuned", threads=1).run(None, {"x": numpy.ones((1, 4, 40, 40), "f4")})'; cat calls.txt)sh"),
               HasSubstr("# tuned"));
 }

@@ -98,11 +98,14 @@ TEST_F(Manual, TheReadmeSpeedsUpAProgramAndTunesAModel) {
 
 TEST_F(Manual, AnOnnxModelIsTunedAndRunFromPythonAndCxx) {
   write_models();
-  EXPECT_THAT(run("'" PYTHON_PROGRAM "' model.py batch\n" + example("docs/onnx.md", "tilesmith bench")), HasSubstr("with Tilesmith"));
+  EXPECT_THAT(run("'" PYTHON_PROGRAM "' model.py batch\n" + example("docs/onnx.md", "tilesmith bench")),
+              HasSubstr("with Tilesmith"));
   for (const char* words : {"tilesmith.onnxruntime.session", "add_provider_for_devices"}) {
-    write_file(path("example.py"), example("docs/onnx.md", words) + "print(*session.run(None, {'x': [[1, 10]]}))");
-    EXPECT_THAT(run("TILESMITH_LOG=trace PYTHONPATH='" BINARY_DIR "/python' '" PYTHON_PROGRAM "' -B example.py 2>&1"),
-                testing::AllOf(HasSubstr("ts_plan_run: gemm m=1 n=2 k=2"), HasSubstr("[[31. 42.]]")));
+    write_file(path("example.py"),
+               example("docs/onnx.md", words) + "print(*session.run(None, {'x': [[1, 10]]}))");
+    EXPECT_THAT(
+        run("TILESMITH_LOG=trace PYTHONPATH='" BINARY_DIR "/python' '" PYTHON_PROGRAM "' -B example.py 2>&1"),
+        testing::AllOf(HasSubstr("ts_plan_run: gemm m=1 n=2 k=2"), HasSubstr("[[31. 42.]]")));
   }
   write_file(path("example.cpp"), fmt::format(R"c(#include <onnxruntime_cxx_api.h>
     int main() {{
@@ -112,8 +115,11 @@ TEST_F(Manual, AnOnnxModelIsTunedAndRunFromPythonAndCxx) {
       const char *input = "x", *output = "y";
       const auto tensor = Ort::Value::CreateTensor(Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault), x, 2, shape, 2);
       return session.Run(Ort::RunOptions(), &input, &tensor, 1, &output, 1)[0].GetTensorData<float>()[1] != 42;
-    }})c", example("docs/onnx.md", "Ort::Env")));
-  EXPECT_THAT(run("ln -s \"$('" PYTHON_PROGRAM "' -c 'import onnxruntime; print(*onnxruntime.__path__)')\"/capi/libonnxruntime.so.* libonnxruntime.so.1\n"
+    }})c",
+                                              example("docs/onnx.md", "Ort::Env")));
+  EXPECT_THAT(run("ln -s \"$('" PYTHON_PROGRAM
+                  "' -c 'import onnxruntime; print(*onnxruntime.__path__)')\"/capi/libonnxruntime.so.* "
+                  "libonnxruntime.so.1\n"
                   "c++ -std=c++20 -I'" ONNXRUNTIME_INCLUDE_DIR "' example.cpp libonnxruntime.so.1 -o example\n"
                   "LD_LIBRARY_PATH=. TILESMITH_LOG=trace ./example 2>&1"),
               HasSubstr("ts_plan_run: gemm m=1 n=2 k=2"));
@@ -143,7 +149,9 @@ TEST_F(Manual, TheExamplesInCAndCxxRun) {
   const auto of_api = [](const char* words) { return example("docs/c-api.md", words); };
   EXPECT_THAT(trace_of(of_api("ts_plan_destroy")), testing::StartsWith("ts_plan_run: " + layer));
   EXPECT_THAT(trace_of(of_api("token_count")), testing::StartsWith("ts_plan_run: gemm m=5 n=768"));
-  EXPECT_THAT(trace_of(of_api("ts_weights_create") + "return ts_plan_run(context, plan, &(ts_args){.x = image, .out = result});"), testing::StartsWith("ts_plan_run: conv c=64 h=40"));
+  EXPECT_THAT(trace_of(of_api("ts_weights_create") +
+                       "return ts_plan_run(context, plan, &(ts_args){.x = image, .out = result});"),
+              testing::StartsWith("ts_plan_run: conv c=64 h=40"));
   EXPECT_THAT(trace_of(of_api("ts::Plan"), "example.cpp"),
               HasSubstr("ts_sgemm: gemm m=2 n=3 k=4 on 4 threads"));
   EXPECT_THAT(

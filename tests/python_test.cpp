@@ -7,10 +7,10 @@ namespace {
 class Python : public InFolder {
  protected:
   void passes(const std::string& module) const {
-    succeeds(fmt::format(
-        "LIBRARY='{0}/tests/generic' PYTHONPATH='{0}/python:{1}/tests/python' "
-        "'{2}' -B -m unittest {3}",
-        BINARY_DIR, SOURCE_DIR, PYTHON_PROGRAM, module));
+    succeeds(
+        fmt::format("LIBRARY='{0}/tests/generic' PYTHONPATH='{0}/python:{1}/tests/python' "
+                    "'{2}' -B -m unittest {3}",
+                    BINARY_DIR, SOURCE_DIR, PYTHON_PROGRAM, module));
   }
 };
 

@@ -102,20 +102,24 @@ class ProblemGenerator {
     const int columns = pick({rows, rows, 2, 13});
     return parse_problem(fmt::format(
         "pool {} kind={} size={}x{} stride={}x{} pad={}x{}x{}x{}", images(pattern, rows, columns),
-        pick({"max", "max", "mean", "mean_with_padding"}), rows, columns, pick({1, 2, 3}), pick({1, 2, 3}), random_() % rows,
-        random_() % columns, random_() % rows, random_() % columns));
+        pick({"max", "max", "mean", "mean_with_padding"}), rows, columns, pick({1, 2, 3}), pick({1, 2, 3}),
+        random_() % rows, random_() % columns, random_() % rows, random_() % columns));
   }
 
-  Problem scale(const Pattern& pattern) { return parse_problem(fmt::format("scale {} {}", images(pattern), epilogue())); }
+  Problem scale(const Pattern& pattern) {
+    return parse_problem(fmt::format("scale {} {}", images(pattern), epilogue()));
+  }
 
   Problem upsample(const Pattern& pattern) {
-    return parse_problem(fmt::format("upsample {} factor={}x{} mode={} residual={}", images(pattern), pick({1, 2, 2, 3}), pick({1, 2, 2, 5}),
-                                     pick({"nearest", "linear", "linear_corners"}), pick({"none", "before_act"})));
+    return parse_problem(fmt::format(
+        "upsample {} factor={}x{} mode={} residual={}", images(pattern), pick({1, 2, 2, 3}), pick({1, 2, 2, 5}),
+        pick({"nearest", "linear", "linear_corners"}), pick({"none", "before_act"})));
   }
 
  private:
   std::string images(const Pattern& pattern, int least_rows = 1, int least_columns = 1) {
-    return fmt::format("c={} h={} w={} batch={}", size_within(pattern, images::c, 150), least_rows - 1 + size(40), least_columns - 1 + size(60), pick({1, 1, 3}));
+    return fmt::format("c={} h={} w={} batch={}", size_within(pattern, images::c, 150),
+                       least_rows - 1 + size(40), least_columns - 1 + size(60), pick({1, 1, 3}));
   }
   template <typename T>
   T pick(std::initializer_list<T> values) {

@@ -49,4 +49,6 @@ def as_onnx(weights: Mapping[str, NDArray[np.float32]]) -> onnx.ModelProto:
 
 
 if __name__ == "__main__":
-    onnx.save(as_onnx(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))), "resnet18.onnx")
+    onnx.save(
+        as_onnx(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))), "resnet18.onnx"
+    )

@@ -43,53 +43,53 @@ Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
       values_{kernel.real_member(offsetof(KernelCall, act_values)),
               kernel.real_member(offsetof(KernelCall, act_values) + sizeof(double))},
       real_(kernel.real()),
+      is_on_gpu_(is_on_gpu(kernel.pattern().low)),
       infinity_bits_(kernel.member(Int(32), offsetof(KernelCall, infinity))) {
   // A double's exponent has three more bits.
   if (real_ == Float(64)) infinity_bits_ = cast<int64_t>(infinity_bits_ | infinity_bits_ >> 3) << 32;
-  if (!known(act_) && kernel.most(act_) <= static_cast<int>(Act::clip)) pieces_ = pieces_of(kernel);
+  if (!known(act_) && kernel.most(act_) <= static_cast<int>(Act::clip)) bounds_ = bounds_of(kernel);
 }
 
-// The bounds are chosen as integers, since fast math knows no infinity.
-Epilogue::Pieces Epilogue::pieces_of(KernelBuilder& kernel) const {
-  const auto is = [&](Act act) { return act_ == static_cast<int>(act); };
-  const auto bound = [&](const Expr& of_clip, const Expr& of_relu) {
-    return kernel.once(
-        reinterpret(real_, select(is(Act::clip), reinterpret(infinity_bits_.type(), of_clip), of_relu)));
-  };
-  return {kernel.once(select(is(Act::relu) || is(Act::clip), infinity_bits_, -1)), bound(values_[0], 0),
-          bound(values_[1], infinity_bits_), kernel.once(select(is(Act::leaky), values_[0], 1))};
-}
-
-Expr Epilogue::activate(const Pieces& pieces, const Expr& x) const {
+// They are chosen as integers, since fast math knows no infinity.
+std::array<Expr, 2> Epilogue::bounds_of(KernelBuilder& kernel) const {
   const Type integer = infinity_bits_.type();
-  const Expr bits = reinterpret(integer, x);
-  return reinterpret(real_, select((bits & integer.max()) > pieces.clipped,
-                                   reinterpret(integer, select(bits < 0, x * pieces.slope, x)),
-                                   reinterpret(integer, min(max(x, pieces.low), pieces.high))));
+  const auto bound = [&](const Expr& of_clip, const Expr& otherwise) {
+    return kernel.once(reinterpret(real_, select(is(Act::clip), reinterpret(integer, of_clip), otherwise)));
+  };
+  return {bound(values_[0], select(is(Act::relu), 0, infinity_bits_ | integer.min())),
+          bound(values_[1], infinity_bits_)};
 }
 
-// Most smooth ones are x times a gate. Holding x where the gate has all but closed gives zero at minus infinity.
+Expr Epilogue::nan_if_nan(const Expr& x, const Expr& otherwise) const {
+  const Type integer = infinity_bits_.type();
+  return reinterpret(real_, select((reinterpret(integer, x) & integer.max()) > infinity_bits_, -1,
+                                   reinterpret(integer, otherwise)));
+}
+
+// Halide compiles all of a GPU's code as if there were no NaN.
+Expr Epilogue::clipped(const Expr& x, const Expr& low, const Expr& high) const {
+  if (is_on_gpu_) return nan_if_nan(x, max(high.defined() ? min(x, high) : x, low));
+  return at_least(low, high.defined() ? at_most(high, x) : x);
+}
+
+// Most smooth ones are x times a gate. Holding x where the gate has all but closed gives zero at minus
+// infinity.
 Expr Epilogue::activate(Act act, const Expr& x) const {
-  const Type integer = infinity_bits_.type();
-  const Expr bits = reinterpret(integer, x);
-  const auto passing_nan = [&](const Expr& value) {
-    return reinterpret(real_, select((bits & integer.max()) > infinity_bits_, -1, reinterpret(integer, value)));
-  };
-  const auto scaled = [&](const Expr& value) { return passing_nan(value) * values_[0] + values_[1]; };
+  const auto scaled = [&](const Expr& value) { return value * values_[0] + values_[1]; };
   const auto constant = [&](double value) { return constant_of(real_, value); };
   const bool is_single = real_ == Float(32);
   // Within it, exp() and its reciprocal are normal numbers.
   const Expr largest_exponent = constant(is_single ? 80 : 700);
-  const Expr held = max(x, -largest_exponent);
+  const Expr held = clipped(x, -largest_exponent);
   switch (act) {
     case Act::none:
       break;
-    case Act::relu:  // As integers, the negative numbers are the lowest, up to minus infinity.
-      return only_if(bits > (infinity_bits_ | integer.min()), x);
+    case Act::relu:
+      return clipped(x, constant(0));
     case Act::leaky:
-      return select(bits < 0, x * values_[0], x);
+      return select(reinterpret(infinity_bits_.type(), x) < 0, x * values_[0], x);
     case Act::clip:
-      return passing_nan(min(max(x, values_[0]), values_[1]));
+      return clipped(x, values_[0], values_[1]);
     case Act::silu:
       return scaled(held / (1 + bounded_exp(-min(held, largest_exponent))));
     case Act::hardswish:
@@ -107,10 +107,10 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
       const Expr near = clamp(x, -reach, reach);
       const double slope = std::sqrt(8 / std::numbers::pi);
       return scaled(held /
-                         (1 + bounded_exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
+                    (1 + bounded_exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
     }
     case Act::sigmoid:
-      return scaled(1 / (1 + bounded_exp(-min(held, largest_exponent))));
+      return scaled(nan_if_nan(x, 1 / (1 + bounded_exp(-min(held, largest_exponent)))));
   }
   return x;
 }
@@ -124,7 +124,11 @@ Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& l
   };
   const Expr x = added(before_act, sum);
   if (const auto fixed = known(act_)) return added(after_act, activate(static_cast<Act>(*fixed), x));
-  if (pieces_) return added(after_act, activate(*pieces_, x));
+  if (bounds_) {
+    const auto& [low, high] = *bounds_;
+    return added(after_act, select(branch("is_leaky", is(Act::leaky), loops), activate(Act::leaky, x),
+                                   clipped(x, low, high)));
+  }
 
   std::vector<Case> acts;
   std::vector<Expr> activated;

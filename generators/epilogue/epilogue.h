@@ -11,20 +11,18 @@ class Epilogue {
 
   // For the whole pattern. If not, its code is too long to repeat for each vector of a register
   // tile.
-  [[nodiscard]] bool has_one_formula() const { return (known(act_) || pieces_) && known(residual_kind_); }
+  [[nodiscard]] bool has_one_formula() const { return (known(act_) || bounds_) && known(residual_kind_); }
   [[nodiscard]] bool may_have_residual() const { return known(residual_kind_) != no_residual; }
 
   // The output's value `at` these coordinates. Each epilogue that the pattern allows gets a copy of `loops`.
   [[nodiscard]] Expr operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops) const;
 
  private:
-  // Any activation up to `clip`: a magnitude whose bits are above `clipped` leaks, and the others are clipped.
-  struct Pieces {
-    Expr clipped, low, high, slope;
-  };
-
-  [[nodiscard]] Pieces pieces_of(KernelBuilder& kernel) const;
-  [[nodiscard]] Expr activate(const Pieces& pieces, const Expr& x) const;
+  [[nodiscard]] Expr is(Act act) const { return act_ == static_cast<int>(act); }
+  [[nodiscard]] std::array<Expr, 2> bounds_of(KernelBuilder& kernel) const;
+  [[nodiscard]] Expr nan_if_nan(const Expr& x, const Expr& otherwise) const;
+  // A NaN stays one.
+  [[nodiscard]] Expr clipped(const Expr& x, const Expr& low, const Expr& high = {}) const;
   [[nodiscard]] Expr activate(Act act, const Expr& x) const;
 
   Expr act_;
@@ -32,8 +30,10 @@ class Epilogue {
   Array residual_;
   std::array<Expr, 2> values_;
   Halide::Type real_;
+  bool is_on_gpu_;
   Expr infinity_bits_;
-  std::optional<Pieces> pieces_;
+  std::optional<std::array<Expr, 2>>
+      bounds_;  // With no smooth activation in the pattern, all but `leaky` are a clip.
 };
 
 }  // namespace tilesmith

@@ -1,5 +1,7 @@
 #include "generators/matmul/depth_blocks.h"
 
+#include "runtime/error.h"
+
 namespace tilesmith {
 
 using namespace Halide;
@@ -19,5 +21,10 @@ Loops DepthBlocks::loops(int unroll) const {
 }
 
 Expr DepthBlocks::index(int unroll) { return step * unroll + substep; }
+
+void require_whole_steps(const Expr& terms, int unroll) {
+  if (known(terms % unroll) != 0)
+    reject("unroll={} must divide the terms of every sum that it may serve", unroll);
+}
 
 }  // namespace tilesmith

@@ -33,4 +33,7 @@ struct DepthBlocks {
   int capacity;  // A constant that no block's size exceeds.
 };
 
+// For an algorithm that has no loop for the terms that its unrolled steps would leave over.
+void require_whole_steps(const Expr& terms, int unroll);
+
 }  // namespace tilesmith

@@ -28,12 +28,19 @@ Shape output_shape(const KernelBuilder& kernel) {
 
 TaskGrid share_rows(KernelBuilder& kernel, const Expr& columns, const Expr& reads) {
   constexpr int multiply_adds_per_read = 8;
-  const Expr threads =
-      kernel.threads_for({kernel[batch], kernel[out_h], kernel[out_w], kernel[c], reads, multiply_adds_per_read});
-  return {kernel, parse_line("grid split=rows"), {kernel[out_h], max_size}, {columns, max_size}, kernel[batch], threads, truth(true)};
+  const Expr threads = kernel.threads_for(
+      {kernel[batch], kernel[out_h], kernel[out_w], kernel[c], reads, multiply_adds_per_read});
+  return {kernel,
+          parse_line("grid split=rows"),
+          {kernel[out_h], max_size},
+          {columns, max_size},
+          kernel[batch],
+          threads,
+          truth(true)};
 }
 
-void store_each_output(KernelBuilder& kernel, const Schedule& schedule, const std::function<Expr(const Place&)>& value) {
+void store_each_output(KernelBuilder& kernel, const Schedule& schedule,
+                       const std::function<Expr(const Place&)>& value) {
   const int lanes = knob_number(schedule, "lanes");
   const Epilogue epilogue(kernel, output_shape(kernel));
   const TaskGrid grid = share_rows(kernel, kernel[out_w], 2);
@@ -44,12 +51,15 @@ void store_each_output(KernelBuilder& kernel, const Schedule& schedule, const st
   const Expr is_ragged = simplified(kernel[c] % lanes != 0);
   const Expr is_full = !branch("is_last", is_ragged && (vec + 1) * lanes > kernel[c], loops);
   const Expr channel = vec * lanes + lane;
-  const Place place{channel, grid.columns.first + pixel, grid.rows.first + row, grid.item, is_full || channel < kernel[c]};
-  loops = loops + Loops{{{vec, ceil_div(kernel[c], lanes)}, {pixel, grid.columns.most}}, {pixel < grid.columns.count, place.has_channel}};
+  const Place place{channel, grid.columns.first + pixel, grid.rows.first + row, grid.item,
+                    is_full || channel < kernel[c]};
+  loops = loops + Loops{{{vec, ceil_div(kernel[c], lanes)}, {pixel, grid.columns.most}},
+                        {pixel < grid.columns.count, place.has_channel}};
 
   const std::vector at{place.channel, place.x, place.y, place.item};
   const Expr finished = epilogue(value(place), at, loops);
-  Nest(kernel.output(output_shape(kernel)), {{{row, grid.rows.most}, grid.loop}, {row < grid.rows.count}}).store(loops, at, finished);
+  Nest(kernel.output(output_shape(kernel)), {{{row, grid.rows.most}, grid.loop}, {row < grid.rows.count}})
+      .store(loops, at, finished);
 }
 
 }  // namespace tilesmith::images

@@ -24,6 +24,7 @@ struct Place {
 };
 
 // Defines the output as `value` and then the epilogue.
-void store_each_output(KernelBuilder& kernel, const Schedule& schedule, const std::function<Expr(const Place&)>& value);
+void store_each_output(KernelBuilder& kernel, const Schedule& schedule,
+                       const std::function<Expr(const Place&)>& value);
 
 }  // namespace tilesmith::images

@@ -50,8 +50,9 @@ Curve clip_of(const Node& node) {
 // Null unless the node is a function of its first input.
 Curve unary_function(const Node& node) {
   static const std::map<std::string, double (*)(double)> plain{
-      {"Erf", std::erf}, {"Exp", std::exp}, {"Log", std::log}, {"Tanh", std::tanh}, {"Sigmoid", sigmoid},
-      {"Softplus", softplus}, {"HardSwish", hardswish}, {"Mish", mish}, {"com.microsoft.Gelu", gelu}};
+      {"Erf", std::erf},        {"Exp", std::exp},    {"Log", std::log},
+      {"Tanh", std::tanh},      {"Sigmoid", sigmoid}, {"Softplus", softplus},
+      {"HardSwish", hardswish}, {"Mish", mish},       {"com.microsoft.Gelu", gelu}};
   const std::string kind = operator_of(node);
   if (plain.contains(kind)) return plain.at(kind);
   if (kind == "Identity") return leaky(1);
@@ -69,9 +70,13 @@ using Binary = double (*)(double, double);
 
 Binary binary_function(const Node& node) {
   static const std::map<std::string, Binary> all{
-      {"Add", [](double a, double b) { return a + b; }}, {"Sub", [](double a, double b) { return a - b; }},
-      {"Mul", [](double a, double b) { return a * b; }}, {"Div", [](double a, double b) { return a / b; }},
-      {"Max", std::fmax}, {"Min", std::fmin}, {"Pow", std::pow},
+      {"Add", [](double a, double b) { return a + b; }},
+      {"Sub", [](double a, double b) { return a - b; }},
+      {"Mul", [](double a, double b) { return a * b; }},
+      {"Div", [](double a, double b) { return a / b; }},
+      {"Max", std::fmax},
+      {"Min", std::fmin},
+      {"Pow", std::pow},
       {"PRelu", [](double a, double b) { return a < 0 ? a * b : a; }}};
   const auto found = all.find(operator_of(node));
   return found == all.end() || node.GetInputs().size() != 2 ? nullptr : found->second;
@@ -99,7 +104,8 @@ class Chain {
   // Whether only its last value is read elsewhere.
   [[nodiscard]] bool is_closed() const {
     return std::all_of(values_.begin(), values_.end() - 1, [&](const Value& value) {
-      return !value.IsGraphOutput() && std::ranges::all_of(value.GetConsumers(), [&](const auto& read) { return has(read.node); });
+      return !value.IsGraphOutput() &&
+             std::ranges::all_of(value.GetConsumers(), [&](const auto& read) { return has(read.node); });
     });
   }
 
@@ -124,14 +130,17 @@ class Chain {
   using Results = std::array<double, most_nodes + 1>;
   using Step = std::function<double(const Results&)>;
 
-  [[nodiscard]] bool has(const Node& node) const { return std::ranges::count(nodes_, node.GetId(), &Node::GetId) != 0; }
+  [[nodiscard]] bool has(const Node& node) const {
+    return std::ranges::count(nodes_, node.GetId(), &Node::GetId) != 0;
+  }
 
   void add_samples(double x) { samples_.insert(samples_.end(), {x, -x}); }
 
   // Null if it is neither a value of the chain nor a scalar.
   Step operand(const Value& value) {
     const auto own = std::ranges::find(values_, value.GetName(), &Value::GetName);
-    if (own != values_.end()) return [index = own - values_.begin()](const Results& results) { return results[index]; };
+    if (own != values_.end())
+      return [index = own - values_.begin()](const Results& results) { return results[index]; };
     const std::optional<double> scalar = scalar_of(value);
     if (!scalar || shape_of(value).size() > rank_) return {};
     if (std::abs(*scalar) < far) add_samples(*scalar);  // The function may turn there.
@@ -145,7 +154,8 @@ class Chain {
     const Step a = operand(input_of(node, 0));
     const Step b = unary ? a : operand(input_of(node, 1));
     if (!a || !b) return false;
-    steps_.emplace_back([=](const Results& results) { return unary ? unary(a(results)) : binary(a(results), b(results)); });
+    steps_.emplace_back(
+        [=](const Results& results) { return unary ? unary(a(results)) : binary(a(results), b(results)); });
     nodes_.push_back(node);
     values_.push_back(output_of(node));
     return true;
@@ -159,7 +169,12 @@ class Chain {
 };
 
 std::optional<Activation> as_smooth(const Chain& chain) {
-  for (const auto& [name, act] : {std::pair("silu", &silu), {"hardswish", &hardswish}, {"mish", &mish}, {"gelu", &gelu}, {"gelu_tanh", &gelu_tanh}, {"sigmoid", &sigmoid}}) {
+  for (const auto& [name, act] : {std::pair("silu", &silu),
+                                  {"hardswish", &hardswish},
+                                  {"mish", &mish},
+                                  {"gelu", &gelu},
+                                  {"gelu_tanh", &gelu_tanh},
+                                  {"sigmoid", &sigmoid}}) {
     if (chain.equals(act)) return {{name}};
     const auto shift = static_cast<float>(chain(-far));
     const auto scale = static_cast<float>((chain(64) - shift) / act(64));
@@ -185,13 +200,15 @@ std::optional<Activation> as_clip(const Chain& chain, bool may_rescale) {
   const double low = std::min(chain(-far), chain(far));
   const double high = std::max(chain(-far), chain(far));
   if (!(low > -far / 2 && high < far / 2)) return std::nullopt;
-  const std::string act = fmt::format("clip:{}:{}", static_cast<float>(low), static_cast<float>(high));
+  const std::string act =
+      fmt::format("clip:{}:{}", static_cast<float>(low + 0.0), static_cast<float>(high + 0.0));
   if (chain.equals(clip(low, high))) return {{act}};
   const double quarter = (high - low) / 4;
   const double first = solve(chain, low + quarter);
   const double scale = 2 * quarter / (solve(chain, high - quarter) - first);
   const double shift = low + quarter - scale * first;
-  if (may_rescale && std::isnormal(scale) && chain.equals(clip(low, high, scale, shift))) return {{act, scale, shift}};
+  if (may_rescale && std::isnormal(scale) && chain.equals(clip(low, high, scale, shift)))
+    return {{act, scale, shift}};
   return std::nullopt;
 }
 

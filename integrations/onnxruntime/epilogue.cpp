@@ -40,9 +40,11 @@ bool fold_constant(Layer& layer, size_t channel_axis) {
   for (double& value : *values) {
     if (!commutes) value = scales ? 1 / value : -value;
     // A weight must neither overflow nor vanish where the sum would not.
-    if (!std::isfinite(value) || (scales && value != 0 && std::abs(std::log2(std::abs(value))) > 30)) return false;
+    if (!std::isfinite(value) || (scales && value != 0 && std::abs(std::log2(std::abs(value))) > 30))
+      return false;
   }
-  for (size_t i = 0; i < values->size(); ++i) rescale(layer, i, scales ? (*values)[i] : 1, scales ? 0 : (*values)[i]);
+  for (size_t i = 0; i < values->size(); ++i)
+    rescale(layer, i, scales ? (*values)[i] : 1, scales ? 0 : (*values)[i]);
   layer.nodes.push_back(next.node);
   return true;
 }
@@ -52,7 +54,9 @@ bool fuse_reshape(Layer& layer) {
   const Follower next(layer);
   if (next.kind != "Reshape" || !layer.reshape.empty() || !layer.residual.empty()) return false;
   const auto sizes = constant_of<int64_t>(next.other);
-  if (!sizes || sizes->empty() || sizes->back() != std::ssize(layer.scale) || std::ranges::count(*sizes, 0) != 0) return false;
+  if (!sizes || sizes->empty() || sizes->back() != std::ssize(layer.scale) ||
+      std::ranges::count(*sizes, 0) != 0)
+    return false;
   layer.reshape.assign(sizes->begin(), sizes->end());
   layer.nodes.push_back(next.node);
   return true;
@@ -69,13 +73,15 @@ void fuse_activation(Layer& layer) {
 
 }  // namespace
 
-std::optional<std::vector<double>> per_channel(const Value& constant, const Value& output, size_t channels, size_t channel_axis) {
+std::optional<std::vector<double>> per_channel(const Value& constant, const Value& output, size_t channels,
+                                               size_t channel_axis) {
   const auto values = constant_of<float>(constant);
   if (!values) return std::nullopt;
   const Shape shape = shape_of(constant);
   if (shape.size() > std::max<size_t>(shape_of(output).size(), 1)) return std::nullopt;
   if (values->size() == 1) return std::vector<double>(channels, (*values)[0]);
-  if (values->size() != channels || shape.size() < channel_axis || shape[shape.size() - channel_axis] != std::ssize(*values))
+  if (values->size() != channels || shape.size() < channel_axis ||
+      shape[shape.size() - channel_axis] != std::ssize(*values))
     return std::nullopt;
   return std::vector<double>(values->begin(), values->end());
 }
@@ -86,12 +92,15 @@ bool may_be_residual(const Value& other, const Value& output) {
   const Shape own = shape_of(output);
   // A batch of 1 is often known on one side alone.
   return one.empty() || own.empty() ||
-         std::equal(one.begin() + 1, one.end(), own.begin() + 1, own.end(), [](int64_t a, int64_t b) { return (a == 1) == (b == 1); });
+         std::equal(one.begin() + 1, one.end(), own.begin() + 1, own.end(),
+                    [](int64_t a, int64_t b) { return (a == 1) == (b == 1); });
 }
 
 void fuse_residual(Layer& layer) {
   const Follower next(layer);
-  if (!layer.residual.empty() || (next.kind != "Add" && next.kind != "Sum") || !may_be_residual(next.other, result_of(layer))) return;
+  if (!layer.residual.empty() || (next.kind != "Add" && next.kind != "Sum") ||
+      !may_be_residual(next.other, result_of(layer)))
+    return;
   layer.residual = next.other.GetName();
   layer.adds_residual_last = layer.act != "none";
   layer.nodes.push_back(next.node);
@@ -99,7 +108,8 @@ void fuse_residual(Layer& layer) {
 
 void fuse_epilogue(Layer& layer, size_t channel_axis) {
   const bool is_product = operator_of(layer.nodes[0]) == "Gemm";
-  while (!layer.scale.empty() && layer.residual.empty() && (fold_constant(layer, channel_axis) || (is_product && fuse_reshape(layer)))) {
+  while (!layer.scale.empty() && layer.residual.empty() &&
+         (fold_constant(layer, channel_axis) || (is_product && fuse_reshape(layer)))) {
   }
   fuse_residual(layer);
   fuse_activation(layer);

@@ -7,7 +7,8 @@ namespace tilesmith::onnx {
 
 // A float constant as a value for each of `channels`, if it varies along no other axis of `output`. Its
 // `channel_axis` counts from 1 at the end.
-std::optional<std::vector<double>> per_channel(const Value& constant, const Value& output, size_t channels, size_t channel_axis = 1);
+std::optional<std::vector<double>> per_channel(const Value& constant, const Value& output, size_t channels,
+                                               size_t channel_axis = 1);
 
 // Whether `other` can be added to `output` as a residual, as far as their shapes are known.
 bool may_be_residual(const Value& other, const Value& output);

@@ -30,7 +30,8 @@ bool holds_floats(const Value& value) {
 
 Shape shape_of(const Value& value) {
   const Ort::ConstTypeInfo type = value.TypeInfo();
-  return type != nullptr && type.GetONNXType() == ONNX_TYPE_TENSOR ? type.GetTensorTypeAndShapeInfo().GetShape() : Shape();
+  return type != nullptr && type.GetONNXType() == ONNX_TYPE_TENSOR ? type.GetTensorTypeAndShapeInfo().GetShape()
+                                                                   : Shape();
 }
 
 bool is_fixed(const Value& value) {
@@ -41,7 +42,8 @@ bool is_fixed(const Value& value) {
 Node only_reader(const Value& value) {
   const auto readers = value.GetConsumers();
   // A subgraph's read has no index.
-  return readers.size() == 1 && readers[0].index >= 0 && !value.IsGraphOutput() ? readers[0].node : Node{nullptr};
+  return readers.size() == 1 && readers[0].index >= 0 && !value.IsGraphOutput() ? readers[0].node
+                                                                                : Node{nullptr};
 }
 
 }  // namespace tilesmith::onnx

@@ -20,7 +20,8 @@ std::vector<double> channel_constants(const Node& node, size_t input, size_t cha
 }
 
 void expect_channels(int64_t given, int64_t wanted) {
-  if (given != wanted) throw std::invalid_argument(fmt::format("its input has {} channels, not {}", given, wanted));
+  if (given != wanted)
+    throw std::invalid_argument(fmt::format("its input has {} channels, not {}", given, wanted));
 }
 
 Work pool_whole_images(const Shape& x, const char* kind) {
@@ -36,7 +37,8 @@ std::vector<double> resize_factors(const Node& node) {
     return {scales->begin(), scales->end()};
   const auto sizes = constant_of<int64_t>(input_of(node, 3));
   const Shape shape = shape_of(input_of(node, 0));
-  leave_out_if(!sizes || sizes->size() != shape.size() || !is_fixed(input_of(node, 0)), "its factors are not constant");
+  leave_out_if(!sizes || sizes->size() != shape.size() || !is_fixed(input_of(node, 0)),
+               "its factors are not constant");
   std::vector<double> factors(shape.size());
   std::ranges::transform(*sizes, shape, factors.begin(), std::divides<double>());
   return factors;
@@ -48,8 +50,11 @@ const char* upsample_mode(const Node& node) {
   const auto places = attribute<std::string>(node, "coordinate_transformation_mode", "half_pixel");
   const auto rounding = attribute<std::string>(node, "nearest_mode", "round_prefer_floor");
   const bool is_centred = places == "half_pixel" || places == "pytorch_half_pixel";
-  if (mode == "nearest" && (is_centred ? rounding.starts_with("round") : places == "asymmetric" && rounding == "floor")) return "nearest";
-  leave_out_if(mode != "linear" || !(is_centred || places == "align_corners"), "Tilesmith does not have its mode");
+  if (mode == "nearest" &&
+      (is_centred ? rounding.starts_with("round") : places == "asymmetric" && rounding == "floor"))
+    return "nearest";
+  leave_out_if(mode != "linear" || !(is_centred || places == "align_corners"),
+               "Tilesmith does not have its mode");
   return is_centred ? "linear" : "linear_corners";
 }
 
@@ -67,7 +72,8 @@ void map_conv(Layer& layer, const Node& node) {
   layer.weights = weights.GetName();
   layer.weights_per_channel = count_of(bank) / bank[0];
   layer.scale.assign(bank[0], 1);
-  layer.shift = input_of(node, 2) == nullptr ? std::vector<double>(bank[0]) : channel_constants(node, 2, bank[0]);
+  layer.shift =
+      input_of(node, 2) == nullptr ? std::vector<double>(bank[0]) : channel_constants(node, 2, bank[0]);
   const Value image = input_of(node, 0);
   Images least({1, bank[1] * groups, bank[2] * window.dilation[0], bank.back() * window.dilation[1]}, 2, false);
   least.axes = bank.size() - 2;
@@ -79,8 +85,8 @@ void map_conv(Layer& layer, const Node& node) {
     Images out = in;
     out.channels = bank[0];
     const std::string problem =
-        fmt::format("conv {} filters={} {} dilation={} groups={} layout={}", in.text(), bank[0], window.slide_over(out),
-                    fmt::join(window.dilation, "x"), groups, is_nhwc ? "nhwc" : "nchw");
+        fmt::format("conv {} filters={} {} dilation={} groups={} layout={}", in.text(), bank[0],
+                    window.slide_over(out), fmt::join(window.dilation, "x"), groups, is_nhwc ? "nhwc" : "nchw");
     return {out.shape(), problem};
   };
 }
@@ -100,7 +106,8 @@ void map_pool(Layer& layer, const Node& node) {
   leave_out_if(std::ranges::max(window.dilation) > 1, "it has a dilation");
   leave_out_if(counts_padding && window.rounds_up, "it has count_include_pad and ceil_mode");
   // There ONNX Runtime crops the image.
-  leave_out_if(window.auto_pad.starts_with("SAME") && (window.stride[0] > window.size[0] || window.stride[1] > window.size[1]),
+  leave_out_if(window.auto_pad.starts_with("SAME") &&
+                   (window.stride[0] > window.size[0] || window.stride[1] > window.size[1]),
                "it has auto_pad and a stride past its window");
   layer.work = [=](const Shape& x, const Shape& /*y*/) -> Work {
     const Images in(x, sizes.size());
@@ -114,7 +121,8 @@ void map_pool(Layer& layer, const Node& node) {
 void map_mean(Layer& layer, const Node& node) {
   const auto given = constant_of<int64_t>(input_of(node, 1));
   std::set<int64_t> axes;
-  for (const int64_t axis : given ? Shape(given->begin(), given->end()) : attribute(node, "axes", Shape())) axes.insert((axis + 4) % 4);
+  for (const int64_t axis : given ? Shape(given->begin(), given->end()) : attribute(node, "axes", Shape()))
+    axes.insert((axis + 4) % 4);
   const Shape shape = shape_of(input_of(node, 0));
   leave_out_if(shape.size() != 4 || shape[3] < least_channels || axes != std::set<int64_t>{1, 2}, "");
   layer.work = [keeps_axes = attribute<int64_t>(node, "keepdims", 1) != 0](const Shape& x, const Shape& /*y*/) {
@@ -134,8 +142,9 @@ void map_resize(Layer& layer, const Node& node) {
                "Tilesmith does not have its mode");
   const std::vector<double> given = resize_factors(node);
   leave_out_if(given.size() != 4, "it does not have two dimensions");
-  leave_out_if(!std::ranges::all_of(given, [](double one) { return one >= 1 && one <= 1024 && one == std::floor(one); }),
-               "its factors are not whole numbers");
+  leave_out_if(
+      !std::ranges::all_of(given, [](double one) { return one >= 1 && one <= 1024 && one == std::floor(one); }),
+      "its factors are not whole numbers");
   const Images factors({given.begin(), given.end()}, 2, is_channels_last(node));
   leave_out_if(factors.batch != 1 || factors.channels != 1, "it resizes more than the pixels");
   fuse_residual(layer);
@@ -143,13 +152,15 @@ void map_resize(Layer& layer, const Node& node) {
     const Images in(x, 2);
     Images out = in;
     std::ranges::transform(in.pixels, factors.pixels, out.pixels.begin(), std::multiplies());
-    return {out.shape(), fmt::format("upsample {} factor={} mode={}", in.text(), fmt::join(factors.pixels, "x"), mode)};
+    return {out.shape(),
+            fmt::format("upsample {} factor={} mode={}", in.text(), fmt::join(factors.pixels, "x"), mode)};
   };
 }
 
 void map_normalization(Layer& layer, const Node& node) {
   leave_out_if(node.GetOutputs().size() > 1 || attribute<int64_t>(node, "training_mode", 0) != 0 ||
-                   attribute<int64_t>(node, "spatial", 1) == 0, "it is not for inference on channels");
+                   attribute<int64_t>(node, "spatial", 1) == 0,
+               "it is not for inference on channels");
   const int64_t channels = count_of(shape_of(input_of(node, 1)));
   layer.scale = channel_constants(node, 1, channels);
   layer.shift = channel_constants(node, 2, channels);
@@ -173,10 +184,13 @@ void map_normalization(Layer& layer, const Node& node) {
 void map_gate(Layer& layer, const Node& node) {
   Value images = input_of(node, 0);
   Value gates = input_of(node, 1);
-  const auto is_gates = [](const Shape& shape) { return shape.size() == 4 && shape[1] == 1 && shape[2] == 1 && shape[3] >= least_channels; };
+  const auto is_gates = [](const Shape& shape) {
+    return shape.size() == 4 && shape[1] == 1 && shape[2] == 1 && shape[3] >= least_channels;
+  };
   if (is_gates(shape_of(images))) std::swap(images, gates);
   leave_out_if(!is_gates(shape_of(gates)) || gates.IsConstantInitializer() || images.IsConstantInitializer() ||
-                   shape_of(images).size() != 4 || shape_of(images)[3] != shape_of(gates)[3], "");
+                   shape_of(images).size() != 4 || shape_of(images)[3] != shape_of(gates)[3],
+               "");
   layer.x = images.GetName();
   layer.y = gates.GetName();
   fuse_epilogue(layer);
@@ -191,7 +205,8 @@ void map_gate(Layer& layer, const Node& node) {
     }
     if (in.batch != 1) throw std::invalid_argument("its inputs' batches differ");
     Work work{{factors.batch, x[1], x[2], x[3]}, "scale " + in.text(), {}};
-    for (int64_t item = 0; item < factors.batch; ++item) work.calls.push_back({0, item * in.channels, item * count_of(x)});
+    for (int64_t item = 0; item < factors.batch; ++item)
+      work.calls.push_back({0, item * in.channels, item * count_of(x)});
     return work;
   };
 }

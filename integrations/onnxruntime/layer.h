@@ -27,7 +27,8 @@ struct Work {
 // out = act(scale * operation(x, y) + shift), with a residual on either side of the activation.
 struct Layer {
   std::string name;
-  std::vector<Node> nodes;  // The last gives the output. These and `may_take` last only while the graph is mapped.
+  std::vector<Node>
+      nodes;  // The last gives the output. These and `may_take` last only while the graph is mapped.
   std::function<bool(const Node&)> may_take;  // Whether no other layer or provider has that node.
 
   // The names of values. Each is empty where there is none.
@@ -40,7 +41,7 @@ struct Layer {
 
   std::string act = "none";
   bool adds_residual_last = false;
-  Shape reshape;  // If not empty, what a Reshape makes of the output.
+  Shape reshape;   // If not empty, what a Reshape makes of the output.
   Shape likely_x;  // If not empty, a shape on which to try Tilesmith's limits.
 
   // Throws std::invalid_argument if the shapes do not fit.

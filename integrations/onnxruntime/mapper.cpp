@@ -5,6 +5,9 @@
 namespace tilesmith::onnx {
 namespace {
 
+// A later version of an operator may mean more, as Gemm's of opset 29 does.
+constexpr int newest_known_version = 22;
+
 struct Rule {
   void (*map)(Layer&, const Node&);
   bool needs_channels_last = false;  // It is taken only where a convolution has put them there.
@@ -14,7 +17,7 @@ const std::map<std::string, Rule> rules{{"Conv", {map_conv}},
                                         {"Gemm", {map_product}},
                                         {"MatMul", {map_product}},
                                         {"Mul", {map_gate}},
-{"ReduceMean", {map_mean}},
+                                        {"ReduceMean", {map_mean}},
                                         {"AveragePool", {map_pool, true}},
                                         {"MaxPool", {map_pool, true}},
                                         {"GlobalAveragePool", {map_pool, true}},
@@ -24,9 +27,10 @@ const std::map<std::string, Rule> rules{{"Conv", {map_conv}},
 
 // The common operators that ONNX Runtime pushes a Transpose through.
 const std::set<std::string> any_layout{
-    "Abs", "Add", "Cast", "Clip", "Concat", "Div", "Elu", "Erf", "Exp", "Gelu", "HardSigmoid", "HardSwish", "Identity",
-    "LeakyRelu", "Max", "Min", "Mish", "Mul", "Neg", "Pad", "Pow", "PRelu", "ReduceMean", "Relu", "Sigmoid", "Slice", "Softplus", "Split", "Sqrt",
-    "Sub", "Sum", "Tanh"};
+    "Abs",     "Add",   "Cast",        "Clip",      "Concat",   "Div",       "Elu",        "Erf",
+    "Exp",     "Gelu",  "HardSigmoid", "HardSwish", "Identity", "LeakyRelu", "Max",        "Min",
+    "Mish",    "Mul",   "Neg",         "Pad",       "Pow",      "PRelu",     "ReduceMean", "Relu",
+    "Sigmoid", "Slice", "Softplus",    "Split",     "Sqrt",     "Sub",       "Sum",        "Tanh"};
 
 bool is_dequantized(const Value& value) {
   const Node maker = value == nullptr ? Node{nullptr} : value.GetProducerNode().node;
@@ -69,7 +73,9 @@ class Mapper {
     const Value x = input_of(node, 0);
     leave_out_if(!holds_floats(x), "its type is not float");
     // ONNX Runtime would turn it into an operator on integers.
-    leave_out_if(!is_channels_last(node) && std::ranges::any_of(node.GetInputs(), is_dequantized), "it is quantized");
+    leave_out_if(!is_channels_last(node) && std::ranges::any_of(node.GetInputs(), is_dequantized),
+                 "it is quantized");
+    leave_out_if(node.GetSinceVersion() > newest_known_version, "its version is newer than Tilesmith");
     leave_out_if(x.IsConstantInitializer(), "its first input is constant");
     const std::string name = node.GetName().empty() ? output_of(node).GetName() : node.GetName();
     return {.name = name.substr(0, name.find("_token_")),  // ONNX Runtime adds that as it moves the channels.
@@ -102,7 +108,8 @@ class Mapper {
 
   void note_layout(const Node& node) {
     const std::string kind = operator_of(node);
-    const bool is_moved = taken_.contains(node.GetId()) && rules.contains(kind) && (kind == "Conv" || rules.at(kind).needs_channels_last);
+    const bool is_moved = taken_.contains(node.GetId()) && rules.contains(kind) &&
+                          (kind == "Conv" || rules.at(kind).needs_channels_last);
     const auto follows = [&](const Value& input) { return follows_convolution(input); };
     if (!is_moved && !(any_layout.contains(kind) && std::ranges::any_of(node.GetInputs(), follows))) return;
     for (const Value& output : node.GetOutputs()) {
@@ -118,6 +125,8 @@ class Mapper {
 
 }  // namespace
 
-Mapping map_layers(const Ort::ConstGraph& graph, const ts::Context& context) { return Mapper(graph, context).mapping; }
+Mapping map_layers(const Ort::ConstGraph& graph, const ts::Context& context) {
+  return Mapper(graph, context).mapping;
+}
 
 }  // namespace tilesmith::onnx

@@ -1,4 +1,5 @@
-// The one mapping from a graph's nodes to Tilesmith's problems. `import` and `tune` see it by running the model.
+// The one mapping from a graph's nodes to Tilesmith's problems. `import` and `tune` see it by running the
+// model.
 #pragma once
 
 #include <map>

@@ -22,7 +22,8 @@ void take_addend(Layer& layer, const Node& node) {
     std::ranges::transform(*bias, layer.shift.begin(), [&](double one) { return beta * one; });
     return;
   }
-  leave_out_if(beta != 1 || !may_be_residual(addend, output_of(node)), "its C is neither a bias nor a residual");
+  leave_out_if(beta != 1 || !may_be_residual(addend, output_of(node)),
+               "its C is neither a bias nor a residual");
   layer.residual = addend.GetName();
 }
 
@@ -63,8 +64,10 @@ struct Axis {
 // A dense tensor's axes as a Transpose orders them, or with no `order`, as they are.
 std::vector<Axis> axes_of(const Shape& shape, const Shape& order) {
   std::vector<Axis> dense(shape.size());
-  for (int64_t i = std::ssize(shape) - 1, stride = 1; i >= 0; stride *= shape[i--]) dense[i] = {shape[i], stride};
-  if (!order.empty() && order.size() != shape.size()) throw std::invalid_argument("a Transpose does not fit its input");
+  for (int64_t i = std::ssize(shape) - 1, stride = 1; i >= 0; stride *= shape[i--])
+    dense[i] = {shape[i], stride};
+  if (!order.empty() && order.size() != shape.size())
+    throw std::invalid_argument("a Transpose does not fit its input");
   std::vector<Axis> axes = dense;
   for (size_t i = 0; i < order.size(); ++i) axes[i] = dense.at(order[i]);
   return axes;
@@ -96,7 +99,8 @@ struct BatchedProduct {
   };
 
   // From the innermost out, with those merged that continue each other.
-  static std::vector<Run> runs_of(const std::vector<Axis>& a, const std::vector<Axis>& b, const std::vector<Axis>& c) {
+  static std::vector<Run> runs_of(const std::vector<Axis>& a, const std::vector<Axis>& b,
+                                  const std::vector<Axis>& c) {
     std::vector<Run> runs;
     for (int64_t i = std::ssize(c) - 3; i >= 0; --i) {
       if (c[i].size == 1) continue;
@@ -138,9 +142,11 @@ struct BatchedProduct {
     const bool transposes_b = leaves_adjacent_at(order_b, 2);
     const auto [batch, step] = runs[0];
     work.problem = fmt::format(
-        "gemm m={} n={} k={} trans={}{} lda={} ldb={} ldc={} batch={} stride_a={} stride_b={} stride_c={} alpha={}",
+        "gemm m={} n={} k={} trans={}{} lda={} ldb={} ldc={} batch={} stride_a={} stride_b={} stride_c={} "
+        "alpha={}",
         product[rank - 2], product.back(), k, transposes_a ? 't' : 'n', transposes_b ? 't' : 'n',
-        a[rank - (transposes_a ? 1 : 2)].stride, b[rank - (transposes_b ? 1 : 2)].stride, c[rank - 2].stride, batch, step.x, step.y, step.out, alpha);
+        a[rank - (transposes_a ? 1 : 2)].stride, b[rank - (transposes_b ? 1 : 2)].stride, c[rank - 2].stride,
+        batch, step.x, step.y, step.out, alpha);
     for (const Run& run : std::span(runs).subspan(1)) {
       const size_t inner = work.calls.size();
       for (size_t i = 0; i < (run.count - 1) * inner; ++i) work.calls.push_back(work.calls[i] + run.step);
@@ -148,8 +154,8 @@ struct BatchedProduct {
     return work;
   }
 
-  // Takes the place of a Transpose or of a scalar factor on the value `through`. A Transpose must leave adjacent
-  // elements within `places` axes of the end.
+  // Takes the place of a Transpose or of a scalar factor on the value `through`. A Transpose must leave
+  // adjacent elements within `places` axes of the end.
   bool absorb(const Node& node, const Value& through, Shape& order, size_t places) {
     const std::string kind = operator_of(node);
     if (kind == "Transpose") {
@@ -158,7 +164,8 @@ struct BatchedProduct {
       order = given;
       return true;
     }
-    const auto factor = kind == "Mul" || kind == "Div" ? per_channel(input_of(node, 1), through, 1) : std::nullopt;
+    const auto factor =
+        kind == "Mul" || kind == "Div" ? per_channel(input_of(node, 1), through, 1) : std::nullopt;
     if (!factor) return false;
     const auto scaled = static_cast<float>(kind == "Mul" ? alpha * (*factor)[0] : alpha / (*factor)[0]);
     if (!std::isnormal(scaled) || std::abs(std::log2(std::abs(scaled))) > 20) return false;
@@ -177,8 +184,9 @@ void map_batched(Layer& layer, const Node& node) {
     for (Node maker{nullptr}; (maker = value.GetProducerNode().node) != nullptr; value = input_of(maker, 0)) {
       const std::string kind = operator_of(maker);
       leave_out_if(kind == "DequantizeLinear", "it is quantized");
-      if (only_reader(value) == nullptr || !layer.may_take(maker) || input_of(maker, 0) == nullptr || input_of(maker, 0).IsConstantInitializer() ||
-          !product.absorb(maker, input_of(maker, 0), order, 2)) break;
+      if (only_reader(value) == nullptr || !layer.may_take(maker) || input_of(maker, 0) == nullptr ||
+          input_of(maker, 0).IsConstantInitializer() || !product.absorb(maker, input_of(maker, 0), order, 2))
+        break;
       layer.nodes.insert(layer.nodes.begin(), maker);
     }
     has_vector |= order.empty() && shape_of(value).size() < 2;

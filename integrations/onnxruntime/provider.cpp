@@ -19,7 +19,8 @@ OrtStatus* status_of(const auto& body) noexcept try {
 
 struct Computation : OrtNodeComputeInfo {
   template <typename... Arguments>
-  explicit Computation(Arguments&&... arguments) : OrtNodeComputeInfo{}, runner(std::forward<Arguments>(arguments)...) {
+  explicit Computation(Arguments&&... arguments)
+      : OrtNodeComputeInfo{}, runner(std::forward<Arguments>(arguments)...) {
     ort_version_supported = ORT_API_VERSION;
     CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = &static_cast<Computation*>(self)->runner;
@@ -46,7 +47,8 @@ class Provider : public OrtEp {
     GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* support) noexcept {
       return status_of([&] { static_cast<Provider*>(self)->claim(Ort::ConstGraph(graph), support); });
     };
-    Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, size_t count, OrtNodeComputeInfo** computations, OrtNode**) noexcept {
+    Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, size_t count,
+                 OrtNodeComputeInfo** computations, OrtNode**) noexcept {
       return status_of([&] {
         for (size_t i = 0; i < count; ++i)
           computations[i] = static_cast<Provider*>(self)->compile(Ort::ConstGraph(graphs[i]), Node(fused[i]));
@@ -64,10 +66,12 @@ class Provider : public OrtEp {
     // Inner shapes that a file declares are often left over from another size of its inputs.
     has_fixed_inputs_ = graph.GetParentNode() == nullptr && std::ranges::all_of(graph.GetInputs(), is_fixed);
     claimed_.clear();
-    const OrtNodeFusionOptions fusion{.ort_version_supported = ORT_API_VERSION, .drop_constant_initializers = true};
+    const OrtNodeFusionOptions fusion{.ort_version_supported = ORT_API_VERSION,
+                                      .drop_constant_initializers = true};
     for (Layer& layer : mapping.layers) {
       const std::vector<const OrtNode*> nodes(layer.nodes.begin(), layer.nodes.end());
-      Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(), nodes.size(), &fusion));
+      Ort::ThrowOnError(
+          Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(), nodes.size(), &fusion));
       claimed_.emplace(output_of(layer.nodes.back()).GetName(), std::move(layer));
     }
   }
@@ -94,15 +98,18 @@ class Factory : public OrtEpFactory {
     GetVendor = [](const OrtEpFactory*) noexcept { return "Tilesmith"; };
     GetVendorId = [](const OrtEpFactory*) noexcept { return uint32_t{0}; };
     GetVersion = [](const OrtEpFactory*) noexcept { return TILESMITH_VERSION; };
-    GetSupportedDevices = [](OrtEpFactory* self, const OrtHardwareDevice* const* devices, size_t count, OrtEpDevice** own, size_t, size_t* own_count) noexcept {
+    GetSupportedDevices = [](OrtEpFactory* self, const OrtHardwareDevice* const* devices, size_t count,
+                             OrtEpDevice** own, size_t, size_t* own_count) noexcept {
       return status_of([&] { *own_count = static_cast<Factory*>(self)->offer_cpu({devices, count}, own); });
     };
-    CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options, const OrtLogger*, OrtEp** provider) noexcept {
+    CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*, size_t,
+                  const OrtSessionOptions* options, const OrtLogger*, OrtEp** provider) noexcept {
       return status_of([&] { *provider = new Provider(Ort::ConstSessionOptions(options)); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { delete static_cast<Provider*>(provider); };
     // It works in the runtime's own memory, and has no streams.
-    CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo*, const OrtKeyValuePairs*, OrtAllocator** allocator) noexcept -> OrtStatus* {
+    CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo*, const OrtKeyValuePairs*,
+                         OrtAllocator** allocator) noexcept -> OrtStatus* {
       *allocator = nullptr;
       return nullptr;
     };
@@ -120,7 +127,8 @@ class Factory : public OrtEpFactory {
       Ort::ConstHardwareDevice device(one);
       if (device.Type() != OrtHardwareDeviceType_CPU) continue;
       // It tells apart several libraries in one process.
-      const Ort::KeyValuePairs metadata(std::unordered_map<std::string, std::string>{{"registered_name", registered_name_}});
+      const Ort::KeyValuePairs metadata(
+          std::unordered_map<std::string, std::string>{{"registered_name", registered_name_}});
       *own = Ort::EpDevice(*this, device, metadata.GetConst()).release();
       return 1;
     }
@@ -134,10 +142,12 @@ class Factory : public OrtEpFactory {
 }  // namespace tilesmith::onnx
 
 // NOLINTBEGIN(readability-identifier-naming): ONNX Runtime names these.
-extern "C" OrtStatus* CreateEpFactories(const char* registered_name, const OrtApiBase* base, const OrtLogger* /*logger*/,
-                                        OrtEpFactory** factories, size_t /*room*/, size_t* count) {
+extern "C" OrtStatus* CreateEpFactories(const char* registered_name, const OrtApiBase* base,
+                                        const OrtLogger* /*logger*/, OrtEpFactory** factories, size_t /*room*/,
+                                        size_t* count) {
   const OrtApi* api = base->GetApi(ORT_API_VERSION);
-  if (api == nullptr) return base->GetApi(1)->CreateStatus(ORT_EP_FAIL, "Tilesmith needs ONNX Runtime 1.24 or later");
+  if (api == nullptr)
+    return base->GetApi(1)->CreateStatus(ORT_EP_FAIL, "Tilesmith needs ONNX Runtime 1.24 or later");
   Ort::InitApi(api);
   return tilesmith::onnx::status_of([&] {
     factories[0] = new tilesmith::onnx::Factory(registered_name);

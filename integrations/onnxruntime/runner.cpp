@@ -24,16 +24,19 @@ std::vector<float> scaled_weights(const Layer& layer, std::span<const float> giv
   if (std::ranges::count(layer.scale, 1.0) == std::ssize(layer.scale)) return weights;
   for (auto weight = weights.begin(); weight != weights.end();) {
     for (const double scale : layer.scale) {
-      for (const auto end = weight + layer.weights_per_channel; weight != end; ++weight) *weight = static_cast<float>(*weight * scale);
+      for (const auto end = weight + layer.weights_per_channel; weight != end; ++weight)
+        *weight = static_cast<float>(*weight * scale);
     }
   }
   return weights;
 }
 
 Shape reshaped(const Shape& shape, Shape sizes) {
-  if (const auto open = std::ranges::find(sizes, -1); open != sizes.end()) *open = count_of(shape) / -count_of(sizes);
+  if (const auto open = std::ranges::find(sizes, -1); open != sizes.end())
+    *open = count_of(shape) / -count_of(sizes);
   if (count_of(sizes) != count_of(shape) || std::ranges::min(sizes) < 0)
-    throw std::invalid_argument(fmt::format("{} cannot be reshaped to {}", fmt::join(shape, "x"), fmt::join(sizes, "x")));
+    throw std::invalid_argument(
+        fmt::format("{} cannot be reshaped to {}", fmt::join(shape, "x"), fmt::join(sizes, "x")));
   return sizes;
 }
 
@@ -47,7 +50,8 @@ Shape broadcast_shape(const Shape& one, const Shape& other) {
   Shape both(rank);
   std::ranges::transform(with_rank(one, rank), with_rank(other, rank), both.begin(), [&](int64_t a, int64_t b) {
     if (a != b && a != 1 && b != 1)
-      throw std::invalid_argument(fmt::format("{} cannot be added to {}", fmt::join(one, "x"), fmt::join(other, "x")));
+      throw std::invalid_argument(
+          fmt::format("{} cannot be added to {}", fmt::join(one, "x"), fmt::join(other, "x")));
     return a == 1 ? b : a;
   });
   return both;
@@ -69,12 +73,18 @@ std::vector<float> broadcast(std::vector<float> values, const Shape& from, const
 }
 
 const float* data_of(const std::vector<float>& values) { return values.empty() ? nullptr : values.data(); }
-const float* offset_by(const float* first, int64_t offset) { return first == nullptr ? nullptr : first + offset; }
+const float* offset_by(const float* first, int64_t offset) {
+  return first == nullptr ? nullptr : first + offset;
+}
 
 }  // namespace
 
-Runner::Runner(Layer layer, const Ort::ConstGraph& graph, const Node& fused, bool has_one_shape, Session& session)
-    : layer_(std::move(layer)), has_one_shape_(has_one_shape), session_(session), bias_(layer_.shift.begin(), layer_.shift.end()) {
+Runner::Runner(Layer layer, const Ort::ConstGraph& graph, const Node& fused, bool has_one_shape,
+               Session& session)
+    : layer_(std::move(layer)),
+      has_one_shape_(has_one_shape),
+      session_(session),
+      bias_(layer_.shift.begin(), layer_.shift.end()) {
   const std::vector<Value> inputs = fused.GetInputs();
   const std::array names{layer_.x, layer_.y, layer_.residual};
   for (size_t i = 0; i < names.size(); ++i) {
@@ -101,9 +111,11 @@ Runner::Prepared Runner::prepare(const Shapes& shapes, const ts::Context& contex
 
   std::string epilogue = layer_.act == "none" ? "" : " act=" + layer_.act;
   if (has_residual) epilogue += layer_.adds_residual_last ? " residual=after_act" : " residual=before_act";
-  if (has_residual && (count_of(work.out) != count_of(prepared.out) || count_of(residual) != count_of(prepared.out))) {
+  if (has_residual &&
+      (count_of(work.out) != count_of(prepared.out) || count_of(residual) != count_of(prepared.out))) {
     const int64_t columns = prepared.out.back();
-    prepared.epilogue.emplace(context, fmt::format("scale c={} h={} w=1{}", columns, count_of(prepared.out) / columns, epilogue));
+    prepared.epilogue.emplace(
+        context, fmt::format("scale c={} h={} w=1{}", columns, count_of(prepared.out) / columns, epilogue));
   } else {
     work.problem += epilogue;
   }
@@ -113,7 +125,8 @@ Runner::Prepared Runner::prepare(const Shapes& shapes, const ts::Context& contex
     prepared.plan.emplace(context, work.problem, nullptr, data_of(bias_));
     return prepared;
   }
-  if (weights_.empty()) throw std::invalid_argument("its input's shape has changed, though the model says that it is fixed");
+  if (weights_.empty())
+    throw std::invalid_argument("its input's shape has changed, though the model says that it is fixed");
   if (!shared_weights_) shared_weights_.emplace(context, weights_.data());
   prepared.plan.emplace(context, work.problem, *shared_weights_, data_of(bias_));
   if (has_one_shape_) {
@@ -139,7 +152,8 @@ std::shared_ptr<const Runner::Prepared> Runner::prepared_for(const Shapes& shape
   return recent_.front();
 }
 
-void Runner::call(const Prepared& prepared, const ts::Context& context, const Inputs& inputs, float* out) const {
+void Runner::call(const Prepared& prepared, const ts::Context& context, const Inputs& inputs,
+                  float* out) const {
   const auto [x, y, residual] = inputs;
   if (!prepared.plan) {
     std::fill_n(out, count_of(prepared.out), 0.0F);
@@ -151,13 +165,15 @@ void Runner::call(const Prepared& prepared, const ts::Context& context, const In
 }
 
 // The shapes that a model declares seldom hide this, so it need not be fast.
-void Runner::call_and_broadcast(const Prepared& prepared, const ts::Context& context, const Inputs& inputs, float* out) const {
+void Runner::call_and_broadcast(const Prepared& prepared, const ts::Context& context, const Inputs& inputs,
+                                float* out) const {
   const auto [x, y, residual] = inputs;
   const Shape& residual_shape = prepared.shapes[2];
   std::vector<float> sums(count_of(prepared.work.out));
   call(prepared, context, {x, y, nullptr}, sums.data());
   sums = broadcast(std::move(sums), prepared.work.out, prepared.out);
-  const std::vector<float> addends = broadcast({residual, residual + count_of(residual_shape)}, residual_shape, prepared.out);
+  const std::vector<float> addends =
+      broadcast({residual, residual + count_of(residual_shape)}, residual_shape, prepared.out);
   const std::vector<float> ones(prepared.out.back(), 1);
   prepared.epilogue->run(context, {sums.data(), ones.data(), out, addends.data()});
 }

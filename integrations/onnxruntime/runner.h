@@ -34,7 +34,8 @@ class Runner {
   std::shared_ptr<const Prepared> prepared_for(const Shapes& shapes, const ts::Context& context);
   Prepared prepare(const Shapes& shapes, const ts::Context& context);
   void call(const Prepared& prepared, const ts::Context& context, const Inputs& inputs, float* out) const;
-  void call_and_broadcast(const Prepared& prepared, const ts::Context& context, const Inputs& inputs, float* out) const;
+  void call_and_broadcast(const Prepared& prepared, const ts::Context& context, const Inputs& inputs,
+                          float* out) const;
 
   Layer layer_;
   bool has_one_shape_;

@@ -18,11 +18,13 @@ constexpr std::string_view option_prefix = "ep.tilesmithexecutionprovider.";
 
 template <typename Task>
 void on_session_threads(OrtKernelContext* kernel, size_t count, Task task) {
-  Ort::KernelContext(kernel).ParallelFor([](void* own, size_t index) { (*static_cast<Task*>(own))(index); }, count, 0, &task);
+  Ort::KernelContext(kernel).ParallelFor([](void* own, size_t index) { (*static_cast<Task*>(own))(index); },
+                                         count, 0, &task);
 }
 
 void run_tasks(void* kernel, int count, void (*task)(void*, int), void* closure) {
-  on_session_threads(static_cast<OrtKernelContext*>(kernel), count, [=](size_t index) { task(closure, static_cast<int>(index)); });
+  on_session_threads(static_cast<OrtKernelContext*>(kernel), count,
+                     [=](size_t index) { task(closure, static_cast<int>(index)); });
 }
 
 // ONNX Runtime does not say how many it has. So each thread that takes a task holds it until no more arrive.
@@ -46,8 +48,10 @@ int count_threads(OrtKernelContext* kernel) {
 
 int parse_threads(std::string_view text) {
   int threads = -1;
-  if (std::from_chars(text.begin(), text.end(), threads).ptr != text.end() || threads < 0 || threads > most_threads)
-    throw std::invalid_argument(fmt::format("Tilesmith's threads must be from 0 to {}, not {:?}", most_threads, text));
+  if (std::from_chars(text.begin(), text.end(), threads).ptr != text.end() || threads < 0 ||
+      threads > most_threads)
+    throw std::invalid_argument(
+        fmt::format("Tilesmith's threads must be from 0 to {}, not {:?}", most_threads, text));
   return threads;
 }
 
@@ -67,11 +71,13 @@ Session::Session(const Ort::ConstSessionOptions& options) {
       journal_.open(value, std::ios::app);
       if (!journal_) throw std::invalid_argument(fmt::format("Tilesmith cannot write {:?}", value));
     } else {
-      throw std::invalid_argument(fmt::format("Tilesmith has no option {:?}; it has accuracy and threads", name));
+      throw std::invalid_argument(
+          fmt::format("Tilesmith has no option {:?}; it has accuracy and threads", name));
     }
   }
   if (accuracy_ != "strict" && accuracy_ != "standard" && accuracy_ != "fast")
-    throw std::invalid_argument(fmt::format("Tilesmith's accuracy must be strict, standard or fast, not {:?}", accuracy_));
+    throw std::invalid_argument(
+        fmt::format("Tilesmith's accuracy must be strict, standard or fast, not {:?}", accuracy_));
 }
 
 ts::Context Session::take_context(OrtKernelContext* kernel) {
@@ -83,7 +89,8 @@ ts::Context Session::take_context(OrtKernelContext* kernel) {
   return context;
 }
 
-Session::Lease::Lease(Session& session, OrtKernelContext* kernel) : session_(session), context_(session.take_context(kernel)) {
+Session::Lease::Lease(Session& session, OrtKernelContext* kernel)
+    : session_(session), context_(session.take_context(kernel)) {
   context_.check(ts_context_set_thread_pool(context_.get(), run_tasks, kernel));
 }
 

@@ -13,7 +13,8 @@ std::array<int64_t, 2> as_pair(std::span<const int64_t> values, int64_t missing)
 
 }  // namespace
 
-Images::Images(const Shape& shape, size_t axes, bool is_channels_last) : axes(axes), is_channels_last(is_channels_last) {
+Images::Images(const Shape& shape, size_t axes, bool is_channels_last)
+    : axes(axes), is_channels_last(is_channels_last) {
   if (shape.size() != axes + 2)
     throw std::invalid_argument(fmt::format("its input has {} axes, not {}", shape.size(), axes + 2));
   batch = shape[0];
@@ -28,10 +29,13 @@ Shape Images::shape() const {
   return all;
 }
 
-std::string Images::text() const { return fmt::format("c={} h={} w={} batch={}", channels, pixels[0], pixels[1], batch); }
+std::string Images::text() const {
+  return fmt::format("c={} h={} w={} batch={}", channels, pixels[0], pixels[1], batch);
+}
 
 Window::Window(const Node& node, const Shape& sizes)
-    : auto_pad(attribute<std::string>(node, "auto_pad", "NOTSET")), rounds_up(attribute<int64_t>(node, "ceil_mode", 0) != 0) {
+    : auto_pad(attribute<std::string>(node, "auto_pad", "NOTSET")),
+      rounds_up(attribute<int64_t>(node, "ceil_mode", 0) != 0) {
   const size_t axes = sizes.size();
   leave_out_if(axes != 1 && axes != 2, "it has more than two dimensions");
   const Shape strides = attribute(node, "strides", Shape(axes, 1));
@@ -39,8 +43,8 @@ Window::Window(const Node& node, const Shape& sizes)
   const Shape pads = attribute(node, "pads", Shape(2 * axes, 0));
   leave_out_if(strides.size() != axes || dilations.size() != axes || pads.size() != 2 * axes ||
                    attribute(node, "kernel_shape", sizes) != sizes || std::ranges::min(strides) < 1 ||
-                   std::ranges::min(dilations) < 1 || std::ranges::min(pads) < 0 || std::ranges::min(sizes) < 1 ||
-                   (auto_pad != "NOTSET" && std::ranges::max(pads) > 0),
+                   std::ranges::min(dilations) < 1 || std::ranges::min(pads) < 0 ||
+                   std::ranges::min(sizes) < 1 || (auto_pad != "NOTSET" && std::ranges::max(pads) > 0),
                "its attributes do not agree");
   size = as_pair(sizes, 1);
   stride = as_pair(strides, 1);
@@ -48,7 +52,8 @@ Window::Window(const Node& node, const Shape& sizes)
   before = as_pair(std::span(pads).first(axes), 0);
   after = as_pair(std::span(pads).last(axes), 0);
   // ONNX Runtime pads those otherwise than ONNX says.
-  leave_out_if(auto_pad.starts_with("SAME") && std::ranges::max(dilations) > 1, "it has auto_pad and a dilation");
+  leave_out_if(auto_pad.starts_with("SAME") && std::ranges::max(dilations) > 1,
+               "it has auto_pad and a dilation");
   leave_out_if(auto_pad != "NOTSET" && rounds_up, "it has auto_pad and ceil_mode");
 }
 
@@ -71,7 +76,8 @@ std::string Window::slide_over(Images& images) const {
     pixels = outputs;
     if (outputs < 0) throw std::invalid_argument("its window does not fit in its padded input");
   }
-  return fmt::format("size={} stride={} pad={}x{}", fmt::join(size, "x"), fmt::join(stride, "x"), fmt::join(first, "x"), fmt::join(last, "x"));
+  return fmt::format("size={} stride={} pad={}x{}", fmt::join(size, "x"), fmt::join(stride, "x"),
+                     fmt::join(first, "x"), fmt::join(last, "x"));
 }
 
 }  // namespace tilesmith::onnx

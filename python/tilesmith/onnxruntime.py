@@ -14,7 +14,9 @@ _registering = threading.Lock()
 def _devices_of(library: str | os.PathLike[str]) -> list[ort.OrtEpDevice]:
     file = Path(library, "lib/libtilesmith_onnxruntime.so").resolve()
     if not file.exists():
-        raise FileNotFoundError(f"{file} does not exist; build the library with --generic all, which is the default")
+        raise FileNotFoundError(
+            f"{file} does not exist; build the library with --generic all, which is the default"
+        )
 
     def registered() -> list[ort.OrtEpDevice]:
         return [each for each in ort.get_ep_devices() if each.ep_metadata.get("registered_name") == str(file)]

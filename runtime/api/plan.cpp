@@ -113,37 +113,38 @@ const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_ar
   run(context, plan, binding, args);
 }
 
-void create_plan(const ts_context& context, const char* problem, const void* weights, ts_weights* shared, const void* bias, ts_plan** plan) {
-    require(problem, "problem");
-    require(static_cast<void*>(plan), "plan");
-    auto created = std::make_unique<ts_plan>();
-    static std::atomic<int64_t> plans = 0;
-    created->id = ++plans;
-    created->isa = context.isa;
-    const Problem& parsed = created->problem = parse_problem(problem);
-    const Key& key = parsed.key;
-    created->bytes = operand_bytes(key);
-    check_operand(weights, "weights", created->bytes[Operand::weights] != 0, parsed);
-    if (created->bytes[Operand::bias] == 0) forbid(bias, "bias", parsed);
+void create_plan(const ts_context& context, const char* problem, const void* weights, ts_weights* shared,
+                 const void* bias, ts_plan** plan) {
+  require(problem, "problem");
+  require(static_cast<void*>(plan), "plan");
+  auto created = std::make_unique<ts_plan>();
+  static std::atomic<int64_t> plans = 0;
+  created->id = ++plans;
+  created->isa = context.isa;
+  const Problem& parsed = created->problem = parse_problem(problem);
+  const Key& key = parsed.key;
+  created->bytes = operand_bytes(key);
+  check_operand(weights, "weights", created->bytes[Operand::weights] != 0, parsed);
+  if (created->bytes[Operand::bias] == 0) forbid(bias, "bias", parsed);
 
-    created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0 && !has_range(parsed);
-    if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
-    // Without inputs there are no weights, and each size may have any kernel.
-    const bool runs_on_zeros = parsed.alpha == 0.0 && on_zeros(parsed);
-    const Binding& binding = created->binding =
-        new_binding(as_run(runs_on_zeros && has_range(parsed) ? at_size(parsed, most_of(parsed)) : parsed),
-                    context.isa, context.threads);
-    if (runs_on_zeros) {
-      const auto unread = operand_bytes(binding.problem.key);
-      created->zeros = copy_to_device(key, nullptr, std::max(unread[Operand::x], unread[Operand::y]));
-    }
-    if (shared != nullptr && !is_on_gpu(key) && !runs_on_zeros) {
-      const std::shared_ptr<const Memory> form = shared->form_for(binding);
-      created->weights = {form, form->data()};
-    } else {
-      created->weights = move_to_device(key, packed_for(binding, weights));
-    }
-    created->bias = copy_to_device(key, bias, created->bytes[Operand::bias]);
+  created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0 && !has_range(parsed);
+  if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
+  // Without inputs there are no weights, and each size may have any kernel.
+  const bool runs_on_zeros = parsed.alpha == 0.0 && on_zeros(parsed);
+  const Binding& binding = created->binding =
+      new_binding(as_run(runs_on_zeros && has_range(parsed) ? at_size(parsed, most_of(parsed)) : parsed),
+                  context.isa, context.threads);
+  if (runs_on_zeros) {
+    const auto unread = operand_bytes(binding.problem.key);
+    created->zeros = copy_to_device(key, nullptr, std::max(unread[Operand::x], unread[Operand::y]));
+  }
+  if (shared != nullptr && !is_on_gpu(key) && !runs_on_zeros) {
+    const std::shared_ptr<const Memory> form = shared->form_for(binding);
+    created->weights = {form, form->data()};
+  } else {
+    created->weights = move_to_device(key, packed_for(binding, weights));
+  }
+  created->bias = copy_to_device(key, bias, created->bytes[Operand::bias]);
   *plan = created.release();
 }
 

@@ -22,7 +22,8 @@ std::shared_ptr<const Memory> ts_weights::form_for(const Binding& binding) {
   // Different kernels often pack alike.
   for (const Form& form : forms_) {
     const auto known = form.packed.lock();
-    if (known && known != packed && known->size() == packed->size() && std::memcmp(known->data(), packed->data(), packed->size()) == 0)
+    if (known && known != packed && known->size() == packed->size() &&
+        std::memcmp(known->data(), packed->data(), packed->size()) == 0)
       packed = known;
   }
   forms_.push_back({binding.entry, key, packed});

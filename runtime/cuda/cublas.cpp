@@ -25,7 +25,8 @@ BlasProduct by_columns(BlasProduct p) {
 
 // Of each matrix of the batch, as far as cuBLASLt cares.
 int32_t alignment(ElementType type, const void* matrix, int32_t stride) {
-  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | uintptr_t{1} * stride * bytes_of(type) | 256U);
+  return 1 << std::countr_zero(reinterpret_cast<uintptr_t>(matrix) | uintptr_t{1} * stride * bytes_of(type) |
+                               256U);
 }
 
 // These variables change what cuBLAS's default arithmetic is. Its pedantic arithmetic is always the standard
@@ -52,7 +53,8 @@ void set(const auto& setter, const Owned& descriptor, int attribute, auto value)
   setter(descriptor.get(), attribute, &value, sizeof value);
 }
 
-Owned layout(ElementType type, int rows, int columns, bool is_transposed, int pitch, int32_t batch, int64_t stride) {
+Owned layout(ElementType type, int rows, int columns, bool is_transposed, int pitch, int32_t batch,
+             int64_t stride) {
   if (is_transposed) std::swap(rows, columns);
   Owned made = make_owned(blas().cublasLtMatrixLayoutCreate, blas().cublasLtMatrixLayoutDestroy,
                           data_types[type], rows, columns, pitch);
@@ -67,9 +69,7 @@ Cublas::Cublas()
     : handle_(make_owned(blas().cublasCreate_v2, blas().cublasDestroy_v2)), is_pedantic_(must_be_pedantic()) {}
 
 // The variables leave 16-bit types alone, whose tensor cores pedantic arithmetic may forgo.
-bool Cublas::is_pedantic_for(ElementType type) const {
-  return is_pedantic_ && !is_16_bit(type);
-}
+bool Cublas::is_pedantic_for(ElementType type) const { return is_pedantic_ && !is_16_bit(type); }
 
 int Cublas::compute_type(const BlasProduct& product) const {
   if (product.allows_tf32 != 0) return compute_tf32;
@@ -92,9 +92,9 @@ const Cublas::LtPlan& Cublas::lt_plan(const BlasProduct& p) {
   const std::array alignments{alignment(p.type, p.a, p.stride_a), alignment(p.type, p.b, p.stride_b),
                               alignment(p.c_type, p.c, p.stride_c)};
   const std::array<int32_t, 19> key{p.m,           p.n,           p.k,       p.batch,       p.trans_a,
-                       p.lda,         p.stride_a,    p.trans_b, p.ldb,         p.stride_b,
-                       p.ldc,         p.stride_c,    p.choice,  p.allows_tf32, alignments[0],
-                       alignments[1], alignments[2], p.type,    p.c_type};
+                                    p.lda,         p.stride_a,    p.trans_b, p.ldb,         p.stride_b,
+                                    p.ldc,         p.stride_c,    p.choice,  p.allows_tf32, alignments[0],
+                                    alignments[1], alignments[2], p.type,    p.c_type};
   if (const auto known = lt_plans_.find(key); known != lt_plans_.end()) return known->second;
 
   const Blas& lt = blas();
@@ -169,8 +169,8 @@ void Cublas::solve(const BlasSolve& solve, Handle stream) {
   }
 }
 
-void Cublas::scale(ElementType type, void* matrix, int rows, int columns, int pitch, std::complex<double> factor,
-                   Handle stream) {
+void Cublas::scale(ElementType type, void* matrix, int rows, int columns, int pitch,
+                   std::complex<double> factor, Handle stream) {
   configure(stream, type);
   TYPED(geam, type)(handle_.get(), 0, 0, columns, rows, TypedScalar(type, factor).address(), matrix, pitch,
                     TypedScalar(type, 0).address(), matrix, pitch, matrix, pitch);

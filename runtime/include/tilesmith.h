@@ -86,7 +86,8 @@ TS_API void ts_context_destroy(ts_context* context);
 TS_API ts_status ts_plan_create(ts_context* context, const char* problem, const void* weights, const void* bias,
                                 ts_plan** plan);
 /* Weights that plans of several sizes share. It reads `values` again whenever a plan needs them in a new packed
- * form, so they must stay unchanged until it is destroyed. Threads may share it, and its plans may outlive it. */
+ * form, so they must stay unchanged until it is destroyed. Threads may share it, and its plans may outlive it.
+ */
 typedef struct ts_weights ts_weights;
 TS_API ts_status ts_weights_create(ts_context* context, const void* values, ts_weights** weights);
 TS_API void ts_weights_destroy(ts_weights* weights);

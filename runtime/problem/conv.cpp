@@ -126,7 +126,8 @@ void finish(Problem& problem) {
 
 Key weights_key(const Key& key) {
   Key rest = key;
-  for (const int field : std::initializer_list<int>{batch, out_channels, h, w, out_h, out_w, given::h, given::w, given::out_h, given::out_w})
+  for (const int field : std::initializer_list<int>{batch, out_channels, h, w, out_h, out_w, given::h, given::w,
+                                                    given::out_h, given::out_w})
     rest[field] = 0;
   return rest;
 }
@@ -198,7 +199,7 @@ const Operation& operation() {
       .finish = finish,
       .flops = flops,
       .tensors = tensors,
- .weights_key = weights_key};
+      .weights_key = weights_key};
   return conv;
 }
 

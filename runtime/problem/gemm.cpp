@@ -69,7 +69,8 @@ double flops(const Key& key) { return (is_complex(key) ? 8.0 : 2.0) * key[batch]
 Key weights_key(const Key& key) {
   Key rest = key;
   const bool is_a = key[constant] == constant_a;
-  rest[is_a ? n : m] = rest[is_a ? ldb : lda] = rest[is_a ? stride_b : stride_a] = rest[ldc] = rest[stride_c] = 0;
+  rest[is_a ? n : m] = rest[is_a ? ldb : lda] = rest[is_a ? stride_b : stride_a] = rest[ldc] = rest[stride_c] =
+      0;
   return rest;
 }
 

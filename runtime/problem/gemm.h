@@ -41,7 +41,9 @@ constexpr bool transposes_a(const Key& key) { return letter_a(key) != plain; }
 constexpr bool transposes_b(const Key& key) { return letter_b(key) != plain; }
 
 // What each matrix is passed as: a constant one as the weights, and the others in order.
-constexpr Operand operand_of_a(const Key& key) { return key[constant] == constant_a ? Operand::weights : Operand::x; }
+constexpr Operand operand_of_a(const Key& key) {
+  return key[constant] == constant_a ? Operand::weights : Operand::x;
+}
 constexpr Operand operand_of_b(const Key& key) {
   return std::array{Operand::y, Operand::x, Operand::weights}[key[constant]];
 }

@@ -38,7 +38,7 @@ const Operation& operation() {
                                                   .finish = finish,
                                                   .flops = gemm::operation().flops,
                                                   .tensors = tensors,
- .weights_key = gemm::operation().weights_key};
+                                                  .weights_key = gemm::operation().weights_key};
   return binary;
 }
 

@@ -35,7 +35,7 @@ constexpr int real_bytes(const Key& key) { return is_double(key) ? 8 : 4; }
 // What follows the sums. Zero means none of each. The operation says what its bias lies along.
 inline constexpr int bias_field = 42;
 inline constexpr int act_field = 45;
-// Patterns take ranges of these, and one formula serves the first four.
+// Patterns take ranges of these, and the first four have short formulas.
 enum class Act : uint8_t { none, relu, leaky, clip, silu, hardswish, mish, gelu, gelu_tanh, sigmoid };
 constexpr bool is_smooth(Act act) { return act > Act::clip; }
 inline constexpr int residual_field = 46;
@@ -45,7 +45,8 @@ constexpr bool has_epilogue(const Key& key) {
   return key[bias_field] != 0 || key[act_field] != 0 || key[residual_field] != no_residual;
 }
 
-// The leaky slope; the clip's low and high; or what a smooth activation is multiplied by, and what is then added.
+// The leaky slope; the clip's low and high; or what a smooth activation is multiplied by, and what is then
+// added.
 using ActValues = std::array<double, 2>;
 
 inline constexpr int device_field = 47;

@@ -7,7 +7,8 @@
 
 #include <cstdint>
 
-#define TILESMITH_OPERATIONS(EACH) EACH(gemm) EACH(conv) EACH(gemm_bin) EACH(trtri) EACH(pool) EACH(scale) EACH(upsample)
+#define TILESMITH_OPERATIONS(EACH) \
+  EACH(gemm) EACH(conv) EACH(gemm_bin) EACH(trtri) EACH(pool) EACH(scale) EACH(upsample)
 
 namespace tilesmith {
 

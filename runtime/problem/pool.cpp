@@ -8,7 +8,8 @@ int64_t count_windows(const Key& key, int across) {
   const int64_t size = key[size_h + across];
   const int64_t before = key[pad_top + across];
   const int64_t after = key[pad_bottom + across];
-  const int64_t padded = element_count("the padded image", {before + key[images::h + across] + after}, max_size);
+  const int64_t padded =
+      element_count("the padded image", {before + key[images::h + across] + after}, max_size);
   if (std::max(before, after) >= size) reject("pad must be less than size, so that each window has a pixel");
   if (padded < size) reject("a window of {} does not fit in the padded image's {}", size, padded);
   return (padded - size) / key[stride_h + across] + 1;

@@ -42,7 +42,9 @@ struct Problem {
 using Identity = std::tuple<Key, Accuracy, Range>;
 inline Identity identity_of(const Problem& problem) { return {problem.key, problem.accuracy, problem.range}; }
 
-constexpr ts_type public_type(ElementType type) { return std::array{TS_F32, TS_F64, TS_C32, TS_C64, TS_BF16, TS_F16}[type]; }
+constexpr ts_type public_type(ElementType type) {
+  return std::array{TS_F32, TS_F64, TS_C32, TS_C64, TS_BF16, TS_F16}[type];
+}
 
 // Each operand's element type and layout. Its rank is zero if the problem has no such operand.
 using Tensors = PerOperand<ts_tensor>;
@@ -99,10 +101,11 @@ inline Setting out_type_setting() {
 }
 
 inline Setting act_setting() {
-  return {.name = "act",
-          .field = act_field,
-          .fallback = always<0>,
-          .words = {"none", "relu", "leaky", "clip", "silu", "hardswish", "mish", "gelu", "gelu_tanh", "sigmoid"}};
+  return {
+      .name = "act",
+      .field = act_field,
+      .fallback = always<0>,
+      .words = {"none", "relu", "leaky", "clip", "silu", "hardswish", "mish", "gelu", "gelu_tanh", "sigmoid"}};
 }
 
 inline Setting residual_setting() {

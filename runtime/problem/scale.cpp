@@ -20,11 +20,12 @@ Tensors tensors(const Key& key) {
 }  // namespace
 
 const Operation& operation() {
-  static const Operation& scale = images::completed({.name = "scale",
-       .settings = {act_setting(), residual_setting()},
-       .finish = finish,
-       .flops = [](const Key& key) { return 2 * images::outputs(key); },
-       .tensors = tensors});
+  static const Operation& scale =
+      images::completed({.name = "scale",
+                         .settings = {act_setting(), residual_setting()},
+                         .finish = finish,
+                         .flops = [](const Key& key) { return 2 * images::outputs(key); },
+                         .tensors = tensors});
   return scale;
 }
 

@@ -111,7 +111,8 @@ void fill(Key& key, const Setting& setting, std::string_view value) {
 
 // `1..512`: the key takes the larger end.
 void fill_range(Key& key, Range& range, const Setting& setting, std::string_view value) {
-  if (!setting.may_vary) reject("{} cannot be a range; only gemm's m or n, or a batch of images, can", setting.name);
+  if (!setting.may_vary)
+    reject("{} cannot be a range; only gemm's m or n, or a batch of images, can", setting.name);
   const size_t dots = value.find("..");
   fill(key, setting, value.substr(0, dots));
   const int32_t least = key[setting.field];
@@ -182,8 +183,10 @@ Line line_of(const Problem& problem, bool has_defaults) {
       line.set(setting.name, value_text(problem.key, setting));
     }
   }
-  const bool is_unscaled = is_smooth(static_cast<Act>(problem.key[act_field])) && problem.act_values == unscaled;
-  for (const double value : std::span(problem.act_values).first(is_unscaled ? 0 : act_value_names(problem.key).size()))
+  const bool is_unscaled =
+      is_smooth(static_cast<Act>(problem.key[act_field])) && problem.act_values == unscaled;
+  for (const double value :
+       std::span(problem.act_values).first(is_unscaled ? 0 : act_value_names(problem.key).size()))
     line.set("act", fmt::format("{}:{}", *line.find("act"), scalar_text(problem.key, value)));
   if (problem.alpha != 1.0) line.set("alpha", scalar_text(problem.key, problem.alpha));
   if (operation.has_scalars && (has_defaults || problem.beta != 0.0))

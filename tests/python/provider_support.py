@@ -43,7 +43,9 @@ class ProviderTest(unittest.TestCase):
 
     def session(self, model, options=None, **settings):
         options = options or options_for()
-        return tilesmith.onnxruntime.session(model.SerializeToString(), os.environ["LIBRARY"], options, journal=self.journal, **settings)
+        return tilesmith.onnxruntime.session(
+            model.SerializeToString(), os.environ["LIBRARY"], options, journal=self.journal, **settings
+        )
 
     def problems(self):
         """Those that have run since the last call."""

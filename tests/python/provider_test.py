@@ -25,7 +25,9 @@ def operations(problems):
 
 class Mapping(ProviderTest):
     def test_each_spelling_of_an_activation_is_fused(self):
-        constants = scalars(zero=0, half=0.5, one=1, three=3, six=6, root=2**0.5, cubic=0.044715, slope=0.7978846)
+        constants = scalars(
+            zero=0, half=0.5, one=1, three=3, six=6, root=2**0.5, cubic=0.044715, slope=0.7978846
+        )
         for nodes, act in [
             ("y = Relu (s)", "relu"),
             ("y = Max (s, zero)", "relu"),
@@ -39,8 +41,11 @@ class Mapping(ProviderTest):
             ("a = Add (s, three)  b = Clip (a, zero, six)  c = Mul (s, b)  y = Div (c, six)", "hardswish"),
             ("a = Mul (s, half)  b = HardSwish (a)  c = Mul (three, b)  y = Sub (c, half)", "hardswish:3:-0.5"),
             ("a = Div (s, root)  b = Erf (a)  c = Add (b, one)  d = Mul (s, c)  y = Mul (d, half)", "gelu"),
-            ("a = Pow (s, three)  b = Mul (a, cubic)  c = Add (s, b)  d = Mul (c, slope)  e = Tanh (d)"
-             "  f = Add (e, one)  g = Mul (s, half)  y = Mul (g, f)", "gelu_tanh"),
+            (
+                "a = Pow (s, three)  b = Mul (a, cubic)  c = Add (s, b)  d = Mul (c, slope)  e = Tanh (d)"
+                "  f = Add (e, one)  g = Mul (s, half)  y = Mul (g, f)",
+                "gelu_tanh",
+            ),
         ]:
             for optimizes in True, False:
                 with self.subTest(nodes, optimizes=optimizes):
@@ -60,7 +65,11 @@ class Mapping(ProviderTest):
             "y = Sub (each, s)",
         ]:
             with self.subTest(nodes):
-                model = model_of(f"{ANY_IMAGE} {{ s = Conv (x, w)  {nodes} }}", w=np.eye(9, 8, dtype="f4")[..., None, None], **constants)
+                model = model_of(
+                    f"{ANY_IMAGE} {{ s = Conv (x, w)  {nodes} }}",
+                    w=np.eye(9, 8, dtype="f4")[..., None, None],
+                    **constants,
+                )
                 [problem] = self.compare(model, (1, 8, 9, 9), optimizes=False)
                 self.assertNotRegex(problem, "act=(silu|relu|sigmoid)")
 
@@ -87,19 +96,32 @@ class Mapping(ProviderTest):
               k = Add (i, j)
               y = Relu (k)
             }}""",
-            w=(16, 8, 3, 3), mix=drawn(16, 16, 1, 1) / 16, bias=(16,), variance=np.full(16, 2, "f4"),
+            w=(16, 8, 3, 3),
+            mix=drawn(16, 16, 1, 1) / 16,
+            bias=(16,),
+            variance=np.full(16, 2, "f4"),
         )
         problems = self.compare(model, (2, 8, 12, 10))
-        self.assertCountEqual(operations(problems).split(), "conv pool scale pool conv scale upsample conv conv".split())
+        self.assertCountEqual(
+            operations(problems).split(), "conv pool scale pool conv scale upsample conv conv".split()
+        )
         self.assertEqual(sum("residual=before_act" in problem for problem in problems), 2)
+
+    def test_a_mean_over_the_pixels_is_a_pool(self):
+        for keeps in 0, 1:
+            text = f"{ANY_IMAGE} <int64[2] axes = {{-1, 2}}> {{ s = Conv (x, w)  y = ReduceMean <keepdims = {keeps}> (s, axes) }}"
+            self.assertEqual(operations(self.compare(model_of(text, w=(9, 8, 1, 1)), (2, 8, 5, 7))), "conv pool")
 
     def test_random_windows_give_the_runtimes_sizes(self):
         for _ in range(120):
             axes = random.integers(1, 3)
             sizes, strides = (random.integers(1, 4, axes).tolist() for _ in range(2))
+            strides = np.minimum(strides, sizes).tolist()  # ONNX Runtime cannot pad for a longer one.
             pads = [int(random.integers(size)) for size in sizes * 2]
             mode = random.choice(["NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"])
-            window = f"strides = {strides}, " + (f"pads = {pads}" if mode == "NOTSET" else f'auto_pad = "{mode}"')
+            window = f"strides = {strides}, " + (
+                f"pads = {pads}" if mode == "NOTSET" else f'auto_pad = "{mode}"'
+            )
             pool = random.choice(["MaxPool <", "AveragePool <", "AveragePool <count_include_pad = 1, "])
             shape = [2, 6, *random.integers(16, 24, axes).tolist()]
             text = f"""(float{shape} x) => (float[] y) {{
@@ -118,7 +140,9 @@ class Mapping(ProviderTest):
           odds = Softmax (scaled)
           heads = MatMul (odds, c)
           y = Transpose <perm = [0, 2, 1, 3]> (heads) }"""
-        scores, heads = self.compare(model_of(text, **scalars(four=4)), (2, 7, 3, 8), (2, 9, 3, 8), (2, 9, 3, 5))
+        scores, heads = self.compare(
+            model_of(text, **scalars(four=4)), (2, 7, 3, 8), (2, 9, 3, 8), (2, 9, 3, 5)
+        )
         self.assertRegex(scores, "trans=nt lda=24 ldb=24 .* alpha=0.25")
         self.assertIn("ldc=15 batch=3", heads)
 
@@ -147,7 +171,10 @@ class Mapping(ProviderTest):
             ("(float[1, 2, 4, 4] x, float[3, 2, 1, 1] z) => (float[] y) { y = Conv (x, z) }", (1,)),
             ("(float[1, 2, 9] x) => (float[] y) { y = Conv <strides = [100000]> (x, w) }", (3, 2, 1)),
             ("(float[1, 2, 4, 4] x) => (float[] y) { y = MaxPool <kernel_shape = [2, 2]> (x) }", (1,)),
-            ("(float[3, 4] x) => (float[] y) { a = Cast <to = 11> (x)  b = Cast <to = 11> (w)  c = MatMul (a, b)  y = Cast <to = 1> (c) }", (4, 5)),
+            (
+                "(float[3, 4] x) => (float[] y) { a = Cast <to = 11> (x)  b = Cast <to = 11> (w)  c = MatMul (a, b)  y = Cast <to = 1> (c) }",
+                (4, 5),
+            ),
         ]:
             with self.subTest(text):
                 self.assertEqual(self.compare(model_of(text, w=weights)), [])
@@ -188,7 +215,9 @@ class Running(ProviderTest):
             self.compare(model, (*x, 6), z)
 
     def test_an_empty_sum_is_zero(self):
-        self.compare(model_of("(float[M, K] x, float[K, N] z) => (float[] y) { y = MatMul (x, z) }"), (3, 0), (0, 4))
+        self.compare(
+            model_of("(float[M, K] x, float[K, N] z) => (float[] y) { y = MatMul (x, z) }"), (3, 0), (0, 4)
+        )
 
     def test_a_nan_reaches_only_its_own_windows(self):
         x = drawn(1, 8, 20, 20)
@@ -203,7 +232,11 @@ class Running(ProviderTest):
 
     def test_a_bad_option_is_an_error(self):
         model = model_of(self.LAYER, w=(24, 8, 3, 3))
-        for settings, cause in [({"accuracy": "loose"}, "must be strict"), ({"acuracy": "fast"}, "no option"), ({"threads": "2x"}, "threads must")]:
+        for settings, cause in [
+            ({"accuracy": "loose"}, "must be strict"),
+            ({"acuracy": "fast"}, "no option"),
+            ({"threads": "2x"}, "threads must"),
+        ]:
             with self.assertRaisesRegex(Exception, cause):
                 self.session(model, **settings)
         self.session(model, accuracy="strict").run(None, {"x": drawn(1, 8, 4, 4)})
@@ -213,7 +246,12 @@ class Running(ProviderTest):
         file = self.journal.with_name("model.onnx")
         onnx.save(model, file)
         start = f"from provider_support import *\ndef start(threads): return tilesmith.onnxruntime.session({str(file)!r}, os.environ['LIBRARY'], options_for(threads), threads=0)\n"
-        return subprocess.check_output([sys.executable, "-Bc", start + statements], stderr=subprocess.STDOUT, text=True, env=os.environ | environment)
+        return subprocess.check_output(
+            [sys.executable, "-Bc", start + statements],
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=os.environ | environment,
+        )
 
     def test_it_finds_the_sessions_threads_and_starts_none(self):
         statements = """

@@ -78,10 +78,17 @@ void print_bench(const BuiltLibrary& library, const Workload& workload, bool is_
 
 void print_model_races(const std::vector<ModelRace>& races, bool as_json, std::ostream& out) {
   auto objects = nlohmann::ordered_json::array();
-  std::vector<std::vector<std::string>> rows{{"model", "inputs", "ONNX Runtime", "with Tilesmith", "speed", "difference"}};
+  std::vector<std::vector<std::string>> rows{
+      {"model", "inputs", "ONNX Runtime", "with Tilesmith", "speed", "difference"}};
   for (const auto& [model, inputs, stock_seconds, seconds, speedup, difference, symbols] : races) {
-    objects.push_back({{"model", model}, {"inputs", inputs}, {"stock_seconds", stock_seconds}, {"seconds", seconds}, {"speedup", speedup}, {"difference", difference}});
-    rows.push_back({model, inputs, format_seconds(stock_seconds), format_seconds(seconds), fmt::format("{:.2f}x", speedup), difference});
+    objects.push_back({{"model", model},
+                       {"inputs", inputs},
+                       {"stock_seconds", stock_seconds},
+                       {"seconds", seconds},
+                       {"speedup", speedup},
+                       {"difference", difference}});
+    rows.push_back({model, inputs, format_seconds(stock_seconds), format_seconds(seconds),
+                    fmt::format("{:.2f}x", speedup), difference});
   }
   out << (as_json ? objects.dump(2) + '\n' : format_table(rows, "<<>>>>"));
 }

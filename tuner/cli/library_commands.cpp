@@ -33,7 +33,8 @@ std::vector<ModelRace> race_models(const Options& options, const fs::path& libra
   std::vector<ModelRace> races;
   std::set<std::string> symbols;
   for (const std::string& model : options.workloads) {
-    for (ModelRace& race : race_onnx(model, inputs, library, options.threads.value_or(host_threads()), accuracy)) {
+    for (ModelRace& race :
+         race_onnx(model, inputs, library, options.threads.value_or(host_threads()), accuracy)) {
       symbols.merge(race.symbols);
       races.push_back(std::move(race));
     }
@@ -98,7 +99,8 @@ int bench_command(const Options& options) {
   const TemporaryFolder temporary;
   if (!options.library) {
     const Compiler compiler{Installation()};
-    const Selection selection{.workload = workload, .generic = has_models ? GenericChoice::all : GenericChoice::workload};
+    const Selection selection{.workload = workload,
+                              .generic = has_models ? GenericChoice::all : GenericChoice::workload};
     const std::vector<Winner> winners =
         renewed(selected_winners(selection, recorded_winners(options), std::cerr), compiler,
                 WhenBusy::first_that_is_right, std::cerr);

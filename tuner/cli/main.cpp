@@ -21,10 +21,13 @@ void add_settings(CLI::App& command, Options& options) {
   command.add_option("--set", options.overrides, "Set a key in every problem that has it")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
-  command.add_option("--dim", options.dimensions, "Set an ONNX model's symbolic size, or INPUT:AXIS, to a value or a range such as 1..8")
+  command
+      .add_option("--dim", options.dimensions,
+                  "Set an ONNX model's symbolic size, or INPUT:AXIS, to a value or a range such as 1..8")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
-  command.add_option("--inputs", options.inputs, "Run an ONNX model on the arrays in this .npz file")->type_name("FILE");
+  command.add_option("--inputs", options.inputs, "Run an ONNX model on the arrays in this .npz file")
+      ->type_name("FILE");
 }
 
 void add_workload(CLI::App& command, Options& options) {
@@ -68,7 +71,8 @@ void add_target(CLI::App& command, Options& options) {
 void add_filters(CLI::App& command, Options& options) {
   add_workload(command, options);
   add_target(command, options);
-  command.add_option("--operation", options.operation, "Only this operation, such as gemm or conv")->type_name("NAME");
+  command.add_option("--operation", options.operation, "Only this operation, such as gemm or conv")
+      ->type_name("NAME");
   command
       .add_option("--size", options.sizes,
                   "Only problems that have this value or one in this range, such as m=1..64")
@@ -227,7 +231,8 @@ int run(int argc, char** argv) {
       ->type_name("PERCENT")
       ->check(CLI::Range(0.0, 100.0));
 
-  CLI::App& bench = add_command("bench", "Check and time problems, or an ONNX model, through a built library", bench_command);
+  CLI::App& bench =
+      add_command("bench", "Check and time problems, or an ONNX model, through a built library", bench_command);
   add_workload(bench, options);
   bench.get_option("WORKLOAD")->required();
   bench.add_option("--library", options.library, "The library's folder (default: one built from the database)")

@@ -26,7 +26,8 @@ Workload workload_of(const Options& options, std::vector<std::string>& notes) tr
     return library->path().string();
   };
   return read_workload(options.workloads, overrides,
-                       {options.dimensions, options.inputs, generic_library, [&](const std::string& note) { notes.push_back(note); }});
+                       {options.dimensions, options.inputs, generic_library,
+                        [&](const std::string& note) { notes.push_back(note); }});
 } catch (const Error&) {
   print_notes(notes, "", std::cerr);  // They may say why there is no problem.
   throw;

@@ -73,7 +73,8 @@ class Network {
 
   Model finish() {
     for (const auto& [what, layers] : left_out_)
-      model_.notes.push_back(fmt::format("Left out layer{} {}, {}", layers.size() == 1 ? "" : "s", fmt::join(layers, " "), what));
+      model_.notes.push_back(
+          fmt::format("Left out layer{} {}, {}", layers.size() == 1 ? "" : "s", fmt::join(layers, " "), what));
     return model_;
   }
 

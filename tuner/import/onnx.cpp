@@ -12,12 +12,17 @@ namespace tilesmith {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelLayer, name, problem, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, layers, notes, symbols)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRace, model, inputs, stock_seconds, seconds, speedup, difference, symbols)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRace, model, inputs, stock_seconds, seconds, speedup, difference,
+                                   symbols)
 
 namespace {
 
-nlohmann::json run_model(const fs::path& file, const OnnxInputs& inputs, const fs::path& library, nlohmann::json request) {
-  request.update({{"model", fs::absolute(file)}, {"dimensions", inputs.dimensions}, {"inputs", inputs.arrays}, {"library", library}});
+nlohmann::json run_model(const fs::path& file, const OnnxInputs& inputs, const fs::path& library,
+                         nlohmann::json request) {
+  request.update({{"model", fs::absolute(file)},
+                  {"dimensions", inputs.dimensions},
+                  {"inputs", inputs.arrays},
+                  {"library", library}});
   const TemporaryFolder folder;
   const fs::path answer_file = folder.path() / "answer";
   run_tool({Installation().onnx_runner(), request.dump(), answer_file});
@@ -28,7 +33,8 @@ nlohmann::json run_model(const fs::path& file, const OnnxInputs& inputs, const f
 
 }  // namespace
 
-OnnxInputs::OnnxInputs(const std::vector<std::string>& settings, std::string arrays) : arrays(std::move(arrays)) {
+OnnxInputs::OnnxInputs(const std::vector<std::string>& settings, std::string arrays)
+    : arrays(std::move(arrays)) {
   for (const std::string& setting : settings) {
     at("--dim", [&] {
       const size_t equals = setting.rfind('=');  // A name may hold one too.
@@ -37,7 +43,8 @@ OnnxInputs::OnnxInputs(const std::vector<std::string>& settings, std::string arr
       const std::string value = setting.substr(equals + 1);
       const size_t dots = value.find("..");
       const int64_t least = parse_integer(name, value.substr(0, dots), 0, max_size);
-      const int64_t most = dots == std::string::npos ? least : parse_integer(name, value.substr(dots + 2), 0, max_size);
+      const int64_t most =
+          dots == std::string::npos ? least : parse_integer(name, value.substr(dots + 2), 0, max_size);
       if (least > most) reject("the range {} runs backwards", setting);
       if (!dimensions.try_emplace(name, least, most).second) reject("{} is given twice", name);
     });
@@ -50,13 +57,16 @@ void OnnxInputs::check_names(const std::set<std::string>& symbols) const {
   }
 }
 
-bool is_onnx_file(const std::string& source) { return lower_case(fs::path(source).extension().string()) == ".onnx"; }
+bool is_onnx_file(const std::string& source) {
+  return lower_case(fs::path(source).extension().string()) == ".onnx";
+}
 
 Model read_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library) {
   return run_model(file, inputs, library, nlohmann::json::object());
 }
 
-std::vector<ModelRace> race_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library, int threads, const std::string& accuracy) {
+std::vector<ModelRace> race_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library,
+                                 int threads, const std::string& accuracy) {
   return run_model(file, inputs, library, {{"race", {{"threads", threads}, {"accuracy", accuracy}}}});
 }
 

@@ -31,6 +31,7 @@ struct ModelRace {
   std::set<std::string> symbols;  // As a Model has them.
 };
 
-std::vector<ModelRace> race_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library, int threads, const std::string& accuracy);
+std::vector<ModelRace> race_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library,
+                                 int threads, const std::string& accuracy);
 
 }  // namespace tilesmith

@@ -144,7 +144,8 @@ LibraryKernels select_kernels(const Selection& selection, const std::vector<Winn
   const auto is_included = [&](const KernelSpec& kernel) {
     return architecture_of(kernel.serves.isa) == selection.architecture && included.contains(kernel.symbol());
   };
-  return {tuned, table.exact_rows(), allowed.filtered(is_included), selection.architecture, selection.generic == GenericChoice::all};
+  return {tuned, table.exact_rows(), allowed.filtered(is_included), selection.architecture,
+          selection.generic == GenericChoice::all};
 }
 
 }  // namespace tilesmith

@@ -175,11 +175,10 @@ TestCase gemm_bin_test_case(const Problem& problem, InputGenerator& generator) {
                              .right = [=](int64_t, int64_t i, int64_t column) { return b.at(i, column); },
                              .row_offset = [=](int64_t row) { return c.offset(row); },
                              .addend = [=](int64_t row, int64_t column) { return c.at(row, column); }};
-  TestCase test{.initial_out = c.reals.buffer(),
-                .beta = 1,
-                .make_check = [=, input_kind = generator.input_kind()] {
-                  return make_product_check(product, input_kind);
-                }};
+  TestCase test{
+      .initial_out = c.reals.buffer(), .beta = 1, .make_check = [=, input_kind = generator.input_kind()] {
+        return make_product_check(product, input_kind);
+      }};
   hand_over_inputs(key, a, b, test);
   return test;
 }

@@ -74,7 +74,8 @@ Expected upsampled(const Inputs& in, const Output& at) {
   for (const double row : {std::floor(y), std::floor(y) + 1}) {
     for (const double column : {std::floor(x), std::floor(x) + 1}) {
       const double term = (1 - std::abs(y - row)) * (1 - std::abs(x - column)) *
-                          in.pixel(at, std::min(static_cast<int>(row), key[h] - 1), std::min(static_cast<int>(column), key[w] - 1));
+                          in.pixel(at, std::min(static_cast<int>(row), key[h] - 1),
+                                   std::min(static_cast<int>(column), key[w] - 1));
       expected = {expected.value + term, expected.bound + 12 * std::abs(term)};
     }
   }
@@ -87,7 +88,8 @@ double check(const Inputs& in, const PlainEpilogue& epilogue, Reference referenc
   double squares = 0;
   for (int64_t i = 0; i < out.size(); ++i) {
     const int64_t pixel = i / key[c];
-    const Output at{pixel / key[out_w] / key[out_h], pixel / key[out_w] % key[out_h], pixel % key[out_w], i % key[c]};
+    const Output at{pixel / key[out_w] / key[out_h], pixel / key[out_w] % key[out_h], pixel % key[out_w],
+                    i % key[c]};
     const auto [value, bound] = reference(in, at);
     const double residual = in.residual.size() == 0 ? 0 : in.residual[i];
     const auto [expected, slack] = epilogue(value, residual);
@@ -103,13 +105,16 @@ double check(const Inputs& in, const PlainEpilogue& epilogue, Reference referenc
 
 template <Reference reference>
 TestCase test_case(const Problem& problem, InputGenerator& generator) {
-  const Inputs in{problem.key, generator.reals(Operand::x), generator.reals(Operand::y), generator.reals(Operand::bias), generator.residual()};
+  const Inputs in{problem.key, generator.reals(Operand::x), generator.reals(Operand::y),
+                  generator.reals(Operand::bias), generator.residual()};
   const float scale = generator.scale();
   for (const Reals* operand : {&in.x, &in.y, &in.bias, &in.residual}) {
-    for (int64_t i = 0; i < operand->size(); ++i) operand->set(i, (operand == &in.y ? 1 : scale) * generator.input());
+    for (int64_t i = 0; i < operand->size(); ++i)
+      operand->set(i, (operand == &in.y ? 1 : scale) * generator.input());
   }
   if (generator.input_kind() == TestInput::non_finite) {
-    for (const float stray : {NAN, -NAN, HUGE_VALF, -HUGE_VALF}) in.x.set(static_cast<int64_t>(generator.below(in.x.size())), stray);
+    for (const float stray : {NAN, -NAN, HUGE_VALF, -HUGE_VALF})
+      in.x.set(static_cast<int64_t>(generator.below(in.x.size())), stray);
   }
   return {.x = in.x.buffer(),
           .y = in.y.buffer(),
@@ -117,7 +122,9 @@ TestCase test_case(const Problem& problem, InputGenerator& generator) {
           .residual = in.residual.buffer(),
           .initial_out = generator.buffer(Operand::out),
           .make_check = [in, epilogue = PlainEpilogue(problem)]() -> Check {
-            return [=](std::span<const std::byte> out, bool /*is_ordinary*/) { return check(in, epilogue, reference, {TS_F32, out}); };
+            return [=](std::span<const std::byte> out, bool /*is_ordinary*/) {
+              return check(in, epilogue, reference, {TS_F32, out});
+            };
           }};
 }
 

@@ -99,9 +99,7 @@ class ProductCheck {
   }
 
   [[nodiscard]] double residual_at(int64_t row_offset, int64_t column) const {
-    return product_.residual.size() == 0
-               ? 0
-               : product_.residual[row_offset + column * product_.column_stride];
+    return product_.residual.size() == 0 ? 0 : product_.residual[row_offset + column * product_.column_stride];
   }
 
   void choose_rows() {
@@ -290,8 +288,7 @@ class ProductCheck {
 }  // namespace
 
 Check make_product_check(const PlainProduct& product, TestInput input_kind) {
-  if (has_doubles(product.out_type))
-    return ProductCheck<double, long double>(product, input_kind);
+  if (has_doubles(product.out_type)) return ProductCheck<double, long double>(product, input_kind);
   return ProductCheck<float, double>(product, input_kind);
 }
 

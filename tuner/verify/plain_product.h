@@ -10,7 +10,7 @@ namespace tilesmith {
 // left(r) . right(r / rows_per_item)[:, c] + addend(r, c)
 struct PlainProduct {
   ElementType out_type = f32;
-  int64_t rows = 0;           // Of all items together.
+  int64_t rows = 0;  // Of all items together.
   int64_t rows_per_item = 0;
   int64_t columns = 0;
   int64_t depth = 0;

@@ -54,7 +54,9 @@ struct TestCase {
   // Computes the reference, which timing does without.
   std::function<Check()> make_check;
 
-  GuardedBuffer& factor(Operand operand) { return operand == Operand::x ? x : operand == Operand::y ? y : weights; }
+  GuardedBuffer& factor(Operand operand) {
+    return operand == Operand::x ? x : operand == Operand::y ? y : weights;
+  }
 
   // The problem that these operands are checked against.
   [[nodiscard]] Problem with_scalars(Problem problem) const {

@@ -41,7 +41,8 @@ class WorkloadReader {
     const size_t before = lines_added_;
     if (is_onnx_file(source) && !models_.generic_library) reject("{}: `tilesmith import` it first", source);
     if (is_model_file(source)) {
-      add(source, is_onnx_file(source) ? read_onnx(source, inputs_, models_.generic_library()) : read_darknet_cfg(source));
+      add(source, is_onnx_file(source) ? read_onnx(source, inputs_, models_.generic_library())
+                                       : read_darknet_cfg(source));
     } else {
       const std::vector<std::string> lines = read_lines(source);
       for (size_t i = 0; i < lines.size(); ++i) at(fmt::format("{}:{}", source, i + 1), [&] { add(lines[i]); });

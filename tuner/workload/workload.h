@@ -16,8 +16,8 @@ struct WorkloadEntry {
 using Workload = std::vector<WorkloadEntry>;
 
 struct ModelOptions {
-  std::vector<std::string> dimensions;  // Each is NAME=VALUE.
-  std::string inputs;  // An .npz file of sample inputs.
+  std::vector<std::string> dimensions;           // Each is NAME=VALUE.
+  std::string inputs;                            // An .npz file of sample inputs.
   std::function<std::string()> generic_library;  // The folder of one that an ONNX model may run on.
   std::function<void(const std::string&)> note = [](const std::string&) {};  // What is left out, and why.
 };

@@ -79,7 +79,8 @@ struct TaskSize {
                  max(most_pixels(kernel, channels, filters, is_staged) / tile.mr, 1)) {}
 
   // Of an output row.
-  [[nodiscard]] Expr most_pixels(KernelBuilder& kernel, const Expr& channels, const Expr& filters, bool is_staged) const {
+  [[nodiscard]] Expr most_pixels(KernelBuilder& kernel, const Expr& channels, const Expr& filters,
+                                 bool is_staged) const {
     const Expr room = kernel.once(most_held / channels / rows.count(kernel, band));
     return kernel.once(min(
         select(columns.most(kernel[out_w]) <= room, max_size, (room - columns.span(1)) / kernel[stride_w] + 1),
@@ -176,11 +177,12 @@ void generate_in_windows(KernelBuilder& kernel, const Layer& layer, const Schedu
   const TaskSize size(kernel, schedule, most_channels, most_panels * tile.nr(), is_staged);
 
   const TaskGrid grid(kernel, schedule, {kernel[out_h], size.band}, {all_panels, most_panels},
-                      kernel.once((is_across ? kernel[batch] : layer.items()) * size.segments.count), layer.threads,
-                      kernel[out_h] * kernel[out_w] > filter_count);
+                      kernel.once((is_across ? kernel[batch] : layer.items()) * size.segments.count),
+                      layer.threads, kernel[out_h] * kernel[out_w] > filter_count);
   const Expr item = grid.item / size.segments.count * (is_across ? kernel[groups] : 1);
-  const Share pixels =
-      elements_of({grid.item % size.segments.count * size.segments.size, size.segments.size, size.segments.size}, tile.mr, kernel[out_w]);
+  const Share pixels = elements_of(
+      {grid.item % size.segments.count * size.segments.size, size.segments.size, size.segments.size}, tile.mr,
+      kernel[out_w]);
   const Share own_filters = elements_of(grid.columns, tile.nr(), filter_count);
   const OutputRuns runs(kernel, result.is_transposed ? size.segments.count == 1 : truth(false));
   const Destination destination(kernel, result, is_staged, tile.lanes,

@@ -35,6 +35,7 @@ class WinogradGenerator {
         panels_{tiles_.grid.columns.first + span * span_panels_,
                 sealed(min(span_panels_, tiles_.grid.columns.count - span * span_panels_)), span_panels_},
         filters_(elements_of(panels_, tile_.nr(), kernel[group_filters])) {
+    require_whole_steps(tiles_.depth, unroll_);
     if (paired_rows(schedule) > 0) divisors_ = image_magnitudes(kernel, layer_);
   }
 

@@ -25,7 +25,9 @@ const Expr sign_bit{0x80000000U};
 const Expr negative_nans{0x7FFFFFU};
 
 Expr to_rank(const Expr& value) {
-  return (reinterpret<uint32_t>(value) ^ (reinterpret<uint32_t>(reinterpret<int32_t>(value) >> 31) | sign_bit)) - negative_nans;
+  return (reinterpret<uint32_t>(value) ^
+          (reinterpret<uint32_t>(reinterpret<int32_t>(value) >> 31) | sign_bit)) -
+         negative_nans;
 }
 
 Expr from_rank(const Expr& rank) {
@@ -37,7 +39,8 @@ Expr from_rank(const Expr& rank) {
 Share window_of(const KernelBuilder& kernel, const Expr& output, int across) {
   const Expr start = output * kernel[stride_h + across] - kernel[pad_top + across];
   const Expr first = sealed(max(start, 0));
-  return {first, sealed(min(start + kernel[size_h + across], kernel[h + across]) - first), kernel[size_h + across]};
+  return {first, sealed(min(start + kernel[size_h + across], kernel[h + across]) - first),
+          kernel[size_h + across]};
 }
 
 void generate(KernelBuilder& kernel, const Schedule& schedule) {
@@ -48,7 +51,8 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Var tap_x("tap_x");
   const Var tap_y("tap_y");
 
-  const TaskGrid grid = share_rows(kernel, ceil_div(kernel[c], lanes * vectors), kernel[size_h] * kernel[size_w]);
+  const TaskGrid grid =
+      share_rows(kernel, ceil_div(kernel[c], lanes * vectors), kernel[size_h] * kernel[size_w]);
   const Nest nest(kernel.output(output_shape(kernel)),
                   {{{panel, grid.columns.most}, {pixel, kernel[out_w]}, {row, grid.rows.most}, grid.loop},
                    {row < grid.rows.count, panel < grid.columns.count}});
@@ -63,13 +67,15 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const std::vector<Expr> at{channel, pixel, y, grid.item};
 
   if (kernel.least(kernel[kind]) == largest && kernel.fixed(kind) == largest) {
-    nest.store({accumulators}, at, from_rank(folded(nest, accumulators, window_row + window_rows, to_rank(value), Fold::largest)));
+    nest.store({accumulators}, at,
+               from_rank(folded(nest, accumulators, window_row + window_rows, to_rank(value), Fold::largest)));
     return;
   }
   // Row by row, which keeps the mean of a whole image accurate.
   const Array sums = nest.local("sums", accumulators, 0.0F);
   const Nest rows(sums, window_rows);
-  rows.store({accumulators}, {lane, vec}, sums({lane, vec}) + folded(rows, accumulators, window_row, value, Fold::sum));
+  rows.store({accumulators}, {lane, vec},
+             sums({lane, vec}) + folded(rows, accumulators, window_row, value, Fold::sum));
   const Expr count = select(kernel[kind] == int{mean}, down.count * across.count, down.most * across.most);
   nest.store({accumulators}, at, sums({lane, vec}) / Halide::cast<float>(count));
 }

@@ -39,7 +39,9 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
     if (kernel.least(kernel[mode]) == nearest && kernel.fixed(mode) == nearest)
       return pixel(sealed(at.x / kernel[factor_w]), sealed(at.y / kernel[factor_h]));
     const Neighbours across(kernel, at.x, 1);
-    return Neighbours(kernel, at.y, 0).blend([&](const Expr& y) { return across.blend([&](const Expr& x) { return pixel(x, y); }); });
+    return Neighbours(kernel, at.y, 0).blend([&](const Expr& y) {
+      return across.blend([&](const Expr& x) { return pixel(x, y); });
+    });
   });
 }
 

@@ -57,7 +57,11 @@ def coverage(profile: list[dict[str, Any]], reasons: dict[str, set[str]]) -> lis
     for event in profile:
         kind = event["args"].get("op_name", "")
         # Those three count their inner nodes' time again.
-        if event["ts"] >= start and event["name"].endswith("_kernel_time") and kind not in ("If", "Loop", "Scan"):
+        if (
+            event["ts"] >= start
+            and event["name"].endswith("_kernel_time")
+            and kind not in ("If", "Loop", "Scan")
+        ):
             kind = "" if event["args"]["provider"] == "TilesmithExecutionProvider" else kind
             times[kind] += event["dur"]
             counts[kind] += 1

@@ -65,7 +65,9 @@ class Model:
 
         # Some exporters write 0 for a size that is open, to which ONNX Runtime would hold an input.
         declared = (*proto.graph.input, *proto.graph.value_info, *proto.graph.output)
-        is_patched = any(axis_is_zero(size) for given in self.inputs for size in given.type.tensor_type.shape.dim)
+        is_patched = any(
+            axis_is_zero(size) for given in self.inputs for size in given.type.tensor_type.shape.dim
+        )
         for size in (size for value in declared for size in value.type.tensor_type.shape.dim):
             if axis_is_zero(size):
                 size.Clear()
@@ -98,7 +100,9 @@ class Model:
         if missing := dict.fromkeys(axis.names[0] for axis, size in pairs if size is None):
             options = " ".join("--dim " + shlex.quote(f"{name}=VALUE") for name in missing)
             raise BadModelError(f"its inputs have symbolic sizes; set them with {options}, or give --inputs")
-        return {each.name: values_for(each, shapes.get(each.name), given.get(each.name)) for each in self.inputs}
+        return {
+            each.name: values_for(each, shapes.get(each.name), given.get(each.name)) for each in self.inputs
+        }
 
 
 def axis_is_zero(size: onnx.TensorShapeProto.Dimension) -> bool:
@@ -112,7 +116,11 @@ def shape_of(axes: list[Axis], sizes: dict[str, int], sample: NDArray[Any] | Non
     shape = []
     for index, axis in enumerate(axes):
         # INPUT:AXIS names one axis, so it goes before a symbol.
-        asked = [sizes[name] for name in sorted(axis.names, key=lambda name: not name.endswith(f":{index}")) if name in sizes]
+        asked = [
+            sizes[name]
+            for name in sorted(axis.names, key=lambda name: not name.endswith(f":{index}"))
+            if name in sizes
+        ]
         size = asked[0] if asked else axis.size if sample is None else sample.shape[index]
         if axis.size not in (None, size):
             raise BadModelError(f"it fixes {axis.names[0]} at {axis.size}, so that cannot be {size}")
@@ -120,7 +128,9 @@ def shape_of(axes: list[Axis], sizes: dict[str, int], sample: NDArray[Any] | Non
     return shape
 
 
-def values_for(given: onnx.ValueInfoProto, shape: list[int] | None, sample: NDArray[Any] | None) -> NDArray[Any]:
+def values_for(
+    given: onnx.ValueInfoProto, shape: list[int] | None, sample: NDArray[Any] | None
+) -> NDArray[Any]:
     """A sample is cut or repeated to fill the shape."""
     if not given.type.HasField("tensor_type"):
         raise BadModelError(f"its input {given.name!r} is not a tensor")

@@ -2,6 +2,8 @@
 
 import statistics
 import time
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +31,31 @@ def difference(expected: list[Any], given: list[Any]) -> float:
     return worst
 
 
-def race_once(sessions: list[ort.InferenceSession], inputs: Arrays) -> dict[str, Any]:
-    expected, given, again = (session.run(None, inputs) for session in (*sessions, sessions[0]))
-    times: list[list[float]] = [[], []]
+def options_for(threads: int) -> ort.SessionOptions:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Else one session's threads would spin while another runs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
+def times_of(runs: Sequence[Callable[[], object]]) -> list[list[float]]:
+    """In interleaved rounds."""
+    times: list[list[float]] = [[] for _ in runs]
     deadline = time.perf_counter() + SECONDS
     while len(times[0]) < LEAST_ROUNDS or time.perf_counter() < deadline:
-        for session, own in zip(sessions, times, strict=True):
-            session.run(None, inputs)  # The other has had the caches.
+        for run, own in zip(runs, times, strict=True):
+            run()  # Another has had the caches.
             start = time.perf_counter()
-            session.run(None, inputs)
+            run()
             own.append(time.perf_counter() - start)
+    return times
+
+
+def race_once(sessions: list[ort.InferenceSession], inputs: Arrays) -> dict[str, Any]:
+    runs = [partial(session.run, None, inputs) for session in sessions]
+    expected, given, again = (run() for run in (*runs, runs[0]))
+    times = times_of(runs)
     return {
         "inputs": " ".join(f"{name}={'x'.join(map(str, array.shape)) or 1}" for name, array in inputs.items()),
         "stock_seconds": statistics.median(times[0]),
@@ -48,13 +65,11 @@ def race_once(sessions: list[ort.InferenceSession], inputs: Arrays) -> dict[str,
     }
 
 
-def race(model: Model, samples: list[Arrays], library: str, threads: int, accuracy: str) -> list[dict[str, Any]]:
-    def options() -> ort.SessionOptions:
-        made = ort.SessionOptions()
-        made.intra_op_num_threads = threads
-        # Else one session's threads would spin while the other runs.
-        made.add_session_config_entry("session.force_spinning_stop", "1")
-        return made
-
-    sessions = [model.session(options()), model.session(options(), library, accuracy=accuracy)]
-    return [{"model": Path(model.file).name, "symbols": model.symbols, **race_once(sessions, inputs)} for inputs in samples]
+def race(
+    model: Model, samples: list[Arrays], library: str, threads: int, accuracy: str
+) -> list[dict[str, Any]]:
+    sessions = [model.session(options_for(threads)), model.session(options_for(threads), library, accuracy=accuracy)]
+    return [
+        {"model": Path(model.file).name, "symbols": model.symbols, **race_once(sessions, inputs)}
+        for inputs in samples
+    ]
