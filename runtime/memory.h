@@ -11,7 +11,9 @@ namespace tilesmith {
 class Memory {
  public:
   Memory() = default;
-  explicit Memory(int64_t bytes);
+  // A model has many small blocks of weights, which would each waste most of a huge page.
+  enum Use : uint8_t { for_workspace, for_weights };
+  explicit Memory(int64_t bytes, Use use = for_workspace);
 
   [[nodiscard]] std::byte* data() const { return data_.get(); }
   [[nodiscard]] int64_t size() const { return size_; }

@@ -5,7 +5,7 @@
 using namespace tilesmith;
 
 Memory tilesmith::packed_for(const Binding& binding, const void* weights) {
-  Memory packed(binding.sizes.packed_bytes);
+  Memory packed(binding.sizes.packed_bytes, Memory::for_weights);
   std::fill_n(packed.data(), packed.size(), std::byte{0});  // Its gaps too, so that equal forms compare equal.
   pack_weights(binding.entry->kernel, binding.problem.key, weights, packed.data());
   return packed;

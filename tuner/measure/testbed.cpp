@@ -27,7 +27,7 @@ const Testbed::Contestant& Testbed::enter(const Loadable& loadable) {
   if (const auto known = contestants_.find(loadable.path); known != contestants_.end()) return known->second;
   const Kernel kernel = load_kernel(loadable);
   const KernelSizes sizes = sizes_of(kernel, problem_.key, threads_);
-  Contestant contestant{kernel, sizes, Memory(sizes.packed_bytes)};
+  Contestant contestant{kernel, sizes, Memory(sizes.packed_bytes, Memory::for_weights)};
   pack_weights(kernel, problem_.key, timed_->operands.weights.data(), contestant.packed.data());
   if (is_on_gpu(problem_.key)) {
     contestant.packed_on_gpu = cuda::allocate(sizes.packed_bytes);
