@@ -40,10 +40,17 @@ def main() -> None:
     core = openvino.Core()
     network = core.read_model(arguments.model)
     network.reshape({name: array.shape for name, array in inputs.items()})
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": arguments.threads, "ENABLE_CPU_PINNING": False}
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": arguments.threads,
+        "ENABLE_CPU_PINNING": False,
+    }
     request = core.compile_model(network, "CPU", settings).create_infer_request()
 
-    runs = [*(partial(session.run, None, inputs) for session in sessions), lambda: request.infer(inputs).to_tuple()]
+    runs = [
+        *(partial(session.run, None, inputs) for session in sessions),
+        lambda: request.infer(inputs).to_tuple(),
+    ]
     results = [run() for run in runs]
     times = times_of(runs)
     print(f"{Path(arguments.model).name}: ONNX Runtime takes {1e3 * statistics.median(times[0]):.1f} ms")
@@ -52,9 +59,14 @@ def main() -> None:
         print(f"  {name}: {speedup:.2f}x, and differs by {difference(results[0], result):.0e}")
 
     def start(library: str) -> float:
-        return min(timed(lambda: model.session(options_for(arguments.threads), library).run(None, inputs)) for _ in range(3))
+        return min(
+            timed(lambda: model.session(options_for(arguments.threads), library).run(None, inputs))
+            for _ in range(3)
+        )
 
-    print(f"  A start and a first run with {libraries[-1]} take {start(libraries[-1]) / start(''):.2f}x the stock time")
+    print(
+        f"  A start and a first run with {libraries[-1]} take {start(libraries[-1]) / start(''):.2f}x the stock time"
+    )
 
 
 if __name__ == "__main__":

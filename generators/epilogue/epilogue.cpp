@@ -43,7 +43,6 @@ Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
       values_{kernel.real_member(offsetof(KernelCall, act_values)),
               kernel.real_member(offsetof(KernelCall, act_values) + sizeof(double))},
       real_(kernel.real()),
-      is_on_gpu_(is_on_gpu(kernel.pattern().low)),
       infinity_bits_(kernel.member(Int(32), offsetof(KernelCall, infinity))) {
   // A double's exponent has three more bits.
   if (real_ == Float(64)) infinity_bits_ = cast<int64_t>(infinity_bits_ | infinity_bits_ >> 3) << 32;
@@ -60,36 +59,32 @@ std::array<Expr, 2> Epilogue::bounds_of(KernelBuilder& kernel) const {
           bound(values_[1], infinity_bits_)};
 }
 
+// In integers, and last: under fast math, a minimum, a maximum or even a product may drop a NaN.
 Expr Epilogue::nan_if_nan(const Expr& x, const Expr& otherwise) const {
   const Type integer = infinity_bits_.type();
   return reinterpret(real_, select((reinterpret(integer, x) & integer.max()) > infinity_bits_, -1,
                                    reinterpret(integer, otherwise)));
 }
 
-// Halide compiles all of a GPU's code as if there were no NaN.
-Expr Epilogue::clipped(const Expr& x, const Expr& low, const Expr& high) const {
-  if (is_on_gpu_) return nan_if_nan(x, max(high.defined() ? min(x, high) : x, low));
-  return at_least(low, high.defined() ? at_most(high, x) : x);
-}
-
 // Most smooth ones are x times a gate. Holding x where the gate has all but closed gives zero at minus
 // infinity.
 Expr Epilogue::activate(Act act, const Expr& x) const {
-  const auto scaled = [&](const Expr& value) { return value * values_[0] + values_[1]; };
+  const Expr bits = reinterpret(infinity_bits_.type(), x);
+  const auto scaled = [&](const Expr& value) { return nan_if_nan(x, value * values_[0] + values_[1]); };
   const auto constant = [&](double value) { return constant_of(real_, value); };
   const bool is_single = real_ == Float(32);
   // Within it, exp() and its reciprocal are normal numbers.
   const Expr largest_exponent = constant(is_single ? 80 : 700);
-  const Expr held = clipped(x, -largest_exponent);
+  const Expr held = max(x, -largest_exponent);
   switch (act) {
     case Act::none:
       break;
-    case Act::relu:
-      return clipped(x, constant(0));
+    case Act::relu:  // As integers, the negative numbers are the lowest, up to minus infinity.
+      return only_if(bits > (infinity_bits_ | bits.type().min()), x);
     case Act::leaky:
-      return select(reinterpret(infinity_bits_.type(), x) < 0, x * values_[0], x);
+      return select(bits < 0, x * values_[0], x);
     case Act::clip:
-      return clipped(x, values_[0], values_[1]);
+      return nan_if_nan(x, min(max(x, values_[0]), values_[1]));
     case Act::silu:
       return scaled(held / (1 + bounded_exp(-min(held, largest_exponent))));
     case Act::hardswish:
@@ -110,7 +105,7 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
                     (1 + bounded_exp(near * (near * near * constant(-0.044715 * slope) - constant(slope)))));
     }
     case Act::sigmoid:
-      return scaled(nan_if_nan(x, 1 / (1 + bounded_exp(-min(held, largest_exponent)))));
+      return scaled(1 / (1 + bounded_exp(-min(held, largest_exponent))));
   }
   return x;
 }
@@ -127,7 +122,7 @@ Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& l
   if (bounds_) {
     const auto& [low, high] = *bounds_;
     return added(after_act, select(branch("is_leaky", is(Act::leaky), loops), activate(Act::leaky, x),
-                                   clipped(x, low, high)));
+                                   nan_if_nan(x, min(max(x, low), high))));
   }
 
   std::vector<Case> acts;

@@ -21,8 +21,6 @@ class Epilogue {
   [[nodiscard]] Expr is(Act act) const { return act_ == static_cast<int>(act); }
   [[nodiscard]] std::array<Expr, 2> bounds_of(KernelBuilder& kernel) const;
   [[nodiscard]] Expr nan_if_nan(const Expr& x, const Expr& otherwise) const;
-  // A NaN stays one.
-  [[nodiscard]] Expr clipped(const Expr& x, const Expr& low, const Expr& high = {}) const;
   [[nodiscard]] Expr activate(Act act, const Expr& x) const;
 
   Expr act_;
@@ -30,7 +28,6 @@ class Epilogue {
   Array residual_;
   std::array<Expr, 2> values_;
   Halide::Type real_;
-  bool is_on_gpu_;
   Expr infinity_bits_;
   std::optional<std::array<Expr, 2>>
       bounds_;  // With no smooth activation in the pattern, all but `leaky` are a clip.

@@ -31,19 +31,6 @@ Work pool_whole_images(const Shape& x, const char* kind) {
   return {out.shape(), fmt::format("pool {} kind={} size={}", in.text(), kind, fmt::join(in.pixels, "x"))};
 }
 
-// Its `scales`, or if it has `sizes`, what those amount to.
-std::vector<double> resize_factors(const Node& node) {
-  if (const auto scales = constant_of<float>(input_of(node, 2)); scales && !scales->empty())
-    return {scales->begin(), scales->end()};
-  const auto sizes = constant_of<int64_t>(input_of(node, 3));
-  const Shape shape = shape_of(input_of(node, 0));
-  leave_out_if(!sizes || sizes->size() != shape.size() || !is_fixed(input_of(node, 0)),
-               "its factors are not constant");
-  std::vector<double> factors(shape.size());
-  std::ranges::transform(*sizes, shape, factors.begin(), std::divides<double>());
-  return factors;
-}
-
 // With whole factors, several of ONNX's ways to place an output choose the same pixels.
 const char* upsample_mode(const Node& node) {
   const auto mode = attribute<std::string>(node, "mode", "nearest");
@@ -93,8 +80,7 @@ void map_conv(Layer& layer, const Node& node) {
 
 void map_pool(Layer& layer, const Node& node) {
   const std::string kind = operator_of(node);
-  const std::vector<Value> outputs = node.GetOutputs();
-  leave_out_if(outputs.size() > 1 && outputs[1] != nullptr, "it gives indices");
+  leave_out_if(node.GetOutputs().size() > 1, "it gives indices");
   const bool counts_padding = attribute<int64_t>(node, "count_include_pad", 0) != 0;
   const char* fold = kind.ends_with("MaxPool") ? "max" : counts_padding ? "mean_with_padding" : "mean";
   if (kind.starts_with("Global")) {
@@ -105,10 +91,6 @@ void map_pool(Layer& layer, const Node& node) {
   const Window window(node, sizes);
   leave_out_if(std::ranges::max(window.dilation) > 1, "it has a dilation");
   leave_out_if(counts_padding && window.rounds_up, "it has count_include_pad and ceil_mode");
-  // There ONNX Runtime crops the image.
-  leave_out_if(window.auto_pad.starts_with("SAME") &&
-                   (window.stride[0] > window.size[0] || window.stride[1] > window.size[1]),
-               "it has auto_pad and a stride past its window");
   layer.work = [=](const Shape& x, const Shape& /*y*/) -> Work {
     const Images in(x, sizes.size());
     Images out = in;
@@ -140,7 +122,11 @@ void map_resize(Layer& layer, const Node& node) {
                    attribute<int64_t>(node, "exclude_outside", 0) != 0 ||
                    attribute<std::string>(node, "keep_aspect_ratio_policy", "stretch") != "stretch",
                "Tilesmith does not have its mode");
-  const std::vector<double> given = resize_factors(node);
+  // `sizes` would make the factors depend on the input's shape, which a file may declare wrongly.
+  const auto scales = constant_of<float>(input_of(node, 2));
+  leave_out_if(!scales || scales->empty() || input_of(node, 2).IsFromOuterScope(),
+               "it has no constant scales of its own");
+  const std::vector<double> given(scales->begin(), scales->end());
   leave_out_if(given.size() != 4, "it does not have two dimensions");
   leave_out_if(
       !std::ranges::all_of(given, [](double one) { return one >= 1 && one <= 1024 && one == std::floor(one); }),

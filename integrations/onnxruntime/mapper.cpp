@@ -37,6 +37,23 @@ bool is_dequantized(const Value& value) {
   return maker != nullptr && operator_of(maker).ends_with("DequantizeLinear");
 }
 
+// As ONNX Runtime moves the channels, it rewrites a constant that an elementwise node reads, and cancels
+// Transposes. Either would change which inputs of a node are constant.
+bool may_change_in_move(const Node& node) {
+  const Node maker = input_of(node, 0).GetProducerNode().node;
+  if (maker != nullptr && operator_of(maker) == "Transpose" && input_of(maker, 0).IsConstantInitializer())
+    return true;
+  const auto is_other = [&](const auto& read) { return operator_of(read.node) != operator_of(node); };
+  return std::ranges::any_of(node.GetInputs(), [&](const Value& input) {
+    return input != nullptr && input.IsConstantInitializer() &&
+           std::ranges::any_of(input.GetConsumers(), is_other);
+  });
+}
+
+bool gets_moved(const std::string& kind) {
+  return kind == "Conv" || (rules.contains(kind) && rules.at(kind).needs_channels_last);
+}
+
 // A layer cannot be handed back once the model runs.
 void check_limits(const Layer& layer, const ts::Context& context) try {
   if (layer.likely_x.empty()) return;
@@ -77,8 +94,9 @@ class Mapper {
                  "it is quantized");
     leave_out_if(node.GetSinceVersion() > newest_known_version, "its version is newer than Tilesmith");
     leave_out_if(x.IsConstantInitializer(), "its first input is constant");
-    const std::string name = node.GetName().empty() ? output_of(node).GetName() : node.GetName();
-    return {.name = name.substr(0, name.find("_token_")),  // ONNX Runtime adds that as it moves the channels.
+    // ONNX Runtime adds to a name as it moves the channels.
+    const std::string name = node.GetName().substr(0, node.GetName().find("_token_"));
+    return {.name = name.empty() ? output_of(node).GetName() : name,
             .nodes = {node},
             .may_take = [this](const Node& other) { return is_free(other); },
             .x = x.GetName()};
@@ -92,6 +110,8 @@ class Mapper {
         const size_t rank = shape_of(input_of(node, 0)).size();
         leave_out_if(is_second_pass_ || !follows_convolution(input_of(node, 0)) || rank < 3 || rank > 4, "");
       }
+      leave_out_if(gets_moved(rule->first) && !is_channels_last(node) && may_change_in_move(node),
+                   "it shares a constant with another operator");
       Layer layer = layer_of(node);
       rule->second.map(layer, node);
       check_limits(layer, context_);
@@ -108,8 +128,7 @@ class Mapper {
 
   void note_layout(const Node& node) {
     const std::string kind = operator_of(node);
-    const bool is_moved = taken_.contains(node.GetId()) && rules.contains(kind) &&
-                          (kind == "Conv" || rules.at(kind).needs_channels_last);
+    const bool is_moved = taken_.contains(node.GetId()) && gets_moved(kind);
     const auto follows = [&](const Value& input) { return follows_convolution(input); };
     if (!is_moved && !(any_layout.contains(kind) && std::ranges::any_of(node.GetInputs(), follows))) return;
     for (const Value& output : node.GetOutputs()) {

@@ -166,7 +166,8 @@ struct BatchedProduct {
     }
     const auto factor =
         kind == "Mul" || kind == "Div" ? per_channel(input_of(node, 1), through, 1) : std::nullopt;
-    if (!factor) return false;
+    // It may give a scalar an axis.
+    if (!factor || (shape_of(through).empty() && !shape_of(input_of(node, 1)).empty())) return false;
     const auto scaled = static_cast<float>(kind == "Mul" ? alpha * (*factor)[0] : alpha / (*factor)[0]);
     if (!std::isnormal(scaled) || std::abs(std::log2(std::abs(scaled))) > 20) return false;
     alpha = scaled;

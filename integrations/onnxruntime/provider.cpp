@@ -18,22 +18,33 @@ OrtStatus* status_of(const auto& body) noexcept try {
 }
 
 struct Computation : OrtNodeComputeInfo {
-  template <typename... Arguments>
-  explicit Computation(Arguments&&... arguments)
-      : OrtNodeComputeInfo{}, runner(std::forward<Arguments>(arguments)...) {
+  Computation() : OrtNodeComputeInfo{} {
     ort_version_supported = ORT_API_VERSION;
-    CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
-      *state = &static_cast<Computation*>(self)->runner;
+    CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
+      *state = nullptr;
       return nullptr;
     };
-    Compute = [](OrtNodeComputeInfo*, void* state, OrtKernelContext* kernel) {
-      return status_of([&] { static_cast<Runner*>(state)->run(kernel); });
+    Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* kernel) {
+      return status_of([&] {
+        if (std::optional<Runner>& own = static_cast<Computation*>(self)->runner) own->run(kernel);
+      });
     };
     ReleaseState = [](OrtNodeComputeInfo*, void*) {};
   }
 
-  Runner runner;
+  std::optional<Runner> runner;  // None where nothing reads the layer's output.
 };
+
+// Shapes that a file declares are often left over from other inputs. They are safe only if the inputs' own are
+// fixed, and the graph computes no integer that could become a size.
+bool has_fixed_shapes(const Ort::ConstGraph& graph) {
+  const auto is_plain = [](const Value& value) {
+    return value == nullptr || value.IsConstantInitializer() || holds_floats(value);
+  };
+  return graph.GetParentNode() == nullptr && std::ranges::all_of(graph.GetInputs(), is_fixed) &&
+         std::ranges::all_of(graph.GetNodes(),
+                             [&](const Node& node) { return std::ranges::all_of(node.GetInputs(), is_plain); });
+}
 
 class Provider : public OrtEp {
  public:
@@ -63,8 +74,7 @@ class Provider : public OrtEp {
     for (const auto& [kind, reasons] : mapping.reasons) {
       for (const std::string& reason : reasons) session_.note_left_out(kind, reason);
     }
-    // Inner shapes that a file declares are often left over from another size of its inputs.
-    has_fixed_inputs_ = graph.GetParentNode() == nullptr && std::ranges::all_of(graph.GetInputs(), is_fixed);
+    has_fixed_shapes_ = has_fixed_shapes(graph);
     claimed_.clear();
     const OrtNodeFusionOptions fusion{.ort_version_supported = ORT_API_VERSION,
                                       .drop_constant_initializers = true};
@@ -78,15 +88,17 @@ class Provider : public OrtEp {
 
   // ONNX Runtime compiles what was claimed before it asks about another graph.
   Computation* compile(const Ort::ConstGraph& graph, const Node& fused) {
-    Layer layer = std::move(claimed_.at(output_of(fused).GetName()));
-    const bool has_one_shape = has_fixed_inputs_ && std::ranges::all_of(fused.GetInputs(), is_fixed);
-    return &computations_.emplace_back(std::move(layer), graph, fused, has_one_shape, session_);
+    Computation& computation = computations_.emplace_back();
+    for (const Value& output : fused.GetOutputs())
+      computation.runner.emplace(std::move(claimed_.at(output.GetName())), graph, fused, has_fixed_shapes_,
+                                 session_);
+    return &computation;
   }
 
   ts::Context context_{1};
   Session session_;
   std::map<std::string, Layer> claimed_;  // By their outputs' names.
-  bool has_fixed_inputs_ = false;
+  bool has_fixed_shapes_ = false;
   std::list<Computation> computations_;
 };
 

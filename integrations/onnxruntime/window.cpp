@@ -55,6 +55,14 @@ Window::Window(const Node& node, const Shape& sizes)
   leave_out_if(auto_pad.starts_with("SAME") && std::ranges::max(dilations) > 1,
                "it has auto_pad and a dilation");
   leave_out_if(auto_pad != "NOTSET" && rounds_up, "it has auto_pad and ceil_mode");
+  for (size_t axis = 0; axis < 2; ++axis) {
+    // There it crops the image.
+    leave_out_if(auto_pad.starts_with("SAME") && stride[axis] > size[axis] + 1,
+                 "it has auto_pad and a stride past its window");
+    // There it drops a last window that would start in the padding, though its inferred shapes count one.
+    leave_out_if(rounds_up && (after[axis] > 0 || stride[axis] > size[axis]),
+                 "it has ceil_mode, and padding or a stride past its window");
+  }
 }
 
 std::string Window::slide_over(Images& images) const {
@@ -70,8 +78,7 @@ std::string Window::slide_over(Images& images) const {
       last[axis] = total - first[axis];
     }
     const int64_t room = first[axis] + pixels + last[axis] - reach;
-    int64_t outputs = (room + (rounds_up ? step - 1 : 0)) / step + 1;
-    if (rounds_up && (outputs - 1) * step >= first[axis] + pixels) --outputs;  // It would start in the padding.
+    const int64_t outputs = (room + (rounds_up ? step - 1 : 0)) / step + 1;
     last[axis] += std::max<int64_t>((outputs - 1) * step - room, 0);
     pixels = outputs;
     if (outputs < 0) throw std::invalid_argument("its window does not fit in its padded input");

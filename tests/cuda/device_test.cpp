@@ -40,7 +40,8 @@ TEST(Device, UntunedPlansAreExactOnIntegers) {
   std::mt19937 random(1);
   for (int i = 0; i < 60; ++i) {
     const Problem problem = random_problem(*operations()[i % 2], random);
-    if (!gpu_takes_epilogue(problem.key)) continue;
+    const Key& key = problem.key;
+    if (!gpu_takes_epilogue(key)) continue;
     const std::string text = to_text(problem);
     const DeviceJob job(context, text, i % 4 < 2 ? TestInput::integers : TestInput::non_finite);
     ASSERT_EQ(job.run(context), TS_OK) << text << ": " << ts_context_error(context.get());

@@ -110,7 +110,9 @@ class Mapping(ProviderTest):
     def test_a_mean_over_the_pixels_is_a_pool(self):
         for keeps in 0, 1:
             text = f"{ANY_IMAGE} <int64[2] axes = {{-1, 2}}> {{ s = Conv (x, w)  y = ReduceMean <keepdims = {keeps}> (s, axes) }}"
-            self.assertEqual(operations(self.compare(model_of(text, w=(9, 8, 1, 1)), (2, 8, 5, 7))), "conv pool")
+            self.assertEqual(
+                operations(self.compare(model_of(text, w=(9, 8, 1, 1)), (2, 8, 5, 7))), "conv pool"
+            )
 
     def test_random_windows_give_the_runtimes_sizes(self):
         for _ in range(120):
@@ -179,6 +181,32 @@ class Mapping(ProviderTest):
             with self.subTest(text):
                 self.assertEqual(self.compare(model_of(text, w=weights)), [])
 
+    def test_awkward_graphs_give_the_runtimes_outputs(self):
+        weights = {"w": (8, 8, 1, 1), "one": (1, 8, 1, 1), "k": (1, 4, 4, 8), "bias": (1,)}
+        weights |= {
+            "sizes": np.array([1, 8, 12, 12]),
+            "twice": np.array([1, 1, 2, 2], "f4"),
+            "yes": np.array(True),
+        }
+        branch = "() => (float[] o) { c = Conv (x, w)  o = Resize (c, , twice) }"
+        for side, nodes in [
+            (4, "y = Neg (x)  unread = Conv (x, w)"),
+            (4, "c = Conv (x, one, bias)  r = Relu (c)  y = Add (r, bias)"),
+            (4, "t = Transpose <perm = [0, 3, 1, 2]> (k)  c = Conv (t, w)  y = Add (c, x)"),
+            (4, f"y = If (yes) <then_branch = a {branch}, else_branch = b {branch}>"),
+            (8, 'y = Conv <auto_pad = "SAME_UPPER", strides = [4, 1]> (x, w)'),
+            (8, 'y = Conv <auto_pad = "SAME_LOWER", strides = [2, 2]> (x, w)'),
+            (
+                5,
+                "c = Conv (x, w)  p = MaxPool <kernel_shape = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1,"
+                " strides = [2, 2]> (c)  y = Resize (p, , , sizes)",
+            ),
+        ]:
+            for optimizes in True, False:
+                with self.subTest(nodes, optimizes=optimizes):
+                    text = f"(float[1, 8, {side}, {side}] x) => (float[] y) {{ {nodes} }}"
+                    self.compare(model_of(text, **weights), optimizes=optimizes)
+
     def test_onnxs_own_networks_give_the_runtimes_outputs(self):
         files = sorted(Path(onnx.__file__).parent.glob("backend/test/data/light/*.onnx"))
         self.assertGreater(len(files), 8)
@@ -224,6 +252,24 @@ class Running(ProviderTest):
         x[0, 3, 10, 10] = np.nan
         [y] = self.session(model_of(self.LAYER, w=(24, 8, 3, 3))).run(None, {"x": x})
         self.assertEqual(np.isnan(y).sum(), 24 * 9)
+
+    def test_each_activation_passes_a_nan_on(self):
+        x = drawn(1, 8, 8, 8)
+        x[0, 3, 3, 3] = np.nan
+        for act in "Relu", "HardSigmoid", "HardSwish", "Gelu", "Mish", "Sigmoid", "LeakyRelu":
+            for layer, shape in ("Conv", (8, 8, 1, 1)), ("MatMul", (8, 8)):
+                model = model_of(
+                    f"{ANY_IMAGE} {{ s = {layer} (x, w)  y = {act} (s) }}".replace("H, W", "8, 8"), w=shape
+                )
+                [y] = self.session(model).run(None, {"x": x})
+                self.assertEqual(np.isnan(y).sum(), 8, (layer, act))
+
+    def test_a_size_that_the_file_declares_wrongly_may_change(self):
+        text = """(float[4, 8] x, int64[1] end) => (float[] y) <float[2, 8] rows, int64[1] zero = {0}> {
+          rows = Slice (x, zero, end)  y = MatMul (rows, w) }"""
+        session = self.session(model_of(text, w=(8, 5)))
+        for end in 2, 3:
+            self.assertEqual(session.run(None, {"x": drawn(4, 8), "end": [end]})[0].shape, (end, 5))
 
     def test_shapes_that_do_not_fit_are_an_error_that_names_the_layer(self):
         model = model_of("(float[M, K] x) => (float[] y) { y = MatMul (x, w) }", w=(6, 5))

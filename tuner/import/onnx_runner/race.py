@@ -68,7 +68,10 @@ def race_once(sessions: list[ort.InferenceSession], inputs: Arrays) -> dict[str,
 def race(
     model: Model, samples: list[Arrays], library: str, threads: int, accuracy: str
 ) -> list[dict[str, Any]]:
-    sessions = [model.session(options_for(threads)), model.session(options_for(threads), library, accuracy=accuracy)]
+    sessions = [
+        model.session(options_for(threads)),
+        model.session(options_for(threads), library, accuracy=accuracy),
+    ]
     return [
         {"model": Path(model.file).name, "symbols": model.symbols, **race_once(sessions, inputs)}
         for inputs in samples
