@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 sys.path.append(str(Path(__file__).parents[1] / "tuner/import/onnx_runner"))
 sys.modules["openvino.tools"] = None  # type: ignore[assignment]  # Its converter has telemetry.
@@ -47,7 +48,7 @@ def main() -> None:
     }
     request = core.compile_model(network, "CPU", settings).create_infer_request()
 
-    runs = [
+    runs: list[Callable[[], Any]] = [
         *(partial(session.run, None, inputs) for session in sessions),
         lambda: request.infer(inputs).to_tuple(),
     ]

@@ -108,6 +108,7 @@ TEST_F(Manual, AnOnnxModelIsTunedAndRunFromPythonAndCxx) {
         testing::AllOf(HasSubstr("ts_plan_run: gemm m=1 n=2 k=2"), HasSubstr("[[31. 42.]]")));
   }
   write_file(path("example.cpp"), fmt::format(R"c(#include <onnxruntime_cxx_api.h>
+    #include <filesystem>
     int main() {{
       {}
       float x[] = {{1, 10}};

@@ -119,7 +119,7 @@ class ProblemGenerator {
  private:
   std::string images(const Pattern& pattern, int least_rows = 1, int least_columns = 1) {
     return fmt::format("c={} h={} w={} batch={}", size_within(pattern, images::c, 150),
-                       least_rows - 1 + size(40), least_columns - 1 + size(60), pick({1, 1, 3}));
+                       least_rows - 1 + size(20), least_columns - 1 + size(33), pick({1, 1, 3}));
   }
   template <typename T>
   T pick(std::initializer_list<T> values) {

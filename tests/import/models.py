@@ -14,6 +14,8 @@ def save(name, text, weights=(), change=lambda graph: None, **options):
 
 
 def rename(graph):
+    for node in graph.node:
+        node.name = node.output[0]
     graph.node[3].name = "a\u00a0\nb"
     for size in graph.input[0].type.tensor_type.shape.dim[2:]:
         size.dim_param = "?"

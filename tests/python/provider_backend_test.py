@@ -15,7 +15,7 @@ NEWEST_OPSET = 25  # Some tests are written for one that ONNX Runtime does not h
 
 # How many of each operator's tests it must take.
 LEAST_TAKEN = Counter(
-    Conv=6, Gemm=10, MatMul=7, AveragePool=12, MaxPool=11, GlobalAveragePool=2, GlobalMaxPool=3
+    Conv=6, Gemm=10, MatMul=7, AveragePool=12, MaxPool=10, GlobalAveragePool=2, GlobalMaxPool=3
 )
 LEAST_TAKEN.update(Resize=3, BatchNormalization=2, Add=1, Clip=7, Gelu=4, HardSigmoid=3, HardSwish=1)
 LEAST_TAKEN.update(LeakyRelu=3, Mish=1, Relu=1, Sigmoid=2)

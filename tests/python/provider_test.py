@@ -42,8 +42,10 @@ class Mapping(ProviderTest):
             ("a = Mul (s, half)  b = HardSwish (a)  c = Mul (three, b)  y = Sub (c, half)", "hardswish:3:-0.5"),
             ("a = Div (s, root)  b = Erf (a)  c = Add (b, one)  d = Mul (s, c)  y = Mul (d, half)", "gelu"),
             (
-                "a = Pow (s, three)  b = Mul (a, cubic)  c = Add (s, b)  d = Mul (c, slope)  e = Tanh (d)"
-                "  f = Add (e, one)  g = Mul (s, half)  y = Mul (g, f)",
+                (
+                    "a = Pow (s, three)  b = Mul (a, cubic)  c = Add (s, b)  d = Mul (c, slope)  e = Tanh (d)"
+                    "  f = Add (e, one)  g = Mul (s, half)  y = Mul (g, f)"
+                ),
                 "gelu_tanh",
             ),
         ]:
@@ -83,7 +85,7 @@ class Mapping(ProviderTest):
             f"""{ANY_IMAGE} <float[4] twice = {{1, 1, 2, 2}}> {{
               a = Conv <pads = [1, 1, 1, 1]> (x, w, bias)
               b = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> (a)
-              c = BatchNormalization (b, bias, bias, bias, variance)
+              c = BatchNormalization (b, each, each, each, variance)
               d = Relu (c)
               means = GlobalAveragePool (d)
               e = Conv (means, mix)
@@ -99,11 +101,13 @@ class Mapping(ProviderTest):
             w=(16, 8, 3, 3),
             mix=drawn(16, 16, 1, 1) / 16,
             bias=(16,),
+            each=(16,),
             variance=np.full(16, 2, "f4"),
         )
         problems = self.compare(model, (2, 8, 12, 10))
         self.assertCountEqual(
-            operations(problems).split(), "conv pool scale pool conv scale upsample conv conv".split()
+            operations(problems).split(),
+            ["conv", "pool", "scale", "pool", "conv", "scale", "upsample", "conv", "conv"],
         )
         self.assertEqual(sum("residual=before_act" in problem for problem in problems), 2)
 
@@ -198,8 +202,10 @@ class Mapping(ProviderTest):
             (8, 'y = Conv <auto_pad = "SAME_LOWER", strides = [2, 2]> (x, w)'),
             (
                 5,
-                "c = Conv (x, w)  p = MaxPool <kernel_shape = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1,"
-                " strides = [2, 2]> (c)  y = Resize (p, , , sizes)",
+                (
+                    "c = Conv (x, w)  p = MaxPool <kernel_shape = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1,"
+                    " strides = [2, 2]> (c)  y = Resize (p, , , sizes)"
+                ),
             ),
         ]:
             for optimizes in True, False:

@@ -17,7 +17,8 @@ struct Output {
 // Before the epilogue.
 struct Expected {
   double value = 0;
-  double bound = 0;  // On a right kernel's error, in roundings of 1.
+  double magnitude = 0;  // Of its terms together.
+  int roundings = 0;     // That a term may go through. As in BLAS's bound, so may the residual.
 };
 
 struct Inputs {
@@ -51,12 +52,12 @@ Expected pooled(const Inputs& in, const Output& at) {
   }
   if (key[kind] == largest) return {most};
   if (key[kind] == mean_with_padding) count = 1.0 * key[size_h] * key[size_w];
-  return {sum / count, (4.0 + key[size_h] + key[size_w]) * magnitude / count};
+  return {sum / count, magnitude / count, 4 + key[size_h] + key[size_w]};
 }
 
 Expected scaled(const Inputs& in, const Output& at) {
   const double product = in.pixel(at, at.y, at.x) * in.y[at.item * in.key[c] + at.channel];
-  return {product + in.bias[at.channel], 2 * (std::abs(product) + std::abs(in.bias[at.channel]))};
+  return {product + in.bias[at.channel], std::abs(product) + std::abs(in.bias[at.channel]), 2};
 }
 
 Expected upsampled(const Inputs& in, const Output& at) {
@@ -73,10 +74,11 @@ Expected upsampled(const Inputs& in, const Output& at) {
   Expected expected;
   for (const double row : {std::floor(y), std::floor(y) + 1}) {
     for (const double column : {std::floor(x), std::floor(x) + 1}) {
-      const double term = (1 - std::abs(y - row)) * (1 - std::abs(x - column)) *
-                          in.pixel(at, std::min(static_cast<int>(row), key[h] - 1),
-                                   std::min(static_cast<int>(column), key[w] - 1));
-      expected = {expected.value + term, expected.bound + 12 * std::abs(term)};
+      const double weight = (1 - std::abs(y - row)) * (1 - std::abs(x - column));
+      if (weight == 0) continue;
+      const double term = weight * in.pixel(at, std::min(static_cast<int>(row), key[h] - 1),
+                                            std::min(static_cast<int>(column), key[w] - 1));
+      expected = {expected.value + term, expected.magnitude + std::abs(term), 12};
     }
   }
   return expected;
@@ -90,13 +92,13 @@ double check(const Inputs& in, const PlainEpilogue& epilogue, Reference referenc
     const int64_t pixel = i / key[c];
     const Output at{pixel / key[out_w] / key[out_h], pixel / key[out_w] % key[out_h], pixel % key[out_w],
                     i % key[c]};
-    const auto [value, bound] = reference(in, at);
+    const auto [value, magnitude, roundings] = reference(in, at);
     const double residual = in.residual.size() == 0 ? 0 : in.residual[i];
     const auto [expected, slack] = epilogue(value, residual);
     if (std::isfinite(value)) squares += value * value;
     if (out[i] == expected || (std::isnan(out[i]) && std::isnan(expected))) continue;
     const double difference = (std::abs(out[i] - expected) - slack) / epilogue.steepness();
-    if (!std::isfinite(difference) || difference > 0x1p-24 * (bound + std::abs(residual)))
+    if (!std::isfinite(difference) || difference > 0x1p-24 * roundings * (magnitude + std::abs(residual)))
       throw WrongResult(fmt::format("pixel {}, channel {} is {}, not {}", pixel, at.channel, out[i], expected));
     error = std::max(error, difference);
   }

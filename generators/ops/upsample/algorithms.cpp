@@ -18,10 +18,11 @@ struct Neighbours {
     const Expr numerator = select(has_corners, index * last, max(2 * index + 1 - factor, 0));
     const Expr denominator = select(has_corners, cast<int64_t>(max(kernel[out_h + across] - 1, 1)), 2 * factor);
     first = sealed(cast<int>(numerator / denominator));
-    second = sealed(min(first + 1, last));
     const Expr past = numerator - cast<int64_t>(first) * denominator;
-    of_first = cast<float>(denominator - past) / cast<float>(denominator);
-    of_second = cast<float>(past) / cast<float>(denominator);
+    // An output on a pixel takes it twice by half. A weight of zero would let a neighbour's NaN in.
+    second = sealed(min(first + select(past == 0, 0, 1), last));
+    of_first = select(past == 0, 0.5F, cast<float>(denominator - past) / cast<float>(denominator));
+    of_second = select(past == 0, 0.5F, cast<float>(past) / cast<float>(denominator));
   }
 
   [[nodiscard]] Expr blend(const std::function<Expr(const Expr&)>& pixel) const {

@@ -12,9 +12,6 @@ from model import Arrays, Model
 
 Calls = list[tuple[str, str, int]]  # Each has its layer's name, its problem and its count.
 
-# The sizes that a problem may have a range of.
-RANGES = {"gemm": ("m",), "conv": ("batch",), "pool": ("batch",), "scale": ("batch",), "upsample": ("batch",)}
-
 
 class Journal:
     """What the provider writes as it runs; see integrations/onnxruntime/session.cpp."""
@@ -34,8 +31,8 @@ def spanning(least: str, most: str) -> str | None:
     changes = [pair for pair in zip(least.split(), words, strict=False) if pair[0] != pair[1]]
     if not changes:
         return most
-    (key, low), (_, high) = (word.split("=") for word in changes[0])
-    if len(changes) > 1 or key not in RANGES[words[0]] or int(low) > int(high):
+    (key, _, low), (_, _, high) = (word.partition("=") for word in changes[0])
+    if len(changes) > 1 or key != ("m" if words[0] == "gemm" else "batch") or int(low) > int(high):
         return None
     return " ".join(f"{key}={low}..{high}" if word == changes[0][1] else word for word in words)
 
@@ -43,9 +40,12 @@ def spanning(least: str, most: str) -> str | None:
 def merged(least: Calls, most: Calls) -> Calls:
     """A layer that no range can serve is taken at both ends."""
     smallest = {name: problem for name, problem, _ in least}
-    spans = {name: spanning(smallest.get(name, problem), problem) for name, problem, _ in most}
-    return [(name, spans[name] or problem, count) for name, problem, count in most] + [
-        call for call in least if not spans.get(call[0])
+    spans = [
+        (name, spanning(smallest.get(name, problem), problem), problem, count) for name, problem, count in most
+    ]
+    spanned = {name for name, span, _, _ in spans if span}
+    return [(name, span or problem, count) for name, span, problem, count in spans] + [
+        call for call in least if call[0] not in spanned
     ]
 
 
