@@ -51,7 +51,9 @@ PlainEpilogue::Outcome PlainEpilogue::operator()(double sum, double residual) co
   double slack = adds_after_ ? rounding(value) : steepness() * rounding(x);
   if (act_ == Act::leaky) slack += unit * std::abs(activated);
   if (is_smooth(act_)) {
-    const double size = act_ == Act::sigmoid ? unscaled : std::min(std::abs(x), std::abs(unscaled) + 10);
+    // An exponential magnifies the rounding of its argument by that argument.
+    const double size = act_ == Act::sigmoid ? std::min(unscaled * (1 + std::min(std::abs(x), 1e3)), 1.0)
+                                             : std::min(std::abs(x), std::abs(unscaled) + 10);
     slack += std::abs(values_[0]) * (16 * unit * size + (is_double_ ? 1e-300 : 1e-30));
     if (values_[1] != 0) slack += unit * (std::abs(activated) + std::abs(values_[1]));
   }
