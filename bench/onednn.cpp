@@ -125,8 +125,6 @@ Contestant matmul(const Job& job, bool packs_b) {
   const memory c = matrix(key[m], key[n], key[ldc], key[stride_c], false, job.out, out_type(key));
   dnnl::post_ops epilogue;
   if (job.problem.beta != 0.0) epilogue.append_sum(narrowed<float>(job.problem.beta));
-  if (is_smooth(static_cast<Act>(problem.key[act_field])) && problem.act_values != ActValues{1, 0})
-    steps.append_eltwise(eltwise_linear, static_cast<float>(first), static_cast<float>(second));
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(epilogue);
   const memory::desc wanted =

@@ -15,6 +15,7 @@ Expr bounded_exp(const Expr& x) {
   const Expr whole = round(power);
   const Expr fraction = power - whole;
   Expr of_fraction = 0.0F;
+  // NOLINTNEXTLINE(modernize-use-std-numbers): the last is fitted with the others.
   for (const float factor : {1.32647272e-3F, 9.67151299e-3F, 5.55073358e-2F, 2.40222424e-1F, 6.93147004e-1F})
     of_fraction = (of_fraction + factor) * fraction;
   return reinterpret<float>(reinterpret<int32_t>(of_fraction + 1) + (cast<int32_t>(whole) << 23));

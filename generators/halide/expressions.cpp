@@ -27,13 +27,6 @@ Expr substituted(const std::map<std::string, Expr>& values, const Expr& formula)
 
 Expr promised_below(const Expr& index, const Expr& extent) { return promise_clamped(index, 0, extent - 1); }
 
-Expr at_least(const Expr& low, const Expr& x) {
-  return Call::make(x.type(), Call::strict_max, {low, x}, Call::PureIntrinsic);
-}
-Expr at_most(const Expr& high, const Expr& x) {
-  return Call::make(x.type(), Call::strict_min, {high, x}, Call::PureIntrinsic);
-}
-
 Expr strict_product(const Expr& a, const Expr& b) {
   return Call::make(a.type(), Call::strict_mul, {a, b}, Call::PureIntrinsic);
 }

@@ -37,9 +37,6 @@ Expr substituted(const std::map<std::string, Expr>& values, const Expr& formula)
 Expr promised_below(const Expr& index, const Expr& extent);
 // A product that fast math does not rearrange.
 Expr strict_product(const Expr& a, const Expr& b);
-// Each takes one instruction on x86, and passes on a NaN in `x`, which min() and max() under fast math may not.
-Expr at_least(const Expr& low, const Expr& x);
-Expr at_most(const Expr& high, const Expr& x);
 
 // Calls a C function, which may have side effects.
 Expr call_function(Halide::Type result, const std::string& name, const std::vector<Expr>& arguments);

@@ -199,7 +199,7 @@ double solve(const Chain& chain, double y) {
 std::optional<Activation> as_clip(const Chain& chain, bool may_rescale) {
   const double low = std::min(chain(-far), chain(far));
   const double high = std::max(chain(-far), chain(far));
-  if (!(low > -far / 2 && high < far / 2)) return std::nullopt;
+  if (low <= -far / 2 || high >= far / 2) return std::nullopt;
   const std::string act =
       fmt::format("clip:{}:{}", static_cast<float>(low + 0.0), static_cast<float>(high + 0.0));
   if (chain.equals(clip(low, high))) return {{act}};

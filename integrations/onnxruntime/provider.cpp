@@ -116,7 +116,8 @@ class Factory : public OrtEpFactory {
     };
     CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*, size_t,
                   const OrtSessionOptions* options, const OrtLogger*, OrtEp** provider) noexcept {
-      return status_of([&] { *provider = new Provider(Ort::ConstSessionOptions(options)); });
+      return status_of(
+          [&] { *provider = std::make_unique<Provider>(Ort::ConstSessionOptions(options)).release(); });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { delete static_cast<Provider*>(provider); };
     // It works in the runtime's own memory, and has no streams.

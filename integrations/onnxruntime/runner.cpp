@@ -141,7 +141,7 @@ Runner::Prepared Runner::prepare(const Shapes& shapes, const ts::Context& contex
 }
 
 std::shared_ptr<const Runner::Prepared> Runner::prepared_for(const Shapes& shapes, const ts::Context& context) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find(recent_, shapes, &Prepared::shapes);
   if (known != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, known);

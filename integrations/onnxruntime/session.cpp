@@ -81,7 +81,7 @@ Session::Session(const Ort::ConstSessionOptions& options) {
 }
 
 ts::Context Session::take_context(OrtKernelContext* kernel) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (threads_ == 0) threads_ = count_threads(kernel);
   if (idle_.empty()) return ts::Context(threads_);
   ts::Context context = std::move(idle_.back());
@@ -95,13 +95,13 @@ Session::Lease::Lease(Session& session, OrtKernelContext* kernel)
 }
 
 Session::Lease::~Lease() {
-  const std::lock_guard lock(session_.mutex_);
+  const std::scoped_lock lock(session_.mutex_);
   session_.idle_.push_back(std::move(context_));
 }
 
 // A name may hold any other character, so each field ends in a zero.
 void Session::note(std::initializer_list<std::string_view> fields) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   for (const std::string_view field : fields) journal_ << field << '\0';
   journal_.flush();
 }

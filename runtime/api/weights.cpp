@@ -13,7 +13,7 @@ Memory tilesmith::packed_for(const Binding& binding, const void* weights) {
 
 std::shared_ptr<const Memory> ts_weights::form_for(const Binding& binding) {
   const Key key = operation_of(binding.problem.key).weights_key(binding.problem.key);
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::erase_if(forms_, [](const Form& form) { return form.packed.expired(); });
   for (const Form& form : forms_) {
     if (auto known = form.packed.lock(); known && form.packer == binding.entry && form.key == key) return known;

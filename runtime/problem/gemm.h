@@ -20,9 +20,9 @@ enum Field : uint8_t {
   beta_kind,
   constant,
   trans_a,  // The two letters of `trans`, as kernels take them.
-  trans_b,
-  bias_axis = bias_field
+  trans_b
 };
+inline constexpr int bias_axis = bias_field;
 enum Transpose : uint8_t { plain, transposed, conjugated };
 enum Constant : uint8_t { no_constant, constant_a, constant_b };
 enum BiasAxis : uint8_t { no_bias, along_m, along_n };

@@ -5,6 +5,7 @@
 #include "runtime/error.h"
 #include "runtime/problem/line.h"
 #include "runtime/problem/problem.h"
+#include "tuner/import/text_file.h"
 #include "tuner/system/installation.h"
 #include "tuner/system/process.h"
 
