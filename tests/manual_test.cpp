@@ -91,8 +91,8 @@ TEST_F(Manual, TheReadmeTunesLinksAndReports) {
 TEST_F(Manual, TheReadmeSpeedsUpAProgramAndTunesAModel) {
   write_numpy_program();
   write_models();
-  const std::string out =
-      run("'" PYTHON_PROGRAM "' model.py 5\n" + example("README.md", "record") + "tilesmith query");
+  const std::string out = run("'" PYTHON_PROGRAM "' model.py 5\n" + example("README.md", "record") +
+                              example("README.md", "model.onnx") + "tilesmith query");
   EXPECT_THAT(out, testing::ContainsRegex("64000.0\n.*64000.0\n.*gemm m=5 n=2 k=2"));
 }
 
