@@ -16,6 +16,7 @@ struct Job {
   const TestCase& operands;      // In host memory.
   void *x, *y, *out, *residual;  // On the problem's device.
   int threads;
+  void *z, *mask;
 };
 
 // One way in which a library does a job.

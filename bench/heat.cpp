@@ -58,7 +58,9 @@ Heat::Heat(const Race& race, const Problem& problem)
            timed_.placed.y.data(),
            timed_.placed.out.data(),
            timed_.placed.residual.data(),
-           race.threads} {
+           race.threads,
+           timed_.placed.z.data(),
+           timed_.placed.mask.data()} {
   // Peers make no promise of accuracy, so theirs is checked at the loosest level.
   Problem loosest = problem;
   loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);

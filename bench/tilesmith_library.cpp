@@ -72,7 +72,8 @@ Peer tilesmith_blas(const std::string& file) {
 Peer tilesmith_library(const std::string& file, int threads) {
   return [=, library = BuiltLibrary(file)](const Job& job) -> std::vector<Contestant> {
     library.set_threads(threads == 0 ? job.threads : threads);
-    return {{library.plan(job.problem, job.operands, {job.x, job.y, job.out, job.residual}).run}};
+    return {{library.plan(job.problem, job.operands, {job.x, job.y, job.out, job.residual, 0, job.z, job.mask})
+                 .run}};
   };
 }
 

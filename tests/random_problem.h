@@ -116,7 +116,60 @@ class ProblemGenerator {
         pick({"nearest", "linear", "linear_corners"}), pick({"none", "before_act"})));
   }
 
+  Problem attention(const Pattern& /*pattern*/) {
+    const int queries = size(150);
+    const int keys = size(700);
+    const int depth = size(130);
+    const int value_depth = pick({depth, depth, size(130)});
+    const int batch = pick({1, 3, 3});
+    std::string text = fmt::format(
+        "attention queries={} keys={} depth={} value_depth={} batch={} mask={} undefined={}", queries, keys,
+        depth, value_depth, batch, pick({"none", "keys", "pairs"}), pick({"nan", "zero"}));
+    for (const auto& [name, length] :
+         {std::pair("q", depth), {"k", depth}, {"v", value_depth}, {"mask", keys}, {"out", value_depth}}) {
+      if (one_in(2)) {  // The heads lie side by side.
+        text += fmt::format(" ld{0}={1} stride_{0}={2}", name, batch * length + pick({0, 3}), length);
+      } else if (one_in(3) && name[0] != 'o') {
+        text += fmt::format(" stride_{}=0", name);
+      }
+    }
+    return parse_problem(text);
+  }
+
+  Problem conv3d(const Pattern& /*pattern*/) {
+    const std::array sizes{pick({1, 2, 3, 3}), pick({1, 3, 3, 5}), pick({1, 3, 3, 7})};
+    const int dilation = pick({1, 1, 1, 2});
+    const auto pixels = [&](int axis, int largest) {
+      return (sizes[axis] - 1) * dilation + std::min(size(largest), largest);
+    };
+    std::array<unsigned, 6> padding{};
+    std::ranges::generate(padding, [&] { return random_() % 3; });
+    return parse_problem(fmt::format("conv3d {} d={} h={} w={} size={} stride={}x{}x{} pad={} dilation={}",
+                                     channels(), pixels(0, 4), pixels(1, 7), pixels(2, 240),
+                                     fmt::join(sizes, "x"), pick({1, 1, 2}), pick({1, 1, 2}),
+                                     pick({1, 1, 2, 3}), fmt::join(padding, "x"), dilation));
+  }
+
+  Problem conv_transpose(const Pattern& /*pattern*/) {
+    const int dilation = pick({1, 1, 1, 3});
+    const int down = dilation > 1 ? 1 : pick({1, 2, 2, 3});
+    const int across = dilation > 1 ? 1 : pick({1, 2, 2, 3, 8});
+    const int rows = pick({1, 2, 3, 4});
+    const int columns = pick({1, 3, across, 2 * across});
+    const auto cut = [&](int taps) { return random_() % ((taps + 1) / 2); };
+    return parse_problem(fmt::format(
+        "conv_transpose {} h={} w={} size={}x{} stride={}x{} pad={}x{}x{}x{} out_pad={}x{} dilation={}",
+        channels(), std::min(size(9), 9), size(240), rows, columns, down, across, cut(rows), cut(columns),
+        cut(rows), cut(columns), random_() % down, random_() % across, dilation));
+  }
+
  private:
+  // And what else conv3d and conv_transpose both take.
+  std::string channels() {
+    const int groups = pick({1, 1, 1, 3});
+    return fmt::format("c={} filters={} groups={} batch={} {}", groups * size(70), groups * size(70), groups,
+                       pick({1, 1, 2}), one_in(2) ? epilogue() : "");
+  }
   std::string images(const Pattern& pattern, int least_rows = 1, int least_columns = 1) {
     return fmt::format("c={} h={} w={} batch={}", size_within(pattern, images::c, 150),
                        least_rows - 1 + size(20), least_columns - 1 + size(33), pick({1, 1, 3}));

@@ -2,13 +2,12 @@
 
 #include <numbers>
 
+#include "runtime/problem/text.h"
+
 namespace tilesmith {
 
 using namespace Halide;
 
-namespace {
-
-// For an x whose result is a normal number. In f32 it is within 2e-7, beyond what the rounding of x does.
 Expr bounded_exp(const Expr& x) {
   if (x.type() == Float(64)) return exp(x);
   const Expr power = x * std::numbers::log2e_v<float>;
@@ -20,6 +19,8 @@ Expr bounded_exp(const Expr& x) {
     of_fraction = (of_fraction + factor) * fraction;
   return reinterpret<float>(reinterpret<int32_t>(of_fraction + 1) + (cast<int32_t>(whole) << 23));
 }
+
+namespace {
 
 // The standard normal distribution. In f32 it is formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7.
 Expr normal_distribution(const Expr& x) {
@@ -37,7 +38,7 @@ Expr normal_distribution(const Expr& x) {
 }  // namespace
 
 Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
-    : act_(kernel[act_field]),
+    : act_(has_key(operation_of(kernel.pattern().low), "act") ? kernel[act_field] : 0),
       residual_kind_(kernel[residual_field]),
       residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out,
                              kernel.type_of(Operand::residual))),

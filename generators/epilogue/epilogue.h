@@ -5,6 +5,9 @@
 
 namespace tilesmith {
 
+// For an x whose result is a normal number. In f32 it is within 2e-7, beyond what the rounding of x does.
+Expr bounded_exp(const Expr& x);
+
 class Epilogue {
  public:
   Epilogue(KernelBuilder& kernel, const Shape& out);

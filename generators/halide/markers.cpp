@@ -63,7 +63,7 @@ class LowerMarkers : public IRMutator {
   using IRMutator::visit;
   Stmt visit(const Store* store) override {
     Stmt result = IRMutator::visit(store);
-    return save_.defined() ? Block::make(std::exchange(save_, Stmt()), result) : result;
+    return save_.defined() ? Block::make(result, std::exchange(save_, Stmt())) : result;
   }
 
   Stmt visit(const For* loop) override {

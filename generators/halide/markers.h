@@ -16,7 +16,8 @@ struct Prefetch {
 // `value`, after the prefetches.
 Expr prefetching(Expr value, const std::vector<Prefetch>& prefetches);
 
-// `value`, once `saved` is stored in `element`, of another array than the statement's own.
+// `value`. After the statement, `saved` is stored in `element`, of another array than the statement's own. That
+// must not be spelled like a read in the statement, or Halide would merge the two.
 Expr saving(const Expr& value, const Expr& saved, const Expr& element);
 
 // Picks lanes of two vectors, whose lanes count on from `first` through `second`.

@@ -45,6 +45,10 @@ class KernelBuilder {
   [[nodiscard]] Expr operator[](int field) const { return fields_[field]; }
   // The value of a field that the generator's structure depends on.
   [[nodiscard]] int fixed(int field) const;
+  // Whether it has that value, which must then be its only one.
+  [[nodiscard]] bool is(int field, int value) const {
+    return pattern_.low[field] <= value && value <= pattern_.high[field] && fixed(field) == value;
+  }
   // The most that an integer may be in any call that the pattern matches.
   [[nodiscard]] int64_t most(const Expr& value) const { return program_.arguments.most(value); }
   [[nodiscard]] int64_t least(const Expr& value) const { return -most(-value); }

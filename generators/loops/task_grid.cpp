@@ -44,10 +44,9 @@ Loops ItemRuns::loops(const Expr& run) const {
   return {{{batch_item, length}}, {batch_item < sealed(items - run * length)}};
 }
 
-TaskGrid::TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis,
+TaskGrid::TaskGrid(KernelBuilder& kernel, std::string_view split, const GridAxis& row_axis,
                    const GridAxis& column_axis, const Expr& batch, const Expr& threads,
                    const Expr& has_more_rows) {
-  const std::string& split = knob_text(schedule, "split");
   const Expr by_rows = split == "longer" ? has_more_rows : truth(split == "rows");
   const Expr threads_per_item = known(threads) == 1 ? threads : kernel.once(ceil_div(threads, batch));
   const auto rows_first = count_parts(kernel, row_axis, column_axis, threads_per_item);

@@ -51,9 +51,10 @@ struct ItemRuns {
 };
 
 struct TaskGrid {
-  // Cuts further than the axes demand, starting where the `split` knob says, until each thread has equal work.
-  TaskGrid(KernelBuilder& kernel, const Schedule& schedule, const GridAxis& row_axis,
-           const GridAxis& column_axis, const Expr& batch, const Expr& threads, const Expr& has_more_rows);
+  // Cuts further than the axes demand, starting where `split`, a value of that knob, says, until each thread
+  // has equal work.
+  TaskGrid(KernelBuilder& kernel, std::string_view split, const GridAxis& row_axis, const GridAxis& column_axis,
+           const Expr& batch, const Expr& threads, const Expr& has_more_rows = truth(true));
 
   Loop loop;
   Expr item;  // Of the batch.

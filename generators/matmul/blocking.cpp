@@ -25,7 +25,7 @@ TaskGrid make_grid(const Blocking& blocks, const Schedule& schedule) {
       blocks.is_staged ? std::max(1, most_staged / (tile.mr * blocks.block_panels * tile.nr())) : max_size;
   // Each task packs its own block of the right operand, so then tasks take as many rows as they can.
   return {blocks.kernel,
-          schedule,
+          knob_text(schedule, "split"),
           {ceil_div(product.rows, tile.mr), product.right.is_packed ? most_strips : blocks.block_strips},
           {ceil_div(product.columns, tile.nr()), blocks.block_panels},
           blocks.runs ? blocks.runs->count : product.batch,

@@ -26,7 +26,7 @@ void add_parts(KernelBuilder& kernel, const Product& product, int parts, const A
   constexpr int block_rows = 64;
   constexpr int block_vectors = 32;
   const int lanes = kernel.lanes();
-  const TaskGrid grid(kernel, completed({}, "split=longer"), {product.rows, block_rows},
+  const TaskGrid grid(kernel, "longer", {product.rows, block_rows},
                       {ceil_div(product.columns, lanes), block_vectors}, product.batch,
                       kernel.threads_for({product.rows, product.columns, product.batch, 8 * parts}),
                       truth(true));

@@ -30,13 +30,7 @@ TaskGrid share_rows(KernelBuilder& kernel, const Expr& columns, const Expr& read
   constexpr int multiply_adds_per_read = 8;
   const Expr threads = kernel.threads_for(
       {kernel[batch], kernel[out_h], kernel[out_w], kernel[c], reads, multiply_adds_per_read});
-  return {kernel,
-          parse_line("grid split=rows"),
-          {kernel[out_h], max_size},
-          {columns, max_size},
-          kernel[batch],
-          threads,
-          truth(true)};
+  return {kernel, "rows", {kernel[out_h], max_size}, {columns, max_size}, kernel[batch], threads};
 }
 
 void store_each_output(KernelBuilder& kernel, const Schedule& schedule,
@@ -51,10 +45,9 @@ void store_each_output(KernelBuilder& kernel, const Schedule& schedule,
   const Expr is_ragged = simplified(kernel[c] % lanes != 0);
   const Expr is_full = !branch("is_last", is_ragged && (vec + 1) * lanes > kernel[c], loops);
   const Expr channel = vec * lanes + lane;
-  const Place place{channel, grid.columns.first + pixel, grid.rows.first + row, grid.item,
-                    is_full || channel < kernel[c]};
+  const Place place{channel, grid.columns.first + pixel, grid.rows.first + row, grid.item};
   loops = loops + Loops{{{vec, ceil_div(kernel[c], lanes)}, {pixel, grid.columns.most}},
-                        {pixel < grid.columns.count, place.has_channel}};
+                        {pixel < grid.columns.count, is_full || channel < kernel[c]}};
 
   const std::vector at{place.channel, place.x, place.y, place.item};
   const Expr finished = epilogue(value(place), at, loops);

@@ -20,7 +20,6 @@ TaskGrid share_rows(KernelBuilder& kernel, const Expr& columns, const Expr& read
 // An element of the output.
 struct Place {
   Expr channel, x, y, item;
-  Expr has_channel;  // False in the spare lanes of a pixel's last vector.
 };
 
 // Defines the output as `value` and then the epilogue.

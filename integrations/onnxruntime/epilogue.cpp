@@ -8,40 +8,24 @@
 namespace tilesmith::onnx {
 namespace {
 
-Value result_of(const Layer& layer) { return output_of(layer.nodes.back()); }
-
-// The node that alone reads the layer's result, and its other input.
-struct Follower {
-  explicit Follower(const Layer& layer) : node(only_reader(result_of(layer))) {
-    if (node == nullptr || !layer.may_take(node) || node.GetInputs().size() != 2) return;
-    kind = operator_of(node);
-    takes_result_first = result_of(layer).GetConsumers()[0].index == 0;
-    other = input_of(node, takes_result_first ? 1 : 0);
-  }
-
-  Node node;
-  std::string kind;  // Empty unless it has two inputs.
-  bool takes_result_first = false;
-  Value other{nullptr};
-};
-
 void rescale(Layer& layer, size_t channel, double scale, double shift) {
   layer.scale[channel] *= scale;
   layer.shift[channel] = layer.shift[channel] * scale + shift;
 }
 
+// A weight must neither overflow nor vanish where the sum would not.
+bool may_scale_weights(double scale) { return scale == 0 || std::abs(std::log2(std::abs(scale))) <= 30; }
+
 bool fold_constant(Layer& layer, size_t channel_axis) {
   const Follower next(layer);
   const bool commutes = next.kind == "Add" || next.kind == "Mul";
   if (!commutes && !(next.takes_result_first && (next.kind == "Sub" || next.kind == "Div"))) return false;
-  auto values = per_channel(next.other, result_of(layer), layer.scale.size(), channel_axis);
+  auto values = per_channel(next.other, layer.result(), layer.scale.size(), channel_axis);
   if (!values) return false;
   const bool scales = next.kind == "Mul" || next.kind == "Div";
   for (double& value : *values) {
     if (!commutes) value = scales ? 1 / value : -value;
-    // A weight must neither overflow nor vanish where the sum would not.
-    if (!std::isfinite(value) || (scales && value != 0 && std::abs(std::log2(std::abs(value))) > 30))
-      return false;
+    if (!(scales ? may_scale_weights(value) : std::isfinite(value))) return false;
   }
   for (size_t i = 0; i < values->size(); ++i)
     rescale(layer, i, scales ? (*values)[i] : 1, scales ? 0 : (*values)[i]);
@@ -49,10 +33,10 @@ bool fold_constant(Layer& layer, size_t channel_axis) {
   return true;
 }
 
-// ONNX Runtime turns a MatMul and its bias into a Gemm between two of these.
+// ONNX Runtime turns a MatMul and its bias into a Gemm between two of these. It keeps the channels last.
 bool fuse_reshape(Layer& layer) {
   const Follower next(layer);
-  if (next.kind != "Reshape" || !layer.reshape.empty() || !layer.residual.empty()) return false;
+  if (next.kind != "Reshape" || !layer.reshape.empty() || layer.has_residual()) return false;
   const auto sizes = constant_of<int64_t>(next.other);
   if (!sizes || sizes->empty() || sizes->back() != std::ssize(layer.scale) ||
       std::ranges::count(*sizes, 0) != 0)
@@ -62,9 +46,20 @@ bool fuse_reshape(Layer& layer) {
   return true;
 }
 
+// ONNX Runtime folds these only into a Conv.
+bool fuse_normalization(Layer& layer) {
+  const Follower next(layer);
+  if (next.kind != "BatchNormalization" || !is_channels_last(next.node)) return false;
+  const auto [scale, shift] = normalization_of(next.node);
+  if (scale.size() != layer.scale.size() || !std::ranges::all_of(scale, may_scale_weights)) return false;
+  for (size_t i = 0; i < scale.size(); ++i) rescale(layer, i, scale[i], shift[i]);
+  layer.nodes.push_back(next.node);
+  return true;
+}
+
 void fuse_activation(Layer& layer) {
-  const bool may_rescale = !layer.scale.empty() && layer.residual.empty();
-  const std::optional<Activation> found = find_activation(result_of(layer), may_rescale);
+  const bool may_rescale = !layer.scale.empty() && !layer.has_residual();
+  const std::optional<Activation> found = find_activation(layer.result(), may_rescale);
   if (!found || !std::ranges::all_of(found->nodes, layer.may_take)) return;
   layer.act = found->act;
   for (size_t i = 0; i < layer.scale.size(); ++i) rescale(layer, i, found->scale, found->shift);
@@ -86,6 +81,26 @@ std::optional<std::vector<double>> per_channel(const Value& constant, const Valu
   return std::vector<double>(values->begin(), values->end());
 }
 
+std::vector<double> channel_constants(const Node& node, size_t input, size_t channels) {
+  const auto values = constant_of<float>(input_of(node, input));
+  leave_out_if(!values || values->size() != channels, "its parameters are not constant");
+  return {values->begin(), values->end()};
+}
+
+std::array<std::vector<double>, 2> normalization_of(const Node& node) {
+  const int64_t channels = count_of(shape_of(input_of(node, 1)));
+  std::vector<double> scale = channel_constants(node, 1, channels);
+  std::vector<double> shift = channel_constants(node, 2, channels);
+  const std::vector<double> mean = channel_constants(node, 3, channels);
+  const std::vector<double> variance = channel_constants(node, 4, channels);
+  const float epsilon = attribute(node, "epsilon", 1e-5F);
+  for (int64_t i = 0; i < channels; ++i) {
+    scale[i] /= std::sqrt(variance[i] + epsilon);
+    shift[i] -= mean[i] * scale[i];
+  }
+  return {scale, shift};
+}
+
 bool may_be_residual(const Value& other, const Value& output) {
   if (other.IsConstantInitializer()) return false;
   const Shape one = shape_of(other);
@@ -98,18 +113,19 @@ bool may_be_residual(const Value& other, const Value& output) {
 
 void fuse_residual(Layer& layer) {
   const Follower next(layer);
-  if (!layer.residual.empty() || (next.kind != "Add" && next.kind != "Sum") ||
-      !may_be_residual(next.other, result_of(layer)))
+  if (layer.has_residual() || (next.kind != "Add" && next.kind != "Sum") || next.other == nullptr ||
+      !may_be_residual(next.other, layer.result()))
     return;
-  layer.residual = next.other.GetName();
+  layer.inputs[slot::residual] = next.other.GetName();
   layer.adds_residual_last = layer.act != "none";
   layer.nodes.push_back(next.node);
 }
 
 void fuse_epilogue(Layer& layer, size_t channel_axis) {
-  const bool is_product = operator_of(layer.nodes[0]) == "Gemm";
-  while (!layer.scale.empty() && layer.residual.empty() &&
-         (fold_constant(layer, channel_axis) || (is_product && fuse_reshape(layer)))) {
+  if (layer.will_move) return;
+  while (!layer.scale.empty() && !layer.has_residual() &&
+         (fold_constant(layer, channel_axis) ||
+          (channel_axis == 1 && (fuse_reshape(layer) || fuse_normalization(layer))))) {
   }
   fuse_residual(layer);
   fuse_activation(layer);

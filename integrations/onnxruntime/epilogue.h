@@ -10,6 +10,11 @@ namespace tilesmith::onnx {
 std::optional<std::vector<double>> per_channel(const Value& constant, const Value& output, size_t channels,
                                                size_t channel_axis = 1);
 
+// These two throw LeftOut unless the node's parameters are constant.
+std::vector<double> channel_constants(const Node& node, size_t input, size_t channels);
+// A BatchNormalization's scale and shift.
+std::array<std::vector<double>, 2> normalization_of(const Node& node);
+
 // Whether `other` can be added to `output` as a residual, as far as their shapes are known.
 bool may_be_residual(const Value& other, const Value& output);
 

@@ -1,5 +1,7 @@
 #include "integrations/onnxruntime/graph.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -7,6 +9,23 @@ namespace tilesmith::onnx {
 
 int64_t count_of(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+}
+
+Shape with_rank(Shape shape, size_t rank) {
+  shape.insert(shape.begin(), rank - shape.size(), 1);
+  return shape;
+}
+
+Shape broadcast_shape(const Shape& one, const Shape& other) {
+  const size_t rank = std::max(one.size(), other.size());
+  Shape both(rank);
+  std::ranges::transform(with_rank(one, rank), with_rank(other, rank), both.begin(), [&](int64_t a, int64_t b) {
+    if (a != b && a != 1 && b != 1)
+      throw std::invalid_argument(
+          fmt::format("{} cannot be broadcast with {}", fmt::join(one, "x"), fmt::join(other, "x")));
+    return a == 1 ? b : a;
+  });
+  return both;
 }
 
 bool is_channels_last(const Node& node) { return node.GetDomain() == "com.ms.internal.nhwc"; }

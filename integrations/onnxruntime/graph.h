@@ -16,6 +16,11 @@ using Shape = std::vector<int64_t>;
 
 int64_t count_of(const Shape& shape);
 
+// With axes of 1 before its own.
+Shape with_rank(Shape shape, size_t rank);
+// Throws std::invalid_argument if there is none.
+Shape broadcast_shape(const Shape& one, const Shape& other);
+
 // Its operator, which outside ONNX's own domain begins with its domain.
 std::string operator_of(const Node& node);
 // Whether ONNX Runtime has moved its channels to the last axis, as the provider asks.

@@ -13,15 +13,17 @@ namespace {
 
 constexpr int least_channels = 8;  // On fewer, ONNX Runtime's own products and means are as fast.
 
-std::vector<double> channel_constants(const Node& node, size_t input, size_t channels) {
-  const auto values = constant_of<float>(input_of(node, input));
-  leave_out_if(!values || values->size() != channels, "its parameters are not constant");
-  return {values->begin(), values->end()};
-}
-
 void expect_channels(int64_t given, int64_t wanted) {
   if (given != wanted)
     throw std::invalid_argument(fmt::format("its input has {} channels, not {}", given, wanted));
+}
+
+// One in NCHW that the window fits, whichever way it goes.
+Shape small_image(int64_t channels, const Window& window, size_t axes) {
+  Shape shape{1, channels};
+  for (size_t axis = window.size.size() - axes; axis < window.size.size(); ++axis)
+    shape.push_back(window.reach(axis) + window.before[axis] + window.after[axis]);
+  return shape;
 }
 
 Work pool_whole_images(const Shape& x, const char* kind) {
@@ -47,34 +49,57 @@ const char* upsample_mode(const Node& node) {
 
 }  // namespace
 
+std::string scaling(const Shape& tensor, const Shape& factors) {
+  if (count_of(tensor) == 0) return "";
+  const int64_t channels = tensor.empty() ? 1 : tensor.back();
+  return fmt::format("scale c={} h=1 w={} batch={}", channels, count_of(tensor) / count_of(factors),
+                     count_of(factors) / channels);
+}
+
 void map_conv(Layer& layer, const Node& node) {
   const Value weights = input_of(node, 1);
   leave_out_if(!constant_of<float>(weights), "its filters are not constant");
   const Shape bank = shape_of(weights);
   const auto groups = attribute<int64_t>(node, "group", 1);
-  leave_out_if(bank.size() < 3 || count_of(bank) == 0 || groups < 1, "its attributes do not agree");
+  leave_out_if(bank.size() < 3 || count_of(bank) == 0 || groups < 1 || bank[0] % groups != 0,
+               "its attributes do not agree");
+  const size_t axes = bank.size() - 2;
   const Window window(node, {bank.begin() + 2, bank.end()});
   const bool is_nhwc = is_channels_last(node);
+  const bool is_transposed = operator_of(node) == "ConvTranspose";
+  const int64_t channels = is_transposed ? bank[0] : bank[1] * groups;
+  const int64_t filters = is_transposed ? bank[1] * groups : bank[0];
+  const std::string operation = is_transposed ? "conv_transpose" : axes == 3 ? "conv3d" : "conv";
+  if (operation != "conv") {
+    leave_out_if(!is_nhwc && !layer.will_move, "its input's rank is not known");
+    leave_out_if((groups > 1 || is_transposed) && filters / groups < least_channels,
+                 "it has too few filters to gain");
+    leave_out_if(is_transposed && (axes == 3 || window.auto_pad.starts_with("SAME") ||
+                                   !attribute(node, "output_shape", Shape()).empty()),
+                 "it has three dimensions, auto_pad or output_shape");
+  }
 
   layer.weights = weights.GetName();
-  layer.weights_per_channel = count_of(bank) / bank[0];
-  layer.scale.assign(bank[0], 1);
+  layer.weights_per_channel = count_of(bank) / bank[0] / (is_transposed ? bank[1] : 1);
+  layer.weight_groups = groups;
+  layer.scale.assign(filters, 1);
   layer.shift =
-      input_of(node, 2) == nullptr ? std::vector<double>(bank[0]) : channel_constants(node, 2, bank[0]);
-  const Value image = input_of(node, 0);
-  Images least({1, bank[1] * groups, bank[2] * window.dilation[0], bank.back() * window.dilation[1]}, 2, false);
-  least.axes = bank.size() - 2;
-  if (!is_nhwc) layer.likely_x = is_fixed(image) ? shape_of(image) : least.shape();
-  fuse_epilogue(layer, is_nhwc ? 1 : bank.size() - 1);
-  layer.work = [=](const Shape& x, const Shape& /*y*/) -> Work {
-    const Images in(x, bank.size() - 2, is_nhwc);
-    expect_channels(in.channels, bank[1] * groups);
+      input_of(node, 2) == nullptr ? std::vector<double>(filters) : channel_constants(node, 2, filters);
+  if (!is_nhwc)
+    layer.likely_x =
+        is_fixed(input_of(node, 0)) ? shape_of(input_of(node, 0)) : small_image(channels, window, axes);
+  fuse_epilogue(layer, is_nhwc ? 1 : axes + 1);
+  layer.work = [=, will_move = layer.will_move](const Shapes& shapes) {
+    Images in(shapes[slot::x], axes, is_nhwc);
+    expect_channels(in.channels, channels);
     Images out = in;
-    out.channels = bank[0];
-    const std::string problem =
-        fmt::format("conv {} filters={} {} dilation={} groups={} layout={}", in.text(), bank[0],
-                    window.slide_over(out), fmt::join(window.dilation, "x"), groups, is_nhwc ? "nhwc" : "nchw");
-    return {out.shape(), problem};
+    out.channels = filters;
+    const std::string keys = is_transposed ? window.spread_over(in, out) : window.slide_over(in, out);
+    return Work{.out = out.shape(),
+                .problem = fmt::format("{} {} filters={} {} dilation={} groups={} layout={}", operation,
+                                       in.text(), filters, keys, fmt::join(window.dilation, "x"), groups,
+                                       is_nhwc || will_move ? "nhwc" : "nchw"),
+                .widened = {in.shape()}};
   };
 }
 
@@ -84,18 +109,20 @@ void map_pool(Layer& layer, const Node& node) {
   const bool counts_padding = attribute<int64_t>(node, "count_include_pad", 0) != 0;
   const char* fold = kind.ends_with("MaxPool") ? "max" : counts_padding ? "mean_with_padding" : "mean";
   if (kind.starts_with("Global")) {
-    layer.work = [=](const Shape& x, const Shape& /*y*/) { return pool_whole_images(x, fold); };
+    layer.work = [=](const Shapes& shapes) { return pool_whole_images(shapes[slot::x], fold); };
     return;
   }
   const Shape sizes = attribute(node, "kernel_shape", Shape());
   const Window window(node, sizes);
   leave_out_if(std::ranges::max(window.dilation) > 1, "it has a dilation");
   leave_out_if(counts_padding && window.rounds_up, "it has count_include_pad and ceil_mode");
-  layer.work = [=](const Shape& x, const Shape& /*y*/) -> Work {
-    const Images in(x, sizes.size());
+  layer.work = [=](const Shapes& shapes) {
+    Images in(shapes[slot::x], sizes.size());
     Images out = in;
-    const std::string problem = fmt::format("pool {} kind={} {}", in.text(), fold, window.slide_over(out));
-    return {out.shape(), problem};
+    const std::string keys = window.slide_over(in, out);
+    return Work{.out = out.shape(),
+                .problem = fmt::format("pool {} kind={} {}", in.text(), fold, keys),
+                .widened = {in.shape()}};
   };
 }
 
@@ -107,7 +134,8 @@ void map_mean(Layer& layer, const Node& node) {
     axes.insert((axis + 4) % 4);
   const Shape shape = shape_of(input_of(node, 0));
   leave_out_if(shape.size() != 4 || shape[3] < least_channels || axes != std::set<int64_t>{1, 2}, "");
-  layer.work = [keeps_axes = attribute<int64_t>(node, "keepdims", 1) != 0](const Shape& x, const Shape& /*y*/) {
+  layer.work = [keeps_axes = attribute<int64_t>(node, "keepdims", 1) != 0](const Shapes& shapes) {
+    const Shape& x = shapes[slot::x];
     Work work = pool_whole_images(x, "mean");
     if (!keeps_axes) work.out = {x[0], x.back()};
     return work;
@@ -134,8 +162,8 @@ void map_resize(Layer& layer, const Node& node) {
   const Images factors({given.begin(), given.end()}, 2, is_channels_last(node));
   leave_out_if(factors.batch != 1 || factors.channels != 1, "it resizes more than the pixels");
   fuse_residual(layer);
-  layer.work = [=](const Shape& x, const Shape& /*y*/) -> Work {
-    const Images in(x, 2);
+  layer.work = [=](const Shapes& shapes) -> Work {
+    const Images in(shapes[slot::x], 2);
     Images out = in;
     std::ranges::transform(in.pixels, factors.pixels, out.pixels.begin(), std::multiplies());
     return {out.shape(),
@@ -147,22 +175,14 @@ void map_normalization(Layer& layer, const Node& node) {
   leave_out_if(node.GetOutputs().size() > 1 || attribute<int64_t>(node, "training_mode", 0) != 0 ||
                    attribute<int64_t>(node, "spatial", 1) == 0,
                "it is not for inference on channels");
-  const int64_t channels = count_of(shape_of(input_of(node, 1)));
-  layer.scale = channel_constants(node, 1, channels);
-  layer.shift = channel_constants(node, 2, channels);
-  const std::vector<double> mean = channel_constants(node, 3, channels);
-  const std::vector<double> variance = channel_constants(node, 4, channels);
-  const float epsilon = attribute(node, "epsilon", 1e-5F);
-  for (int64_t i = 0; i < channels; ++i) {
-    layer.scale[i] /= std::sqrt(variance[i] + epsilon);
-    layer.shift[i] -= mean[i] * layer.scale[i];
-  }
+  const auto [scale, shift] = normalization_of(node);
+  layer.scale = scale;
+  layer.shift = shift;
   fuse_epilogue(layer);
-  layer.work = [=](const Shape& x, const Shape& /*y*/) -> Work {
-    Images in(x, x.size() == 3 ? 1 : 2);
-    expect_channels(in.channels, channels);
-    in.pixels[0] *= std::exchange(in.batch, 1);  // All have the same factors.
-    return {x, "scale " + in.text()};
+  layer.work = [channels = std::ssize(scale)](const Shapes& shapes) -> Work {
+    const Shape& x = shapes[slot::x];
+    expect_channels(x.back(), channels);
+    return {x, scaling(x, {x.back()})};
   };
 }
 
@@ -177,23 +197,15 @@ void map_gate(Layer& layer, const Node& node) {
   leave_out_if(!is_gates(shape_of(gates)) || gates.IsConstantInitializer() || images.IsConstantInitializer() ||
                    shape_of(images).size() != 4 || shape_of(images)[3] != shape_of(gates)[3],
                "");
-  layer.x = images.GetName();
-  layer.y = gates.GetName();
+  layer.inputs = {images.GetName(), gates.GetName()};
   fuse_epilogue(layer);
-  layer.work = [](const Shape& x, const Shape& y) -> Work {
-    Images in(x, 2);
-    const Images factors(y, 2);
-    expect_channels(in.channels, count_of({factors.pixels[0], factors.pixels[1], factors.channels}));
-    if (in.batch == factors.batch) return {x, "scale " + in.text()};
-    if (factors.batch == 1) {
-      in.pixels[0] *= std::exchange(in.batch, 1);
-      return {x, "scale " + in.text()};
-    }
-    if (in.batch != 1) throw std::invalid_argument("its inputs' batches differ");
-    Work work{{factors.batch, x[1], x[2], x[3]}, "scale " + in.text(), {}};
-    for (int64_t item = 0; item < factors.batch; ++item)
-      work.calls.push_back({0, item * in.channels, item * count_of(x)});
-    return work;
+  // The shapes that the model declares may be wrong.
+  layer.work = [](const Shapes& shapes) {
+    const Shape out = broadcast_shape(shapes[slot::x], shapes[slot::y]);
+    Shape factors = out;
+    if (out.size() == 4) factors[1] = factors[2] = 1;
+    if (broadcast_shape(factors, shapes[slot::y]) != factors) factors = out;
+    return Work{.out = out, .problem = scaling(out, factors), .widened = {out, factors}};
   };
 }
 

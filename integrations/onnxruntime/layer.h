@@ -1,6 +1,7 @@
 // A run of a graph's nodes that one Tilesmith problem computes.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <stdexcept>
 
@@ -8,36 +9,41 @@
 
 namespace tilesmith::onnx {
 
-// Where one call's operands begin, in elements.
-struct Offsets {
-  bool operator==(const Offsets&) const = default;
-  Offsets operator+(const Offsets& other) const { return {x + other.x, y + other.y, out + other.out}; }
-  Offsets operator*(int64_t times) const { return {x * times, y * times, out * times}; }
-
-  int64_t x = 0, y = 0, out = 0;
-};
+// A layer's inputs, but its weights, as ts_args has them.
+namespace slot {
+enum Slot : uint8_t { x, y, z, mask, residual, count };
+}
+template <typename Each>
+using PerInput = std::array<Each, slot::count>;
+using Shapes = PerInput<Shape>;
+using Offsets = PerInput<int64_t>;  // Where one call's begin, in elements. The output's is the residual's.
 
 // What a layer does at one shape of its inputs.
 struct Work {
   Shape out;
   std::string problem;  // Without the activation and the residual. Empty: every output is zero.
   std::vector<Offsets> calls{{}};
+  // An input that has a shape here is first broadcast to it, or if it has no elements, replaced by zeros.
+  Shapes widened;
 };
 
 // out = act(scale * operation(x, y) + shift), with a residual on either side of the activation.
 struct Layer {
   std::string name;
-  std::vector<Node>
-      nodes;  // The last gives the output. These and `may_take` last only while the graph is mapped.
+  // These three matter only while the graph is mapped.
+  std::vector<Node> nodes;                    // The last gives the output.
   std::function<bool(const Node&)> may_take;  // Whether no other layer or provider has that node.
+  bool will_move = false;  // ONNX Runtime has yet to move its channels, and will then ask again.
 
   // The names of values. Each is empty where there is none.
-  std::string x, y, weights, residual;
+  PerInput<std::string> inputs;
+  std::string weights;
 
   // One of each for every output channel, where the layer can take them. It multiplies its weights by `scale`;
   // or without weights, takes `scale` for `y`.
   std::vector<double> scale, shift;
-  int64_t weights_per_channel = 1;  // Adjacent ones.
+  // The weights come in runs of this many, which go round the channels of one of the groups after another.
+  int64_t weights_per_channel = 1, weight_groups = 1;
 
   std::string act = "none";
   bool adds_residual_last = false;
@@ -45,7 +51,30 @@ struct Layer {
   Shape likely_x;  // If not empty, a shape on which to try Tilesmith's limits.
 
   // Throws std::invalid_argument if the shapes do not fit.
-  std::function<Work(const Shape& x, const Shape& y)> work;
+  std::function<Work(const Shapes&)> work;
+
+  [[nodiscard]] Value result() const { return output_of(nodes.back()); }
+  [[nodiscard]] bool has_residual() const { return !inputs[slot::residual].empty(); }
+  // The node that alone reads the value, if there is one that it may take.
+  [[nodiscard]] Node free_reader(const Value& value) const {
+    const Node reader = only_reader(value);
+    return reader != nullptr && may_take(reader) ? reader : Node{nullptr};
+  }
+};
+
+// The node that it may take next, and that node's other input.
+struct Follower {
+  explicit Follower(const Layer& layer) : node(layer.free_reader(layer.result())) {
+    if (node == nullptr) return;
+    kind = operator_of(node);
+    takes_result_first = layer.result().GetConsumers()[0].index == 0;
+    if (node.GetInputs().size() == 2) other = input_of(node, takes_result_first ? 1 : 0);
+  }
+
+  Node node;
+  std::string kind;  // Empty if there is none.
+  bool takes_result_first = false;
+  Value other{nullptr};  // Null unless it has two inputs.
 };
 
 // Why a node stays with ONNX Runtime.
@@ -56,6 +85,10 @@ class LeftOut : public std::runtime_error {
 inline void leave_out_if(bool condition, const char* reason) {
   if (condition) throw LeftOut(reason);
 }
+
+// The problem that multiplies a tensor by `factors`: those for each channel, or for each image's, or for each
+// element.
+std::string scaling(const Shape& tensor, const Shape& factors);
 
 // Each completes a layer that has only that node and its first input, or throws LeftOut.
 void map_conv(Layer& layer, const Node& node);

@@ -8,22 +8,26 @@ namespace {
 // A later version of an operator may mean more, as Gemm's of opset 29 does.
 constexpr int newest_known_version = 22;
 
+// Whether it is taken with its channels moved to the last axis.
+enum class Moved : uint8_t { never, always, after_convolution };
+
 struct Rule {
   void (*map)(Layer&, const Node&);
-  bool needs_channels_last = false;  // It is taken only where a convolution has put them there.
+  Moved moved = Moved::never;
 };
 
-const std::map<std::string, Rule> rules{{"Conv", {map_conv}},
+const std::map<std::string, Rule> rules{{"Conv", {map_conv, Moved::always}},
+                                        {"ConvTranspose", {map_conv, Moved::always}},
                                         {"Gemm", {map_product}},
                                         {"MatMul", {map_product}},
                                         {"Mul", {map_gate}},
                                         {"ReduceMean", {map_mean}},
-                                        {"AveragePool", {map_pool, true}},
-                                        {"MaxPool", {map_pool, true}},
-                                        {"GlobalAveragePool", {map_pool, true}},
-                                        {"GlobalMaxPool", {map_pool, true}},
-                                        {"Resize", {map_resize, true}},
-                                        {"BatchNormalization", {map_normalization, true}}};
+                                        {"AveragePool", {map_pool, Moved::after_convolution}},
+                                        {"MaxPool", {map_pool, Moved::after_convolution}},
+                                        {"GlobalAveragePool", {map_pool, Moved::after_convolution}},
+                                        {"GlobalMaxPool", {map_pool, Moved::after_convolution}},
+                                        {"Resize", {map_resize, Moved::after_convolution}},
+                                        {"BatchNormalization", {map_normalization, Moved::after_convolution}}};
 
 // The common operators that ONNX Runtime pushes a Transpose through.
 const std::set<std::string> any_layout{
@@ -32,33 +36,42 @@ const std::set<std::string> any_layout{
     "Mish",    "Mul",   "Neg",         "Pad",       "Pow",      "PRelu",     "ReduceMean", "Relu",
     "Sigmoid", "Slice", "Softplus",    "Split",     "Sqrt",     "Sub",       "Sum",        "Tanh"};
 
-bool is_dequantized(const Value& value) {
-  const Node maker = value == nullptr ? Node{nullptr} : value.GetProducerNode().node;
-  return maker != nullptr && operator_of(maker).ends_with("DequantizeLinear");
-}
+// Those that it never does, and whose parameters an exporter may merge with a bias that is equal.
+const std::set<std::string> keeps_constants{
+    "BatchNormalization", "Conv", "ConvTranspose", "Gemm", "InstanceNormalization", "LayerNormalization"};
 
-// As ONNX Runtime moves the channels, it rewrites a constant that an elementwise node reads, and cancels
-// Transposes. Either would change which inputs of a node are constant.
-bool may_change_in_move(const Node& node) {
-  const Node maker = input_of(node, 0).GetProducerNode().node;
-  if (maker != nullptr && operator_of(maker) == "Transpose" && input_of(maker, 0).IsConstantInitializer())
-    return true;
-  const auto is_other = [&](const auto& read) { return operator_of(read.node) != operator_of(node); };
-  return std::ranges::any_of(node.GetInputs(), [&](const Value& input) {
-    return input != nullptr && input.IsConstantInitializer() &&
-           std::ranges::any_of(input.GetConsumers(), is_other);
+bool reads_quantized(const Node& node) {
+  return std::ranges::any_of(node.GetInputs(), [](const Value& value) {
+    const Node maker = value == nullptr ? Node{nullptr} : value.GetProducerNode().node;
+    return maker != nullptr && operator_of(maker).ends_with("DequantizeLinear");
   });
 }
 
-bool gets_moved(const std::string& kind) {
-  return kind == "Conv" || (rules.contains(kind) && rules.at(kind).needs_channels_last);
+// As ONNX Runtime moves the channels, it cancels Transposes, and rewrites the constants of the nodes that it
+// pushes them through. Either would change which inputs of a node are constant.
+void check_constants_survive_move(const Node& node) {
+  const Node maker = input_of(node, 0).GetProducerNode().node;
+  leave_out_if(
+      maker != nullptr && operator_of(maker) == "Transpose" && input_of(maker, 0).IsConstantInitializer(),
+      "its first input is a transposed constant");
+  const auto may_rewrite = [&](const auto& read) {
+    const std::string kind = operator_of(read.node);
+    return kind != operator_of(node) && !keeps_constants.contains(kind);
+  };
+  for (const Value& input : node.GetInputs()) {
+    leave_out_if(input != nullptr && input.IsConstantInitializer() &&
+                     std::ranges::any_of(input.GetConsumers(), may_rewrite),
+                 "it shares a constant with another operator");
+  }
 }
+
+Moved moved_of(const std::string& kind) { return rules.contains(kind) ? rules.at(kind).moved : Moved::never; }
 
 // A layer cannot be handed back once the model runs.
 void check_limits(const Layer& layer, const ts::Context& context) try {
   if (layer.likely_x.empty()) return;
   ts_operands operands;
-  context.check(ts_describe(context.get(), layer.work(layer.likely_x, {}).problem.c_str(), 0, &operands));
+  context.check(ts_describe(context.get(), layer.work({layer.likely_x}).problem.c_str(), 0, &operands));
 } catch (const std::exception& error) {
   throw LeftOut(error.what());
 }
@@ -69,7 +82,7 @@ class Mapper {
     const std::vector<Node> nodes = graph.GetNodes();
     is_second_pass_ = std::ranges::count(nodes, provider_name, &Node::GetEpName) != 0;
     for (const Node& node : nodes) {
-      if (!taken_.contains(node.GetId())) consider(node);
+      consider(node);
       note_layout(node);
     }
   }
@@ -89,31 +102,32 @@ class Mapper {
   [[nodiscard]] Layer layer_of(const Node& node) const {
     const Value x = input_of(node, 0);
     leave_out_if(!holds_floats(x), "its type is not float");
-    // ONNX Runtime would turn it into an operator on integers.
-    leave_out_if(!is_channels_last(node) && std::ranges::any_of(node.GetInputs(), is_dequantized),
-                 "it is quantized");
     leave_out_if(node.GetSinceVersion() > newest_known_version, "its version is newer than Tilesmith");
     leave_out_if(x.IsConstantInitializer(), "its first input is constant");
     // ONNX Runtime adds to a name as it moves the channels.
     const std::string name = node.GetName().substr(0, node.GetName().find("_token_"));
-    return {.name = name.empty() ? output_of(node).GetName() : name,
-            .nodes = {node},
-            .may_take = [this](const Node& other) { return is_free(other); },
-            .x = x.GetName()};
+    return {
+        .name = name.empty() ? output_of(node).GetName() : name,
+        .nodes = {node},
+        .may_take = [this](const Node& other) { return is_free(other); },
+        .will_move = !is_second_pass_ && moved_of(operator_of(node)) != Moved::never && !shape_of(x).empty(),
+        .inputs = {x.GetName()}};
   }
 
   void consider(const Node& node) {
     const auto rule = rules.find(operator_of(node));
     if (rule == rules.end() || !is_free(node)) return;
     try {
-      if (rule->second.needs_channels_last && !is_channels_last(node)) {
+      if (rule->second.moved == Moved::after_convolution && !is_channels_last(node)) {
         const size_t rank = shape_of(input_of(node, 0)).size();
         leave_out_if(is_second_pass_ || !follows_convolution(input_of(node, 0)) || rank < 3 || rank > 4, "");
       }
-      leave_out_if(gets_moved(rule->first) && !is_channels_last(node) && may_change_in_move(node),
-                   "it shares a constant with another operator");
       Layer layer = layer_of(node);
+      if (layer.will_move) check_constants_survive_move(node);
       rule->second.map(layer, node);
+      // ONNX Runtime would turn it into an operator on integers.
+      leave_out_if(!is_channels_last(node) && std::ranges::any_of(layer.nodes, reads_quantized),
+                   "it is quantized");
       check_limits(layer, context_);
       take(std::move(layer));
     } catch (const LeftOut& reason) {
@@ -128,7 +142,7 @@ class Mapper {
 
   void note_layout(const Node& node) {
     const std::string kind = operator_of(node);
-    const bool is_moved = taken_.contains(node.GetId()) && gets_moved(kind);
+    const bool is_moved = taken_.contains(node.GetId()) && moved_of(kind) != Moved::never;
     const auto follows = [&](const Value& input) { return follows_convolution(input); };
     if (!is_moved && !(any_layout.contains(kind) && std::ranges::any_of(node.GetInputs(), follows))) return;
     for (const Value& output : node.GetOutputs()) {

@@ -82,7 +82,7 @@ class Provider : public OrtEp {
       const std::vector<const OrtNode*> nodes(layer.nodes.begin(), layer.nodes.end());
       Ort::ThrowOnError(
           Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(), nodes.size(), &fusion));
-      claimed_.emplace(output_of(layer.nodes.back()).GetName(), std::move(layer));
+      claimed_.emplace(layer.result().GetName(), std::move(layer));
     }
   }
 

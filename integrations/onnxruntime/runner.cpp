@@ -9,26 +9,32 @@ namespace {
 
 constexpr size_t most_plans = 32;  // Of one layer.
 
-std::span<const float> constant_named(const std::string& name, const Ort::ConstGraph& graph) {
+Value constant_named(const std::string& name, const Ort::ConstGraph& graph) {
   for (const Node& node : graph.GetNodes()) {
     for (const Value& input : node.GetInputs()) {
-      if (input == nullptr || input.GetName() != name) continue;
-      if (const auto values = constant_of<float>(input)) return *values;
+      if (input != nullptr && input.GetName() == name) return input;
     }
   }
   throw std::logic_error(fmt::format("the constant {:?} is missing", name));
 }
 
-std::vector<float> scaled_weights(const Layer& layer, std::span<const float> given) {
-  std::vector<float> weights(given.begin(), given.end());
-  if (std::ranges::count(layer.scale, 1.0) == std::ssize(layer.scale)) return weights;
-  for (auto weight = weights.begin(); weight != weights.end();) {
-    for (const double scale : layer.scale) {
+std::vector<float> copy_of(const Value& constant) {
+  const std::span<const float> values = constant_of<float>(constant).value();
+  return {values.begin(), values.end()};
+}
+
+void scale_weights(const Layer& layer, std::vector<float>& weights) {
+  if (std::ranges::count(layer.scale, 1.0) == std::ssize(layer.scale)) return;
+  const int64_t group_channels = std::ssize(layer.scale) / layer.weight_groups;
+  const int64_t runs = std::ssize(weights) / layer.weights_per_channel;
+  auto weight = weights.begin();
+  for (int64_t run = 0; run < runs; run += group_channels) {
+    for (const double scale :
+         std::span(layer.scale).subspan(run / (runs / layer.weight_groups) * group_channels, group_channels)) {
       for (const auto end = weight + layer.weights_per_channel; weight != end; ++weight)
         *weight = static_cast<float>(*weight * scale);
     }
   }
-  return weights;
 }
 
 Shape reshaped(const Shape& shape, Shape sizes) {
@@ -40,25 +46,10 @@ Shape reshaped(const Shape& shape, Shape sizes) {
   return sizes;
 }
 
-Shape with_rank(Shape shape, size_t rank) {
-  shape.insert(shape.begin(), rank - shape.size(), 1);
-  return shape;
-}
-
-Shape broadcast_shape(const Shape& one, const Shape& other) {
-  const size_t rank = std::max(one.size(), other.size());
-  Shape both(rank);
-  std::ranges::transform(with_rank(one, rank), with_rank(other, rank), both.begin(), [&](int64_t a, int64_t b) {
-    if (a != b && a != 1 && b != 1)
-      throw std::invalid_argument(
-          fmt::format("{} cannot be added to {}", fmt::join(one, "x"), fmt::join(other, "x")));
-    return a == 1 ? b : a;
-  });
-  return both;
-}
-
 // It repeats ever longer blocks, from the last axis to the first.
-std::vector<float> broadcast(std::vector<float> values, const Shape& from, const Shape& to) {
+std::vector<float> broadcast(const float* given, const Shape& from, const Shape& to) {
+  if (count_of(from) == 0) return std::vector<float>(count_of(to));
+  std::vector<float> values(given, given + count_of(from));
   const Shape sizes = with_rank(from, to.size());
   for (int64_t axis = std::ssize(to) - 1, block = 1; axis >= 0; block *= to[axis--]) {
     if (sizes[axis] == to[axis]) continue;
@@ -73,9 +64,6 @@ std::vector<float> broadcast(std::vector<float> values, const Shape& from, const
 }
 
 const float* data_of(const std::vector<float>& values) { return values.empty() ? nullptr : values.data(); }
-const float* offset_by(const float* first, int64_t offset) {
-  return first == nullptr ? nullptr : first + offset;
-}
 
 }  // namespace
 
@@ -86,26 +74,30 @@ Runner::Runner(Layer layer, const Ort::ConstGraph& graph, const Node& fused, boo
       session_(session),
       bias_(layer_.shift.begin(), layer_.shift.end()) {
   const std::vector<Value> inputs = fused.GetInputs();
-  const std::array names{layer_.x, layer_.y, layer_.residual};
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (names[i].empty()) continue;
-    const auto found = std::ranges::find(inputs, names[i], &Value::GetName);
-    if (found == inputs.end()) throw std::logic_error(fmt::format("its input {:?} is missing", names[i]));
-    inputs_[i] = found - inputs.begin();
+  for (size_t i = 0; i < slot::count; ++i) {
+    if (layer_.inputs[i].empty()) continue;
+    if (const auto found = std::ranges::find(inputs, layer_.inputs[i], &Value::GetName);
+        found != inputs.end()) {
+      places_[i] = found - inputs.begin();
+    } else {
+      const Value constant = constant_named(layer_.inputs[i], graph);
+      constants_[i] = copy_of(constant);
+      constant_shapes_[i] = shape_of(constant);
+    }
   }
-  if (layer_.weights.empty()) {
-    factors_.assign(layer_.scale.begin(), layer_.scale.end());
-  } else {
-    weights_ = scaled_weights(layer_, constant_named(layer_.weights, graph));
+  if (!layer_.weights.empty()) {
+    scale_weights(layer_, weights_ = copy_of(constant_named(layer_.weights, graph)));
+  } else if (!layer_.scale.empty()) {
+    constants_[slot::y].assign(layer_.scale.begin(), layer_.scale.end());
   }
 }
 
 Runner::Prepared Runner::prepare(const Shapes& shapes, const ts::Context& context) try {
-  const auto& [x, y, residual] = shapes;
-  Prepared prepared{shapes, layer_.work(x, y)};
+  const Shape& residual = shapes[slot::residual];
+  Prepared prepared{shapes, layer_.work(shapes)};
   Work& work = prepared.work;
   if (!layer_.reshape.empty()) work.out = reshaped(work.out, layer_.reshape);
-  const bool has_residual = !layer_.residual.empty();
+  const bool has_residual = layer_.has_residual();
   prepared.out = has_residual ? broadcast_shape(work.out, residual) : work.out;
   if (count_of(prepared.out) == 0 || work.problem.empty()) return prepared;
 
@@ -113,9 +105,7 @@ Runner::Prepared Runner::prepare(const Shapes& shapes, const ts::Context& contex
   if (has_residual) epilogue += layer_.adds_residual_last ? " residual=after_act" : " residual=before_act";
   if (has_residual &&
       (count_of(work.out) != count_of(prepared.out) || count_of(residual) != count_of(prepared.out))) {
-    const int64_t columns = prepared.out.back();
-    prepared.epilogue.emplace(
-        context, fmt::format("scale c={} h={} w=1{}", columns, count_of(prepared.out) / columns, epilogue));
+    prepared.epilogue.emplace(context, scaling(prepared.out, {prepared.out.back()}) + epilogue);
   } else {
     work.problem += epilogue;
   }
@@ -134,9 +124,7 @@ Runner::Prepared Runner::prepare(const Shapes& shapes, const ts::Context& contex
     weights_ = std::vector<float>();
   }
   return prepared;
-} catch (const std::runtime_error& error) {
-  throw std::runtime_error(fmt::format("{:?}: {}", layer_.name, error.what()));
-} catch (const std::invalid_argument& error) {
+} catch (const std::exception& error) {
   throw std::invalid_argument(fmt::format("{:?}: {}", layer_.name, error.what()));
 }
 
@@ -152,39 +140,48 @@ std::shared_ptr<const Runner::Prepared> Runner::prepared_for(const Shapes& shape
   return recent_.front();
 }
 
-void Runner::call(const Prepared& prepared, const ts::Context& context, const Inputs& inputs,
-                  float* out) const {
-  const auto [x, y, residual] = inputs;
+void Runner::call(const Prepared& prepared, const ts::Context& context, Inputs inputs, float* out) const {
   if (!prepared.plan) {
     std::fill_n(out, count_of(prepared.out), 0.0F);
     return;
   }
-  for (const Offsets& at : prepared.work.calls)
-    prepared.plan->run(context, {x + at.x, offset_by(y, at.y), out + at.out, offset_by(residual, at.out)});
+  PerInput<std::vector<float>> copies;
+  for (size_t i = 0; i < slot::count; ++i) {
+    const Shape& widened = prepared.work.widened[i];
+    if (widened.empty() || count_of(widened) == count_of(prepared.shapes[i])) continue;
+    copies[i] = broadcast(inputs[i], prepared.shapes[i], widened);
+    inputs[i] = copies[i].data();
+  }
+  for (const Offsets& offsets : prepared.work.calls) {
+    const auto at = [&](slot::Slot input) {
+      return inputs[input] == nullptr ? nullptr : inputs[input] + offsets[input];
+    };
+    prepared.plan->run(context, {at(slot::x), at(slot::y), out + offsets[slot::residual], at(slot::residual), 0,
+                                 at(slot::z), at(slot::mask)});
+  }
   session_.note_calls(layer_.name, prepared.work.problem, prepared.work.calls.size());
 }
 
 // The shapes that a model declares seldom hide this, so it need not be fast.
-void Runner::call_and_broadcast(const Prepared& prepared, const ts::Context& context, const Inputs& inputs,
+void Runner::call_and_broadcast(const Prepared& prepared, const ts::Context& context, Inputs inputs,
                                 float* out) const {
-  const auto [x, y, residual] = inputs;
-  const Shape& residual_shape = prepared.shapes[2];
-  std::vector<float> sums(count_of(prepared.work.out));
-  call(prepared, context, {x, y, nullptr}, sums.data());
-  sums = broadcast(std::move(sums), prepared.work.out, prepared.out);
   const std::vector<float> addends =
-      broadcast({residual, residual + count_of(residual_shape)}, residual_shape, prepared.out);
+      broadcast(std::exchange(inputs[slot::residual], nullptr), prepared.shapes[slot::residual], prepared.out);
+  std::vector<float> sums(count_of(prepared.work.out));
+  call(prepared, context, inputs, sums.data());
+  sums = broadcast(sums.data(), prepared.work.out, prepared.out);
   const std::vector<float> ones(prepared.out.back(), 1);
   prepared.epilogue->run(context, {sums.data(), ones.data(), out, addends.data()});
 }
 
 void Runner::run(OrtKernelContext* kernel) {
   const Ort::KernelContext node(kernel);
-  Shapes shapes;
-  Inputs inputs{nullptr, data_of(factors_), nullptr};
+  Shapes shapes = constant_shapes_;
+  Inputs inputs{};
+  std::ranges::transform(constants_, inputs.begin(), data_of);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs_[i]) continue;
-    const Ort::ConstValue tensor = node.GetInput(*inputs_[i]);
+    if (!places_[i]) continue;
+    const Ort::ConstValue tensor = node.GetInput(*places_[i]);
     shapes[i] = tensor.GetTensorTypeAndShapeInfo().GetShape();
     inputs[i] = tensor.GetTensorData<float>();
   }

@@ -18,9 +18,7 @@ class Runner {
   void run(OrtKernelContext* kernel);
 
  private:
-  // Each is for x, y and the residual.
-  using Shapes = std::array<Shape, 3>;
-  using Inputs = std::array<const float*, 3>;
+  using Inputs = PerInput<const float*>;
 
   struct Prepared {
     Shapes shapes;
@@ -33,15 +31,18 @@ class Runner {
 
   std::shared_ptr<const Prepared> prepared_for(const Shapes& shapes, const ts::Context& context);
   Prepared prepare(const Shapes& shapes, const ts::Context& context);
-  void call(const Prepared& prepared, const ts::Context& context, const Inputs& inputs, float* out) const;
-  void call_and_broadcast(const Prepared& prepared, const ts::Context& context, const Inputs& inputs,
+  void call(const Prepared& prepared, const ts::Context& context, Inputs inputs, float* out) const;
+  void call_and_broadcast(const Prepared& prepared, const ts::Context& context, Inputs inputs,
                           float* out) const;
 
   Layer layer_;
   bool has_one_shape_;
   Session& session_;
-  std::array<std::optional<size_t>, 3> inputs_;  // Their places among the fused node's.
-  std::vector<float> weights_, factors_, bias_;
+  PerInput<std::optional<size_t>> places_;  // Among the fused node's inputs.
+  // The other inputs.
+  PerInput<std::vector<float>> constants_;
+  Shapes constant_shapes_;
+  std::vector<float> weights_, bias_;
 
   std::mutex mutex_;
   std::optional<ts::Weights> shared_weights_;

@@ -11,8 +11,6 @@
 namespace tilesmith::onnx {
 namespace {
 
-constexpr int most_threads = 1024;
-
 // ONNX Runtime puts this before the name of each of a provider's options.
 constexpr std::string_view option_prefix = "ep.tilesmithexecutionprovider.";
 
@@ -30,7 +28,7 @@ void run_tasks(void* kernel, int count, void (*task)(void*, int), void* closure)
 // ONNX Runtime does not say how many it has. So each thread that takes a task holds it until no more arrive.
 int count_threads(OrtKernelContext* kernel) {
   constexpr auto patience = std::chrono::milliseconds(5);
-  const size_t most = std::clamp<size_t>(std::thread::hardware_concurrency(), 1, most_threads);
+  const size_t most = std::max(std::thread::hardware_concurrency(), 1U);
   std::mutex mutex;
   std::condition_variable arrival;
   std::set<std::thread::id> seen;
@@ -48,10 +46,8 @@ int count_threads(OrtKernelContext* kernel) {
 
 int parse_threads(std::string_view text) {
   int threads = -1;
-  if (std::from_chars(text.begin(), text.end(), threads).ptr != text.end() || threads < 0 ||
-      threads > most_threads)
-    throw std::invalid_argument(
-        fmt::format("Tilesmith's threads must be from 0 to {}, not {:?}", most_threads, text));
+  if (std::from_chars(text.begin(), text.end(), threads).ptr != text.end() || threads < 0)
+    throw std::invalid_argument(fmt::format("Tilesmith's threads must be a whole number, not {:?}", text));
   return threads;
 }
 
@@ -75,9 +71,15 @@ Session::Session(const Ort::ConstSessionOptions& options) {
           fmt::format("Tilesmith has no option {:?}; it has accuracy and threads", name));
     }
   }
-  if (accuracy_ != "strict" && accuracy_ != "standard" && accuracy_ != "fast")
-    throw std::invalid_argument(
-        fmt::format("Tilesmith's accuracy must be strict, standard or fast, not {:?}", accuracy_));
+  // The library knows which values it takes.
+  try {
+    const ts::Context context(threads_ == 0 ? 1 : threads_);
+    ts_operands unused;
+    context.check(ts_describe(context.get(), fmt::format("gemm m=1 n=1 k=1 accuracy={:?}", accuracy_).c_str(),
+                              0, &unused));
+  } catch (const ts::Error& error) {
+    throw std::invalid_argument(fmt::format("Tilesmith's {}", error.what()));
+  }
 }
 
 ts::Context Session::take_context(OrtKernelContext* kernel) {

@@ -1,7 +1,6 @@
-// The images and the sliding windows of Conv and of the pooling operators. A line is an image of one row.
+// The images and the sliding windows of convolutions and of the pooling operators. A line is an image of one
+// row.
 #pragma once
-
-#include <array>
 
 #include "integrations/onnxruntime/layer.h"
 
@@ -18,16 +17,20 @@ struct Images {
   size_t axes;
   bool is_channels_last;
   int64_t batch = 0, channels = 0;
-  std::array<int64_t, 2> pixels{1, 1};
+  Shape pixels;  // At least two, as are the numbers of a Window.
 };
 
 struct Window {
   Window(const Node& node, const Shape& sizes);
 
-  // Its size, stride and padding as a problem's keys. The images take their size after it.
-  [[nodiscard]] std::string slide_over(Images& images) const;
+  [[nodiscard]] int64_t reach(size_t axis) const { return (size[axis] - 1) * dilation[axis] + 1; }
+  // Its size, stride and padding as a problem's keys. `out` gets the output's size. An axis of `in` that has
+  // only padding gets a pixel from that.
+  [[nodiscard]] std::string slide_over(Images& in, Images& out) const;
+  // The same for ConvTranspose.
+  [[nodiscard]] std::string spread_over(const Images& in, Images& out) const;
 
-  std::array<int64_t, 2> size{}, stride{}, dilation{}, before{}, after{};
+  Shape size, stride, dilation, before, after, extra;
   std::string auto_pad;
   bool rounds_up;  // A last window may hang over the padding.
 };

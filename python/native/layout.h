@@ -112,10 +112,12 @@ struct Operands {
         y(of(all.y)),
         residual(of(all.residual)),
         weights(of(all.weights)),
-        bias(of(all.bias)) {}
+        bias(of(all.bias)),
+        z(of(all.z)),
+        mask(of(all.mask)) {}
 
   Layout x, out;
-  std::optional<Layout> y, residual, weights, bias;
+  std::optional<Layout> y, residual, weights, bias, z, mask;
 
  private:
   static std::optional<Layout> of(const ts_tensor& tensor) {

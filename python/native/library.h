@@ -42,7 +42,7 @@ class Library {
   ts_operands describe(const std::string& problem, int64_t size) {
     if (problem.find('\0') != std::string::npos)
       raise<py::value_error>("the problem {!r} holds a NUL", problem);
-    ts_operands operands;
+    ts_operands operands{};
     call([&](ts_context* context) { return describe_(context, problem.c_str(), size, &operands); });
     return operands;
   }

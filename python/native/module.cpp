@@ -14,16 +14,18 @@ py::object members_of(const std::optional<Layout>& layout) {
 py::tuple operands_in(Library& library, const std::string& problem, int64_t size) {
   const Operands all(library.describe(problem, size));
   return py::make_tuple(members_of(all.x), members_of(all.y), members_of(all.out), members_of(all.residual),
-                        members_of(all.weights), members_of(all.bias));
+                        members_of(all.weights), members_of(all.bias), members_of(all.z), members_of(all.mask));
 }
 
-py::object run(Plan& plan, py::handle x, py::handle y, py::handle out, py::handle residual) {
-  return plan.run(plan.check(x, y, out, residual));
+py::object run(Plan& plan, py::handle x, py::handle y, py::handle z, py::handle out, py::handle residual,
+               py::handle mask) {
+  return plan.run(plan.check(x, y, z, out, residual, mask));
 }
 
-py::cpp_function bound(const std::shared_ptr<Plan>& plan, py::handle x, py::handle y, py::handle out,
-                       py::handle residual) {
-  return {[plan, call = plan->check(x, y, out, residual)] { return plan->run(call); }, py::name("run")};
+py::cpp_function bound(const std::shared_ptr<Plan>& plan, py::handle x, py::handle y, py::handle z,
+                       py::handle out, py::handle residual, py::handle mask) {
+  return {[plan, call = plan->check(x, y, z, out, residual, mask)] { return plan->run(call); },
+          py::name("run")};
 }
 
 // Without it, pickle's oldest protocols abort.

@@ -11,7 +11,8 @@ namespace tilesmith::python {
 // A call whose arrays have been checked. It keeps them alive.
 struct Call {
   ts_args args{};
-  py::object x, y, residual, out;
+  py::tuple inputs;
+  py::object out;
 };
 
 // Its callers hold the GIL.
@@ -41,7 +42,8 @@ class Plan {
 
   [[nodiscard]] const char* kernel() const { return library_->kernel_of(plan_.get()); }
 
-  Call check(py::handle x, py::handle y, py::handle given_out, py::handle residual) {
+  Call check(py::handle x, py::handle y, py::handle z, py::handle given_out, py::handle residual,
+             py::handle mask) {
     const int64_t size = varying_ ? size_of(varying_->is_y ? y : x) : whole_.most_size;
     const std::shared_ptr<const Operands> operands = operands_at(size);
     if (given_out.is_none() && whole_.reads_out != 0)
@@ -61,12 +63,10 @@ class Plan {
                               bool may_be_out) {
       return takes(name, layout, given) ? address(name, *layout, given, may_be_out) : nullptr;
     };
-    const auto kept = [](py::handle array) { return py::reinterpret_borrow<py::object>(array); };
     return {{address("x", operands->x, x, whole_.may_be_in_place != 0), if_taken("y", operands->y, y, false),
-             out.mutable_data(), if_taken("residual", operands->residual, residual, true), size},
-            kept(x),
-            kept(y),
-            kept(residual),
+             out.mutable_data(), if_taken("residual", operands->residual, residual, true), size,
+             if_taken("z", operands->z, z, false), if_taken("mask", operands->mask, mask, false)},
+            py::make_tuple(x, y, z, residual, mask),
             out};
   }
 

@@ -33,6 +33,8 @@ class Operands:
     residual: Layout | None
     weights: Layout | None
     bias: Layout | None
+    z: Layout | None
+    mask: Layout | None
 
 
 class Library:
@@ -70,13 +72,27 @@ class Plan:
         return self._native.kernel()
 
     def __call__(
-        self, x: Array, y: Array | None = None, *, out: Array | None = None, residual: Array | None = None
+        self,
+        x: Array,
+        y: Array | None = None,
+        z: Array | None = None,
+        *,
+        out: Array | None = None,
+        residual: Array | None = None,
+        mask: Array | None = None,
     ) -> Array:
         """Runs the plan, and returns `out`, or a new array without it."""
-        return self._run(x, y, out, residual)
+        return self._run(x, y, z, out, residual, mask)
 
     def bind(
-        self, x: Array, y: Array | None = None, *, out: Array | None = None, residual: Array | None = None
+        self,
+        x: Array,
+        y: Array | None = None,
+        z: Array | None = None,
+        *,
+        out: Array | None = None,
+        residual: Array | None = None,
+        mask: Array | None = None,
     ) -> Callable[[], Array]:
         """Checks the arrays once. The function that it returns runs the plan on whatever they then hold."""
-        return self._native.bind(x, y, out, residual)
+        return self._native.bind(x, y, z, out, residual, mask)

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "runtime/api/weights.h"
 #include "runtime/problem/range.h"
@@ -10,7 +11,7 @@ using namespace tilesmith;
 struct ts_plan {
   Binding binding;  // For a range, its kernel serves every size, and packed the weights.
   PerOperand<int64_t> bytes;
-  bool is_ordinary = false;  // On the CPU, alpha is not 0, and no size varies.
+  bool is_ordinary = false;  // On the CPU, alpha is not 0, no size varies, and there is no `z`.
   Problem problem;           // As it was asked for.
   Isa isa = Isa::baseline;
   int64_t id = 0;  // Unlike its address, no later plan's.
@@ -79,7 +80,8 @@ const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_ar
 [[gnu::always_inline]] inline void run(ts_context& context, const ts_plan& plan, const Binding& binding,
                                        const ts_args& args) {
   const Problem& problem = binding.problem;
-  KernelCall call{.operands = {args.x, args.y, args.out, args.residual, plan.weights.get(), plan.bias.get()},
+  KernelCall call{.operands = {args.x, args.y, args.out, args.residual, plan.weights.get(), plan.bias.get(),
+                               args.z, args.mask},
                   .alpha = problem.alpha,
                   .beta = problem.beta,
                   .act_values = problem.act_values};
@@ -99,6 +101,10 @@ const Binding& binding_for(ts_context& context, const ts_plan& plan, const ts_ar
   if (problem.alpha != 0.0) {
     check_operand(args.x, "args.x", plan.bytes[Operand::x] != 0, problem);
     check_operand(args.y, "args.y", plan.bytes[Operand::y] != 0, problem);
+    if (plan.bytes[Operand::z] != 0) {
+      require(args.z = given.z, "args.z");
+      check_operand(args.mask = given.mask, "args.mask", plan.bytes[Operand::mask] != 0, problem);
+    }
     if (args.x == args.out) check_in_place(problem.key);
   } else if (plan.zeros) {
     args.x = args.y = plan.zeros.get();
@@ -127,7 +133,8 @@ void create_plan(const ts_context& context, const char* problem, const void* wei
   check_operand(weights, "weights", created->bytes[Operand::weights] != 0, parsed);
   if (created->bytes[Operand::bias] == 0) forbid(bias, "bias", parsed);
 
-  created->is_ordinary = !is_on_gpu(key) && parsed.alpha != 0.0 && !has_range(parsed);
+  created->is_ordinary =
+      !is_on_gpu(key) && parsed.alpha != 0.0 && !has_range(parsed) && created->bytes[Operand::z] == 0;
   if (is_on_gpu(key)) created->cuda_context = cuda::current_context().id;
   // Without inputs there are no weights, and each size may have any kernel.
   const bool runs_on_zeros = parsed.alpha == 0.0 && on_zeros(parsed);
@@ -173,7 +180,7 @@ ts_status ts_plan_run(ts_context* context, const ts_plan* plan, const ts_args* a
     if (plan->is_ordinary && args->x != nullptr && args->out != nullptr && args->x != args->out &&
         (args->y != nullptr) == (plan->bytes[Operand::y] != 0) && (args->residual != nullptr) == has_residual)
         [[likely]] {
-      run(*context, *plan, plan->binding, *args);
+      run(*context, *plan, plan->binding, {args->x, args->y, args->out, args->residual});
     } else {
       check_and_run(*context, *plan, *args);
     }
@@ -218,16 +225,19 @@ ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts
     if (size != 0) check_size(size, "size", whole);
     const Key key = size != 0 ? at_size(whole, static_cast<int32_t>(size)).key : whole.key;
     const Tensors tensors = tensors_of(key);
-    *operands = {.x = tensors[Operand::x],
-                 .y = tensors[Operand::y],
-                 .out = tensors[Operand::out],
-                 .residual = tensors[Operand::residual],
-                 .weights = tensors[Operand::weights],
-                 .bias = tensors[Operand::bias],
-                 .device = is_on_gpu(key) ? TS_DEVICE_CUDA : TS_DEVICE_CPU,
-                 .reads_out = whole.beta == 0.0 ? 0 : 1,
-                 .may_be_in_place = may_be_in_place(key) ? 1 : 0,
-                 .least_size = whole.range.least,
-                 .most_size = has_range(whole) ? most_of(whole) : 0};
+    const ts_operands all{.x = tensors[Operand::x],
+                          .y = tensors[Operand::y],
+                          .out = tensors[Operand::out],
+                          .residual = tensors[Operand::residual],
+                          .weights = tensors[Operand::weights],
+                          .bias = tensors[Operand::bias],
+                          .device = is_on_gpu(key) ? TS_DEVICE_CUDA : TS_DEVICE_CPU,
+                          .reads_out = whole.beta == 0.0 ? 0 : 1,
+                          .may_be_in_place = may_be_in_place(key) ? 1 : 0,
+                          .least_size = whole.range.least,
+                          .most_size = has_range(whole) ? most_of(whole) : 0,
+                          .z = tensors[Operand::z],
+                          .mask = tensors[Operand::mask]};
+    std::memcpy(operands, &all, all.z.rank == 0 ? offsetof(ts_operands, z) : sizeof all);
   });
 }

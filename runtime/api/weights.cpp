@@ -4,9 +4,9 @@
 
 using namespace tilesmith;
 
-Memory tilesmith::packed_for(const Binding& binding, const void* weights) {
+Memory tilesmith::packed_for(const Binding& binding, const void* weights, bool clears_gaps) {
   Memory packed(binding.sizes.packed_bytes, Memory::for_weights);
-  std::fill_n(packed.data(), packed.size(), std::byte{0});  // Its gaps too, so that equal forms compare equal.
+  if (clears_gaps) std::fill_n(packed.data(), packed.size(), std::byte{0});
   pack_weights(binding.entry->kernel, binding.problem.key, weights, packed.data());
   return packed;
 }
@@ -18,8 +18,8 @@ std::shared_ptr<const Memory> ts_weights::form_for(const Binding& binding) {
   for (const Form& form : forms_) {
     if (auto known = form.packed.lock(); known && form.packer == binding.entry && form.key == key) return known;
   }
-  auto packed = std::make_shared<const Memory>(packed_for(binding, values));
-  // Different kernels often pack alike.
+  // Different kernels often pack alike, but for the gaps that they leave.
+  auto packed = std::make_shared<const Memory>(packed_for(binding, values, true));
   for (const Form& form : forms_) {
     const auto known = form.packed.lock();
     if (known && known != packed && known->size() == packed->size() &&

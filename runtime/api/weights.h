@@ -8,7 +8,7 @@
 namespace tilesmith {
 
 // The weights as the binding's kernel reads them.
-Memory packed_for(const Binding& binding, const void* weights);
+Memory packed_for(const Binding& binding, const void* weights, bool clears_gaps = false);
 
 }  // namespace tilesmith
 

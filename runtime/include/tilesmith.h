@@ -39,11 +39,12 @@ typedef struct ts_context ts_context;
 typedef struct ts_plan ts_plan;
 
 typedef struct {        /* Fields are added at the end. Zero means absent. */
-  const void* x;        /* The image, trtri's matrices, or gemm's A. With const=a, its B. */
-  const void* y;        /* scale's factors, or gemm's B. NULL with const=. */
+  const void* x;        /* The image, the queries, trtri's matrices, or gemm's A. With const=a, its B. */
+  const void* y;        /* scale's factors, the keys, or gemm's B. NULL with const=. */
   void* out;            /* May equal `residual`, or trtri's `x`. Must not overlap an input otherwise. */
   const void* residual; /* Laid out as `out`. NULL unless the problem has `residual=`. */
   int64_t size; /* This call's size, if the problem has a range such as `m=1..512`. Else it is not read. */
+  const void *z, *mask; /* attention's values and its mask. No other operation reads these fields. */
 } ts_args;
 
 /* A new context uses every CPU that the process may use, or as OMP_NUM_THREADS says. */
@@ -119,6 +120,7 @@ typedef struct {
   int reads_out;                 /* beta is not 0. */
   int may_be_in_place;           /* `out` may equal `x`. */
   int64_t least_size, most_size; /* Of its range, or both 0. */
+  ts_tensor z, mask;             /* Written only for attention, so zero them first. */
 } ts_operands;
 /* Gives the layout of each operand that a plan for `problem` takes. `size` is one of its range, or 0 for the
  * largest. Matrices are described as they are stored, after an axis for the batch unless their stride is 0. */

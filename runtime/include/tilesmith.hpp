@@ -79,7 +79,7 @@ class Plan {
   }
   // For a problem with one input.
   void run(const Context& context, const void* x, void* out) const {
-    run(context, {x, nullptr, out, nullptr, 0});
+    run(context, {x, nullptr, out, nullptr, 0, nullptr, nullptr});
   }
 
   [[nodiscard]] const char* kernel() const noexcept { return ts_plan_kernel(get()); }

@@ -6,7 +6,7 @@ namespace tilesmith::conv {
 namespace {
 
 constexpr int64_t max_filter_elements = 1 << 20;
-constexpr int32_t max_step = 1 << 10;
+constexpr int32_t max_stride = 1 << 10;
 
 // The rows or the columns of the given layer.
 struct Axis {
@@ -105,9 +105,7 @@ void finish(Problem& problem) {
     reject("a filter that spans {}x{} does not fit in the padded {}x{} image", down.reach(), across.reach(),
            down.padded(), across.padded());
   }
-  if (std::max(down.stride, across.stride) > max_step) unsupported("a stride may be {} at most", max_step);
-  if (std::max(down.dilation, across.dilation) > max_step)
-    unsupported("a dilation may be {} at most", max_step);
+  if (std::max(down.stride, across.stride) > max_stride) unsupported("a stride may be {} at most", max_stride);
   element_count("the padded image",
                 {key[batch], key[c], down.padded() + down.stride, across.padded() + across.stride}, max_size);
   element_count("one filter", {key[group_c], down.size, across.size}, max_filter_elements);

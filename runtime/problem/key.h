@@ -57,7 +57,7 @@ constexpr bool gpu_takes_epilogue(const Key& key) {
   return !has_epilogue(key) || accumulator_for(input_type(key)) == f32;
 }
 
-// What a call passes to a kernel. An operation's `tensors` say which of the first six it takes.
+// What a call passes to a kernel. An operation's `tensors` say which of those before `info` it takes.
 enum class Operand : uint8_t {
   x,
   y,
@@ -65,6 +65,8 @@ enum class Operand : uint8_t {
   residual,  // Laid out as `out`.
   weights,
   bias,
+  z,
+  mask,
   info,  // One int64_t. As in LAPACK, a kernel says there where its operation is undefined.
   list   // If it is given, it equals `out`, and that and `x` are arrays of the addresses of the batch's items.
 };

@@ -37,6 +37,11 @@ PerOperand<int64_t> operand_bytes(const Key& key) {
   return bytes;
 }
 
+int64_t input_bytes(const Key& key) {
+  const PerOperand<int64_t> bytes = operand_bytes(key);
+  return bytes[Operand::x] + bytes[Operand::y] + bytes[Operand::z] + bytes[Operand::mask];
+}
+
 void finish_types(Key& key) {
   const Operation& operation = operation_of(key);
   const ElementType input = input_type(key);

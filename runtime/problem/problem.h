@@ -127,7 +127,7 @@ struct Operation {
   std::vector<ElementType> types{f32};  // Those that its inputs may have.
   // Keys that take a single value, so that a file may spell out a default.
   std::vector<std::pair<std::string_view, std::string_view>> constants;
-  bool has_scalars = false;
+  bool has_alpha = false, has_beta = false;
   std::vector<Feature> features;  // None: it has no selector, and takes the first legal generic kernel.
   // Checks that the settings agree with each other, and brings the problem to its canonical form.
   void (*finish)(Problem&) = nullptr;
@@ -153,6 +153,9 @@ inline double flops_of(const Key& key) { return operation_of(key).flops(key); }
 Tensors tensors_of(const Key& key);
 // How many bytes each operand spans.
 PerOperand<int64_t> operand_bytes(const Key& key);
+
+// Those that a call gives it, but the residual.
+int64_t input_bytes(const Key& key);
 
 inline bool has_weights(const Key& key) { return operation_of(key).tensors(key)[Operand::weights].rank != 0; }
 

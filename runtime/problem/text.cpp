@@ -88,6 +88,9 @@ ActValues parse_act_values(const Key& key, std::string_view text) {
   return values;
 }
 
+// Padding has two sides of each.
+int axes_of(const Setting& setting) { return setting.count > 3 ? setting.count / 2 : setting.count; }
+
 // Fewer numbers than fields repeat: `pad=1x2` is `pad=1x2x1x2`.
 void fill(Key& key, const Setting& setting, std::string_view value) {
   if (!setting.words.empty()) {
@@ -101,9 +104,10 @@ void fill(Key& key, const Setting& setting, std::string_view value) {
     numbers.push_back(parse_integer(setting.name, value.substr(start, end - start), setting.minimum, max_size));
     start = end + 1;
   }
-  if (setting.count % numbers.size() != 0) {
-    reject("{} takes {} numbers, not {}", setting.name, setting.count == 4 ? "1, 2 or 4" : "1 or 2",
-           numbers.size());
+  const int axes = axes_of(setting);
+  if (const auto given = std::ssize(numbers); given != 1 && given != axes && given != setting.count) {
+    reject("{} takes 1{} or {} numbers, not {}", setting.name,
+           axes == setting.count ? "" : fmt::format(", {}", axes), setting.count, given);
   }
   for (int i = 0; i < setting.count; ++i)
     key[setting.field + i] = static_cast<int32_t>(numbers[i % numbers.size()]);
@@ -138,12 +142,15 @@ void fill_setting(Problem& problem, Range& range, const Setting& setting, std::s
 
 std::string value_text(const Key& key, const Setting& setting) {
   if (!setting.words.empty()) return std::string(setting.words[key[setting.field]]);
-  auto numbers = std::span(key).subspan(setting.field, setting.count);
-  while (numbers.size() > 1 &&
-         std::ranges::equal(numbers.first(numbers.size() / 2), numbers.last(numbers.size() / 2))) {
-    numbers = numbers.first(numbers.size() / 2);
-  }
-  return fmt::format("{}", fmt::join(numbers, "x"));
+  const auto numbers = std::span(key).subspan(setting.field, setting.count);
+  const auto repeats = [&](int period) {
+    return std::equal(numbers.begin() + period, numbers.end(), numbers.begin());
+  };
+  const int axes = axes_of(setting);
+  return fmt::format("{}", fmt::join(numbers.first(repeats(1)      ? 1
+                                                   : repeats(axes) ? axes
+                                                                   : setting.count),
+                                     "x"));
 }
 
 std::vector<std::string_view> key_names(const Operation& operation) {
@@ -152,7 +159,8 @@ std::vector<std::string_view> key_names(const Operation& operation) {
   for (const Setting& setting : operation.settings) {
     if (!setting.derived) names.push_back(setting.name);
   }
-  if (operation.has_scalars) names.insert(names.end(), {"alpha", "beta"});
+  if (operation.has_alpha) names.emplace_back("alpha");
+  if (operation.has_beta) names.emplace_back("beta");
   names.emplace_back("accuracy");
   return names;
 }
@@ -189,7 +197,7 @@ Line line_of(const Problem& problem, bool has_defaults) {
        std::span(problem.act_values).first(is_unscaled ? 0 : act_value_names(problem.key).size()))
     line.set("act", fmt::format("{}:{}", *line.find("act"), scalar_text(problem.key, value)));
   if (problem.alpha != 1.0) line.set("alpha", scalar_text(problem.key, problem.alpha));
-  if (operation.has_scalars && (has_defaults || problem.beta != 0.0))
+  if (operation.has_beta && (has_defaults || problem.beta != 0.0))
     line.set("beta", scalar_text(problem.key, problem.beta));
   if (has_defaults || problem.accuracy != Accuracy::standard)
     line.set("accuracy", std::string(to_text(problem.accuracy)));

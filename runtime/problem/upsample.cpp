@@ -13,18 +13,17 @@ double flops(const Key& key) { return images::outputs(key) * (key[mode] == neare
 }  // namespace
 
 const Operation& operation() {
-  static const Operation& upsample = images::completed(
-      {.name = "upsample",
-       .settings = {{.name = "factor", .field = factor_h, .count = 2},
-                    {.name = "mode",
-                     .field = mode,
-                     .fallback = always<nearest>,
-                     .words = {"nearest", "linear", "linear_corners"}},
-                    {.name = "act", .field = act_field, .fallback = always<0>, .words = {"none"}},
-                    residual_setting()},
-       .finish = finish,
-       .flops = flops,
-       .tensors = images::tensors});
+  static const Operation& upsample =
+      images::completed({.name = "upsample",
+                         .settings = {{.name = "factor", .field = factor_h, .count = 2},
+                                      {.name = "mode",
+                                       .field = mode,
+                                       .fallback = always<nearest>,
+                                       .words = {"nearest", "linear", "linear_corners"}},
+                                      residual_setting()},
+                         .finish = finish,
+                         .flops = flops,
+                         .tensors = images::tensors});
   return upsample;
 }
 

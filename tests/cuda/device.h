@@ -32,10 +32,7 @@ struct DeviceJob {
   }
 
   [[nodiscard]] ts_status run(const Context& context) const {
-    const ts_args args{.x = placed.x.data(),
-                       .y = placed.y.data(),
-                       .out = placed.out.data(),
-                       .residual = placed.residual.data()};
+    const ts_args args = placed.args();
     return ts_plan_run(context.get(), plan.get(), &args);
   }
 

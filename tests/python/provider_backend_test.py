@@ -18,7 +18,8 @@ LEAST_TAKEN = Counter(
     Conv=6, Gemm=10, MatMul=7, AveragePool=12, MaxPool=10, GlobalAveragePool=2, GlobalMaxPool=3
 )
 LEAST_TAKEN.update(Resize=3, BatchNormalization=2, Add=1, Clip=7, Gelu=4, HardSigmoid=3, HardSwish=1)
-LEAST_TAKEN.update(LeakyRelu=3, Mish=1, Relu=1, Sigmoid=2)
+LEAST_TAKEN.update(LeakyRelu=3, Mish=1, Relu=1, Sigmoid=2, ConvTranspose=6)
+PRODUCTS = "Conv", "ConvTranspose", "Gemm", "MatMul"
 
 
 def as_in_a_network(case):
@@ -27,11 +28,14 @@ def as_in_a_network(case):
     graph, (inputs, outputs) = model.graph, case.data_sets[0]
     kind, x = graph.node[0].op_type, inputs[0]
     model.opset_import[0].version = min(model.opset_import[0].version, NEWEST_OPSET)
+    if kind == "ConvTranspose":  # It takes only layers with enough filters, so each is repeated.
+        inputs, outputs = [x, inputs[1].repeat(8, 1)], [outputs[0].repeat(8, 1)]
+        graph.output[0].type.tensor_type.ClearField("shape")
     computed = 2 if kind in ("Add", "MatMul") else 1
     for given, values in list(zip(graph.input, inputs, strict=True))[computed:]:
         graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(values), given.name))
     del graph.input[computed:]
-    if kind not in ("Conv", "Gemm", "MatMul"):
+    if kind not in PRODUCTS:
         is_image = kind.endswith("Pool") or kind in ("BatchNormalization", "Resize")
         same = np.eye(x.shape[1 if is_image else -1], dtype=np.float32)
         graph.initializer.append(
@@ -44,11 +48,14 @@ def as_in_a_network(case):
                 "Conv" if is_image else "MatMul", [graph.input[0].name, "same"], ["unchanged"]
             ),
         )
+    if kind == "BatchNormalization":  # Or it would be folded into that layer.
+        graph.output.append(onnx.helper.make_tensor_value_info("unchanged", onnx.TensorProto.FLOAT, None))
+        outputs = [*outputs, x]
     return model, {given.name: values for given, values in zip(graph.input, inputs, strict=False)}, outputs
 
 
 def is_taken(kind, problems):
-    if kind in ("Conv", "Gemm", "MatMul"):
+    if kind in PRODUCTS:
         return bool(problems)
     return len(problems) == 2 or any("act=" in problem or "residual=" in problem for problem in problems)
 

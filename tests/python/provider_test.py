@@ -136,21 +136,80 @@ class Mapping(ProviderTest):
             with self.subTest(text):
                 self.assertIn("conv", operations(self.compare(model_of(text, w=(9, 2, *sizes)))))
 
-    def test_attention_reads_and_writes_through_its_transposes(self):
-        text = """(float[B, S, 3, 8] q, float[B, T, 3, 8] k, float[B, T, 3, 5] v) => (float[] y) {
-          a = Transpose <perm = [0, 2, 1, 3]> (q)
-          b = Transpose <perm = [0, 2, 3, 1]> (k)
-          c = Transpose <perm = [0, 2, 1, 3]> (v)
-          scores = MatMul (a, b)
-          scaled = Div (scores, four)
-          odds = Softmax (scaled)
-          heads = MatMul (odds, c)
-          y = Transpose <perm = [0, 2, 1, 3]> (heads) }"""
-        scores, heads = self.compare(
-            model_of(text, **scalars(four=4)), (2, 7, 3, 8), (2, 9, 3, 8), (2, 9, 3, 5)
-        )
-        self.assertRegex(scores, "trans=nt lda=24 ldb=24 .* alpha=0.25")
-        self.assertIn("ldc=15 batch=3", heads)
+    def test_random_volumes_and_transposed_windows_give_the_runtimes_outputs(self):
+        for turn in range(90):
+            axes = turn % 3 + 1
+            sizes, strides = (random.integers(1, 5, axes).tolist() for _ in range(2))
+            pads = [int(random.integers(size)) for size in sizes * 2]
+            groups = int(random.integers(1, 3))
+            window = f"group = {groups}, pads = {pads}, {random.choice(['strides', 'dilations'])} = {strides}"
+            if axes < 3 and "strides" in window:
+                window += f", output_padding = {[int(random.integers(step)) for step in strides]}"
+            shape = [2, 4, *random.integers(13, 17, axes).tolist()]
+            text = f"""(float{shape} x) => (float[] y) {{
+              s = {"Conv" if axes == 3 else "ConvTranspose"} <{window}> (x, w, each)
+              t = {"Identity (s)" if axes == 3 else "BatchNormalization (s, each, each, each, variance)"}
+              y = Relu (t) }}"""
+            bank = (18, 4 // groups) if axes == 3 else (4, 18 // groups)
+            with self.subTest(text):
+                model = model_of(text, w=(*bank, *sizes), each=(18,), variance=np.full(18, 2, "f4"))
+                [problem] = self.compare(model)
+                self.assertRegex(problem, f"^{'conv3d' if axes == 3 else 'conv_transpose'} .* act=relu")
+
+    ATTENTION = """(float[B, S, H, D] q, float[C, T, G, D] k, float[C, U, G, E] v, float[{}] mask) => (float[] y) {{
+      a = Transpose <perm = [0, 2, 1, 3]> (q)
+      b = Transpose <perm = [0, 2, 3, 1]> (k)
+      c = Transpose <perm = [0, 2, 1, 3]> (v)
+      scores = MatMul (a, b)
+      scaled = Div (scores, four)
+      {}
+      heads = MatMul (odds, c)
+      y = Transpose <perm = [0, 2, 1, 3]> (heads) }}"""
+
+    def attention(self, nodes, mask_rank=4):
+        text = self.ATTENTION.format(", ".join("WXYZ"[:mask_rank]), nodes)
+        return model_of(text, fixed=(3, 7, 9), **scalars(four=4, zero=0))
+
+    def test_attention_is_one_problem_with_its_transposes(self):
+        shapes = (2, 7, 3, 8), (2, 9, 3, 8), (2, 9, 3, 5), (2, 1, 1, 9)
+        for nodes, keys in [
+            ("odds = Softmax (scaled)", "mask=none undefined=nan ldq=24 ldk=24 ldv=15 ldout=15 .* alpha=0.25"),
+            ("m = Add (scaled, mask)  odds = Softmax <axis = 3> (m)", "mask=keys"),
+            ("m = Add (fixed, scaled)  odds = Softmax (m)", "mask=pairs"),
+            ("o = Softmax (scaled)  bad = IsNaN (o)  odds = Where (bad, zero, o)", "undefined=zero"),
+        ]:
+            with self.subTest(nodes):
+                [problem] = self.compare(self.attention(nodes), *shapes)
+                self.assertRegex(problem, keys)
+        for nodes in [
+            "odds = Softmax <axis = 2> (scaled)",
+            "m = Mul (scaled, mask)  odds = Softmax (m)",
+            "o = Softmax (scaled)  bad = IsNaN (o)  odds = Where (bad, four, o)",
+        ]:
+            with self.subTest(nodes):
+                self.assertEqual(operations(self.compare(self.attention(nodes), *shapes)), "gemm gemm")
+
+    def test_attention_broadcasts_in_every_way(self):
+        for _ in range(100):
+            batch, heads, queries, keys, depth = random.integers(2, 20, 5).tolist()
+            some = lambda *sizes: [size if random.random() < 0.8 else 1 for size in sizes]  # noqa: E731
+            [own_batch, own_heads], rank = some(batch, heads), int(random.integers(1, 5))
+            mask = some(batch, heads, queries, keys)[-rank:]
+            given = some(keys)[0] if mask[-1] > 1 else keys
+            depth *= random.random() < 0.9
+            shapes = (*some(batch, queries, heads), depth), (own_batch, given, own_heads, depth)
+            shapes += (own_batch, keys, own_heads, 3), mask
+            with self.subTest(shapes):
+                self.compare(self.attention("m = Add (scaled, mask)  odds = Softmax (m)", rank), *shapes)
+
+    def test_a_query_without_keys_gives_what_the_runtime_gives(self):
+        inputs = {"q": drawn(1, 7, 3, 8), "k": drawn(1, 9, 3, 8), "v": drawn(1, 9, 3, 5), "mask": drawn(7, 9)}
+        inputs["mask"][:3] = [[-np.inf], [np.finfo("f4").min], [np.nan]]
+        for last in "odds = Identity (o)", "bad = IsNaN (o)  odds = Where (bad, zero, o)":
+            model = self.attention(f"m = Add (scaled, mask)  o = Softmax (m)  {last}", 2)
+            stock = ort.InferenceSession(model.SerializeToString(), options_for())
+            self.assert_close(self.session(model).run(None, inputs), stock.run(None, inputs))
+            self.assertEqual(operations(self.problems()), "attention")
 
     def test_random_products_broadcast_and_transpose(self):
         for _ in range(150):
@@ -173,7 +232,11 @@ class Mapping(ProviderTest):
 
     def test_what_it_lacks_stays_with_the_runtime(self):
         for text, weights in [
-            ("(float[1, 2, 4, 4, 4] x) => (float[] y) { y = Conv (x, w) }", (3, 2, 2, 2, 2)),
+            ("(float[1, 2, 4, 4, 4] x) => (float[] y) { y = ConvTranspose (x, w) }", (2, 8, 2, 2, 2)),
+            (
+                "(float[1, 2, 4] x) => (float[] y) { y = ConvTranspose <strides = [2], dilations = [2]> (x, w) }",
+                (2, 8, 2),
+            ),
             ("(float[1, 2, 4, 4] x, float[3, 2, 1, 1] z) => (float[] y) { y = Conv (x, z) }", (1,)),
             ("(float[1, 2, 9] x) => (float[] y) { y = Conv <strides = [100000]> (x, w) }", (3, 2, 1)),
             ("(float[1, 2, 4, 4] x) => (float[] y) { y = MaxPool <kernel_shape = [2, 2]> (x) }", (1,)),
@@ -248,6 +311,26 @@ class Running(ProviderTest):
         for x, z in [((2, 3), (2, 3, 5)), ((2, 3), (1, 3, 1)), ((1, 3), (4, 1, 5)), ((0, 3), (1, 3, 5))]:
             self.compare(model, (*x, 6), z)
 
+    def test_a_gate_may_have_any_shape_that_broadcasts(self):
+        text = """(float[N, H, W, 8] x, int64[4] sizes) => (float[] y) <float[2, 1, 1, 8] gates> {
+          gates = Reshape (factors, sizes)  y = Mul (x, gates) }"""
+        factors = drawn(16)
+        session = self.session(model_of(text, factors=factors))
+        for shape, sizes in [((1, 3, 3, 8), (2, 1, 1, 8)), ((3, 2, 3, 8), (1, 2, 1, 8))]:
+            x = drawn(*shape)
+            self.assert_close(
+                session.run(None, {"x": x, "sizes": np.array(sizes)}), [x * factors.reshape(sizes)]
+            )
+            self.assertEqual(operations(self.problems()), "scale")
+
+    def test_an_image_of_only_padding_gives_the_bias(self):
+        text = f"{ANY_IMAGE} {{ y = Conv <pads = [2, 0, 2, 0]> (x, w, bias) }}"
+        self.assertEqual(len(self.compare(model_of(text, w=(5, 8, 3, 3), bias=(5,)), (1, 8, 0, 6))), 1)
+
+    def test_a_long_dilation_is_taken(self):
+        text = "(float[1, 8, 9000] x) => (float[] y) { y = Conv <dilations = [2048], pads = [4096, 0]> (x, w) }"
+        self.assertEqual(operations(self.compare(model_of(text, w=(16, 8, 3)))), "conv")
+
     def test_an_empty_sum_is_zero(self):
         self.compare(
             model_of("(float[M, K] x, float[K, N] z) => (float[] y) { y = MatMul (x, z) }"), (3, 0), (0, 4)
@@ -285,7 +368,7 @@ class Running(ProviderTest):
     def test_a_bad_option_is_an_error(self):
         model = model_of(self.LAYER, w=(24, 8, 3, 3))
         for settings, cause in [
-            ({"accuracy": "loose"}, "must be strict"),
+            ({"accuracy": "loose"}, "must be one of strict"),
             ({"acuracy": "fast"}, "no option"),
             ({"threads": "2x"}, "threads must"),
         ]:

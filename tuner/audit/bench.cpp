@@ -80,7 +80,7 @@ void print_model_races(const std::vector<ModelRace>& races, bool as_json, std::o
   auto objects = nlohmann::ordered_json::array();
   std::vector<std::vector<std::string>> rows{
       {"model", "inputs", "ONNX Runtime", "with Tilesmith", "speed", "difference"}};
-  for (const auto& [model, inputs, stock_seconds, seconds, speedup, difference, symbols] : races) {
+  for (const auto& [model, inputs, stock_seconds, seconds, speedup, difference] : races) {
     objects.push_back({{"model", model},
                        {"inputs", inputs},
                        {"stock_seconds", stock_seconds},

@@ -26,21 +26,11 @@ fs::path library_to_load(const fs::path& folder) {
 }
 
 std::vector<ModelRace> race_models(const Options& options, const fs::path& library) {
-  Line settings = parse_line(fmt::format("set {}", fmt::join(options.overrides, "\n")));
+  Line settings = parse_overrides(options.overrides);
   const std::string accuracy = lower_case(settings.take("accuracy").value_or("standard"));
   if (!settings.pairs.empty()) reject("--set: an ONNX model runs with no other setting than accuracy");
-  const OnnxInputs inputs(options.dimensions, options.inputs);
-  std::vector<ModelRace> races;
-  std::set<std::string> symbols;
-  for (const std::string& model : options.workloads) {
-    for (ModelRace& race :
-         race_onnx(model, inputs, library, options.threads.value_or(host_threads()), accuracy)) {
-      symbols.merge(race.symbols);
-      races.push_back(std::move(race));
-    }
-  }
-  inputs.check_names(symbols);
-  return races;
+  return race_onnx(options.workloads, {options.dimensions, options.inputs}, library,
+                   options.threads.value_or(host_threads()), accuracy);
 }
 
 }  // namespace

@@ -13,8 +13,7 @@ namespace tilesmith {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelLayer, name, problem, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, layers, notes, symbols)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRace, model, inputs, stock_seconds, seconds, speedup, difference,
-                                   symbols)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRace, model, inputs, stock_seconds, seconds, speedup, difference)
 
 namespace {
 
@@ -66,9 +65,18 @@ Model read_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& 
   return run_model(file, inputs, library, nlohmann::json::object());
 }
 
-std::vector<ModelRace> race_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library,
-                                 int threads, const std::string& accuracy) {
-  return run_model(file, inputs, library, {{"race", {{"threads", threads}, {"accuracy", accuracy}}}});
+std::vector<ModelRace> race_onnx(const std::vector<std::string>& files, const OnnxInputs& inputs,
+                                 const fs::path& library, int threads, const std::string& accuracy) {
+  std::vector<ModelRace> races;
+  std::set<std::string> symbols;
+  for (const std::string& file : files) {
+    const nlohmann::json answer =
+        run_model(file, inputs, library, {{"race", {{"threads", threads}, {"accuracy", accuracy}}}});
+    std::ranges::copy(answer["races"].get<std::vector<ModelRace>>(), std::back_inserter(races));
+    symbols.merge(answer["symbols"].get<std::set<std::string>>());
+  }
+  inputs.check_names(symbols);
+  return races;
 }
 
 }  // namespace tilesmith

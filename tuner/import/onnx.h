@@ -28,10 +28,9 @@ struct ModelRace {
   std::string model, inputs;
   double stock_seconds = 0, seconds = 0, speedup = 0;
   std::string difference;
-  std::set<std::string> symbols;  // As a Model has them.
 };
 
-std::vector<ModelRace> race_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library,
-                                 int threads, const std::string& accuracy);
+std::vector<ModelRace> race_onnx(const std::vector<std::string>& files, const OnnxInputs& inputs,
+                                 const fs::path& library, int threads, const std::string& accuracy);
 
 }  // namespace tilesmith

@@ -24,9 +24,7 @@ BuiltLibrary::Plan BuiltLibrary::plan(const Problem& problem, const TestCase& op
 
 BuiltLibrary::Plan BuiltLibrary::plan(const Problem& whole, const Problem& one, const TestCase& operands,
                                       const PlacedCase& placed) const {
-  return plan(operands.with_scalars(whole), operands,
-              {placed.x.data(), placed.y.data(), placed.out.data(), placed.residual.data(),
-               one.key[whole.range.field]});
+  return plan(operands.with_scalars(whole), operands, placed.args(one.key[whole.range.field]));
 }
 
 double BuiltLibrary::verify(const Problem& whole, const Problem& one,

@@ -17,7 +17,7 @@ int64_t measuring_bytes(const Problem& problem) {
     // The verified cases and a timed one, and the packed weights of all the finalists.
     const auto sizes = operand_bytes(one.key);
     const int64_t cases = std::ssize(test_inputs_for(one.key)) + 1;
-    bytes += (cases + 1) * (sizes[Operand::x] + sizes[Operand::y]) +
+    bytes += (cases + 1) * input_bytes(one.key) +
              (one.key[residual_field] == no_residual ? 2 : 3) * cases * sizes[Operand::out] +
              48 * sizes[Operand::weights];
   }

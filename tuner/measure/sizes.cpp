@@ -56,8 +56,7 @@ std::vector<Problem> swept_sizes(const Problem& problem) {
 double moved_bytes(const Key& key) {
   const auto bytes = operand_bytes(key);
   // Operands span their gaps too, but no element takes part in less than one operation.
-  return std::min(static_cast<double>(bytes[Operand::x] + bytes[Operand::y] + bytes[Operand::out] +
-                                      bytes[Operand::weights]),
+  return std::min(static_cast<double>(input_bytes(key) + bytes[Operand::out] + bytes[Operand::weights]),
                   2 * flops_of(key) * real_bytes(key));
 }
 

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "runtime/problem/conv.h"
-#include "tuner/verify/plain_product.h"
+#include "tuner/verify/plain_layer.h"
 
 namespace tilesmith {
 namespace {
@@ -74,76 +74,24 @@ void mask(const Key& key, const Reals& images, InputGenerator& generator) {
 
 TestCase conv_test_case(const Problem& problem, InputGenerator& generator) {
   const Key key = problem.key;
-  const Reals x = generator.reals(Operand::x);
-  const Reals weights = generator.reals(Operand::weights);
-  const Reals bias = generator.reals(Operand::bias);
-  const Reals residual = generator.residual();
-
-  std::vector<float> channel_scales(key[c]);
-  std::ranges::generate(channel_scales, [&] { return generator.scale(); });
-  // The worst scales: a sum is at its full size from its first term on, so every later addition rounds at that
-  // size.
-  for (int channel = 0; generator.input_kind() == TestInput::non_negative && channel < key[c]; ++channel)
-    channel_scales[channel] = channel % key[group_c] == 0
-                                  ? generator.largest_scale()
-                                  : std::min(channel_scales[channel], generator.largest_scale() / 64);
-  const int64_t run = key[layout] == nhwc ? 1 : int64_t{key[given::h]} * key[given::w];
-  for (int64_t i = 0; i < x.size(); ++i) x.set(i, channel_scales[i / run % key[c]] * generator.input());
-
-  if (generator.input_kind() == TestInput::masked) mask(key, x, generator);
-
+  const bool is_nhwc = key[layout] == nhwc;
   const int64_t pixels = int64_t{key[given::out_h]} * key[given::out_w];
-  const int64_t filter_step = key[layout] == nhwc ? 1 : pixels;
-  const auto pixel_offset = [=](int64_t pixel) {
-    return key[layout] == nhwc ? pixel * key[out_channels]
-                               : pixel / pixels * pixels * key[out_channels] + pixel % pixels;
-  };
-  const int64_t depth = weights.size() / key[filters];
-  for (int64_t filter = 0; filter < key[filters]; ++filter) {
-    const float scale = generator.scale();
-    const float* group_scales = &channel_scales[filter / key[group_filters] * key[group_c]];
-    double squares = 0;
-    for (int64_t term = 0; term < depth; ++term) {
-      const float weight = scale * generator.weight();
-      weights.set(filter * depth + term, weight);
-      squares += std::pow(weight * group_scales[term * key[group_c] / depth], 2);
-    }
-    // The error is relative to the sums, so an addend far above them would measure only its own rounding.
-    const auto typical_sum = static_cast<float>(
-        is_exact(generator.input_kind()) ? 1 : std::sqrt(squares * key[group_c] / depth) / 8);
-    bias.set(filter, typical_sum * generator.weight());
-    for (int64_t pixel = 0; key[residual_field] != no_residual && pixel < key[batch] * pixels; ++pixel)
-      residual.set(pixel_offset(pixel) + filter * filter_step, typical_sum * generator.weight());
-  }
-  if (generator.input_kind() == TestInput::non_finite) {
-    for (const float stray : {NAN, HUGE_VALF}) x.set(static_cast<int64_t>(generator.below(x.size())), stray);
-  }
-
-  const PlainProduct product{
-      .out_type = out_type(key),
-      .rows = key[batch] * pixels,
-      .rows_per_item = key[batch] * pixels,
-      .columns = key[filters],
-      .depth = depth,
-      .groups = key[groups],
-      .left = [=](int64_t pixel, std::span<double> terms) { gather_patch(key, x, pixel, terms); },
-      .right = [=](int64_t, int64_t k, int64_t filter) { return weights[filter * depth + k]; },
-      .row_offset = pixel_offset,
-      .column_stride = filter_step,
-      .addend = [=](int64_t, int64_t filter) { return bias[filter]; },
-      .epilogue = PlainEpilogue(problem),
-      .residual = residual,
-      .has_scale_per_column = true,
-      .promised_error = promised_error(problem),
-      .may_truncate = may_truncate(key)};
-  return {.x = x.buffer(),
-          .weights = weights.buffer(),
-          .bias = bias.buffer(),
-          .residual = residual.buffer(),
-          .initial_out = generator.buffer(Operand::out),
-          .make_check = [=, input_kind = generator.input_kind()] {
-            return make_product_check(product, input_kind);
-          }};
+  const int64_t depth = int64_t{key[group_c]} * key[given::size_h] * key[given::size_w];
+  return layer_test_case(problem, generator,
+                         {.channels = key[c],
+                          .filters = key[filters],
+                          .groups = key[groups],
+                          .outputs = key[batch] * pixels,
+                          .channel_step = is_nhwc ? 1 : int64_t{key[given::h]} * key[given::w],
+                          .filter_step = is_nhwc ? 1 : pixels,
+                          .output_offset =
+                              [=](int64_t pixel) {
+                                return is_nhwc ? pixel * key[out_channels]
+                                               : pixel / pixels * pixels * key[out_channels] + pixel % pixels;
+                              },
+                          .weight_offset = [=](int64_t filter, int64_t term) { return filter * depth + term; },
+                          .gather = std::bind_front(gather_patch, key),
+                          .mask = std::bind_front(mask, key)});
 }
 
 }  // namespace

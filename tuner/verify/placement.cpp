@@ -59,6 +59,8 @@ PlacedCase::PlacedCase(const Key& key, const TestCase& test, const GuardedBuffer
       y(key, test.y),
       bias(key, test.bias),
       residual(test.is_in_place && key[residual_field] != no_residual ? out : Placed(key, test.residual)),
+      z(key, test.z),
+      mask(key, test.mask),
       x_list(list_of(key, x, test.listed_x)),
       out_list(list_of(key, out, test.listed_out)),
       alpha(test.alpha),
@@ -75,6 +77,8 @@ KernelCall PlacedCase::call(const Key& key, int threads) const {
                   .act_values = act_values,
                   .threads = threads};
   call.operands[Operand::bias] = bias.data();
+  call.operands[Operand::z] = z.data();
+  call.operands[Operand::mask] = mask.data();
   call.operands[Operand::info] = &(*info = no_zero);
   call.operands[Operand::list] = out_list.data();
   return call;

@@ -30,8 +30,12 @@ struct PlacedCase {
 
   // All but the weights.
   [[nodiscard]] KernelCall call(const Key& key, int threads) const;
+  // The same for a plan.
+  [[nodiscard]] ts_args args(int64_t size = 0) const {
+    return {x.data(), y.data(), out.data(), residual.data(), size, z.data(), mask.data()};
+  }
 
-  Placed out, x, y, bias, residual;
+  Placed out, x, y, bias, residual, z, mask;
   Placed x_list, out_list;  // Empty unless the case is listed.
   std::complex<double> alpha, beta;
   ActValues act_values;

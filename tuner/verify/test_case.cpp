@@ -79,7 +79,8 @@ TestCase make_test_case(Problem problem, TestInput input_kind) {
     test.is_in_place = true;
     std::ranges::copy(test.residual.bytes(), test.initial_out.bytes().data());
   }
-  for (const GuardedBuffer* input : {&test.x, &test.y, &test.weights, &test.bias, &test.residual})
+  for (const GuardedBuffer* input :
+       {&test.x, &test.y, &test.weights, &test.bias, &test.residual, &test.z, &test.mask})
     input->make_read_only();
   return test;
 }

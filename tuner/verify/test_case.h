@@ -41,7 +41,7 @@ double promised_error(const Problem& problem);
 using Check = std::function<double(std::span<const std::byte> out, bool is_ordinary)>;
 
 struct TestCase {
-  GuardedBuffer x, y, weights, bias, residual;
+  GuardedBuffer x, y, weights, bias, residual, z, mask;
   // The output starts as the residual, or without one as x, and is passed for it.
   bool is_in_place = false;
   // If given, x and the output are passed as arrays of addresses: those of these bytes.

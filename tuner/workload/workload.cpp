@@ -28,9 +28,7 @@ std::string line_of(const std::string& problem, int64_t count, std::string name)
 class WorkloadReader {
  public:
   WorkloadReader(const std::vector<std::string>& overrides, const ModelOptions& models)
-      : models_(models), inputs_(models.dimensions, models.inputs) {
-    at("--set", [&] { overrides_ = parse_line(fmt::format("set {}", fmt::join(overrides, "\n"))); });
-  }
+      : models_(models), inputs_(models.dimensions, models.inputs), overrides_(parse_overrides(overrides)) {}
 
   void read(const std::string& source) {
     std::error_code ignored;
@@ -104,6 +102,12 @@ class WorkloadReader {
 };
 
 }  // namespace
+
+Line parse_overrides(const std::vector<std::string>& overrides) {
+  Line line;
+  at("--set", [&] { line = parse_line(fmt::format("set {}", fmt::join(overrides, "\n"))); });
+  return line;
+}
 
 bool is_model_file(const std::string& source) {
   return lower_case(fs::path(source).extension().string()) == ".cfg" || is_onnx_file(source);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/problem/line.h"
 #include "runtime/problem/problem.h"
 
 namespace tilesmith {
@@ -21,6 +22,9 @@ struct ModelOptions {
   std::function<std::string()> generic_library;  // The folder of one that an ONNX model may run on.
   std::function<void(const std::string&)> note = [](const std::string&) {};  // What is left out, and why.
 };
+
+// The values of `--set`.
+Line parse_overrides(const std::vector<std::string>& overrides);
 
 // A darknet cfg or an ONNX model, by its extension.
 bool is_model_file(const std::string& source);

@@ -115,7 +115,7 @@ MicroKernel sum_of_taps(const KernelBuilder& kernel, const Layer& layer, const T
 void generate_nhwc(KernelBuilder& kernel, const Layer& layer, const Schedule& schedule) {
   const TileShape tile = tile_shape(schedule);
   const Expr panels = kernel.once(ceil_div(kernel[c], tile.nr()));
-  const TaskGrid grid(kernel, schedule, {kernel[out_h], knob_number(schedule, "band")},
+  const TaskGrid grid(kernel, knob_text(schedule, "split"), {kernel[out_h], knob_number(schedule, "band")},
                       {panels, most_task_columns / tile.nr()}, kernel[batch], layer.threads, kernel[out_h] > 2);
   const Expr item = grid.item * kernel[groups];
   const Var segment("segment");

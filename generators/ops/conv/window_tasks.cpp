@@ -176,13 +176,12 @@ void generate_in_windows(KernelBuilder& kernel, const Layer& layer, const Schedu
   const Expr most_channels = is_across ? tile.nr() : kernel[group_c];
   const TaskSize size(kernel, schedule, most_channels, most_panels * tile.nr(), is_staged);
 
-  const TaskGrid grid(kernel, schedule, {kernel[out_h], size.band}, {all_panels, most_panels},
+  const TaskGrid grid(kernel, knob_text(schedule, "split"), {kernel[out_h], size.band},
+                      {all_panels, most_panels},
                       kernel.once((is_across ? kernel[batch] : layer.items()) * size.segments.count),
                       layer.threads, kernel[out_h] * kernel[out_w] > filter_count);
   const Expr item = grid.item / size.segments.count * (is_across ? kernel[groups] : 1);
-  const Share pixels = elements_of(
-      {grid.item % size.segments.count * size.segments.size, size.segments.size, size.segments.size}, tile.mr,
-      kernel[out_w]);
+  const Share pixels = elements_of(size.segments[grid.item % size.segments.count], tile.mr, kernel[out_w]);
   const Share own_filters = elements_of(grid.columns, tile.nr(), filter_count);
   const OutputRuns runs(kernel, result.is_transposed ? size.segments.count == 1 : truth(false));
   const Destination destination(kernel, result, is_staged, tile.lanes,

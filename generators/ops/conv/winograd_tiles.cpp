@@ -29,8 +29,13 @@ TaskGrid make_grid(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
     units = kernel.once(
         clamp((1 << 19) / (tiles.points * tiles.unit) / (tiles.depth + 2 * columns * panels_in_span(schedule)),
               1, units));
-  return {kernel,         schedule,      {ceil_div(tiles.all, tiles.unit), units}, {panels, panels},
-          kernel[groups], layer.threads, tiles.all * 2 > kernel[group_filters]};
+  return {kernel,
+          knob_text(schedule, "split"),
+          {ceil_div(tiles.all, tiles.unit), units},
+          {panels, panels},
+          kernel[groups],
+          layer.threads,
+          tiles.all * 2 > kernel[group_filters]};
 }
 
 }  // namespace

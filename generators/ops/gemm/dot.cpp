@@ -79,7 +79,7 @@ class DotGenerator {
       : kernel_(kernel),
         product_(product),
         tile_(tile_shape(schedule)),
-        grid_(kernel, schedule,
+        grid_(kernel, knob_text(schedule, "split"),
               {ceil_div(product.rows, tile_.mr), ceil_div(knob_number(schedule, "block"), tile_.mr)},
               {ceil_div(product.columns, tile_.vectors), knob_number(schedule, "block") / tile_.vectors},
               product.batch,

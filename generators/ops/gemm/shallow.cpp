@@ -84,7 +84,8 @@ class ShallowGenerator {
         held_(schedule),
         step_(held_.step),
         product_(define_product(kernel, {}, {step_.lanes})),
-        grid_(kernel, schedule, {ceil_div(product_.rows, step_.mr), knob_number(schedule, "mc") / step_.mr},
+        grid_(kernel, knob_text(schedule, "split"),
+              {ceil_div(product_.rows, step_.mr), knob_number(schedule, "mc") / step_.mr},
               {ceil_div(product_.columns, step_.nr()), knob_number(schedule, "nc") / step_.nr()},
               product_.batch,
               // Storing a sum takes as long as several of its terms.

@@ -9,7 +9,6 @@ namespace tilesmith::pool {
 namespace {
 
 using namespace images;
-using Halide::reinterpret;
 
 std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   std::vector<Knob> all = pixelwise_knobs(key, machine);
@@ -17,22 +16,6 @@ std::vector<Knob> knobs(const Key& key, const Machine& machine) {
   all.push_back(block_knob("vectors", {1, 2, 3, 4, 6, 8}, key[c] / std::stoi(all[0].values[0])));
   all.back().is_major = true;
   return all;
-}
-
-// Floats as unsigned integers in the same order, from minus infinity at zero. Every NaN lies above infinity,
-// whereas a maximum of floats may drop one.
-const Expr sign_bit{0x80000000U};
-const Expr negative_nans{0x7FFFFFU};
-
-Expr to_rank(const Expr& value) {
-  return (reinterpret<uint32_t>(value) ^
-          (reinterpret<uint32_t>(reinterpret<int32_t>(value) >> 31) | sign_bit)) -
-         negative_nans;
-}
-
-Expr from_rank(const Expr& rank) {
-  const Expr flipped = rank + negative_nans;
-  return reinterpret<float>(flipped ^ (reinterpret<uint32_t>(~reinterpret<int32_t>(flipped) >> 31) | sign_bit));
 }
 
 // The pixels of a window along an axis, without the padding.
@@ -66,18 +49,14 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Expr value = input_of(kernel)({channel, across.first + tap_x, down.first + tap_y, grid.item});
   const std::vector<Expr> at{channel, pixel, y, grid.item};
 
-  if (kernel.least(kernel[kind]) == largest && kernel.fixed(kind) == largest) {
-    nest.store({accumulators}, at,
-               from_rank(folded(nest, accumulators, window_row + window_rows, to_rank(value), Fold::largest)));
+  if (kernel.is(kind, largest)) {
+    nest.store({accumulators}, at, maximum_of(nest, accumulators, window_row + window_rows, value));
     return;
   }
   // Row by row, which keeps the mean of a whole image accurate.
-  const Array sums = nest.local("sums", accumulators, 0.0F);
-  const Nest rows(sums, window_rows);
-  rows.store({accumulators}, {lane, vec},
-             sums({lane, vec}) + folded(rows, accumulators, window_row, value, Fold::sum));
+  const Expr sum = sum_in_blocks(nest, accumulators, window_row, window_rows, value);
   const Expr count = select(kernel[kind] == int{mean}, down.count * across.count, down.most * across.most);
-  nest.store({accumulators}, at, sums({lane, vec}) / Halide::cast<float>(count));
+  nest.store({accumulators}, at, sum / Halide::cast<float>(count));
 }
 
 const Algorithm windows{.name = "windows",

@@ -37,7 +37,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Array image = input_of(kernel);
   store_each_output(kernel, schedule, [&](const Place& at) {
     const auto pixel = [&](const Expr& x, const Expr& y) { return image({at.channel, x, y, at.item}); };
-    if (kernel.least(kernel[mode]) == nearest && kernel.fixed(mode) == nearest)
+    if (kernel.is(mode, nearest))
       return pixel(sealed(at.x / kernel[factor_w]), sealed(at.y / kernel[factor_h]));
     const Neighbours across(kernel, at.x, 1);
     return Neighbours(kernel, at.y, 0).blend([&](const Expr& y) {

@@ -74,7 +74,7 @@ def coverage(profile: list[dict[str, Any]], reasons: dict[str, set[str]]) -> lis
 
 
 def import_layers(model: Model, samples: list[Arrays], library: str) -> dict[str, Any]:
-    """As tuner/import/model.h's Model."""
+    """As tuner/import/model.h's Model, but for its symbols."""
     with tempfile.TemporaryDirectory() as folder:
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1
@@ -95,5 +95,4 @@ def import_layers(model: Model, samples: list[Arrays], library: str) -> dict[str
     return {
         "layers": [{"name": name, "problem": problem, "count": count} for name, problem, count in calls],
         "notes": coverage(profile, reasons),
-        "symbols": model.symbols,
     }

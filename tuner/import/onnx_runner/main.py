@@ -9,14 +9,15 @@ from model import BadModelError, Model
 from race import race
 
 request = json.loads(sys.argv[1])
-answer: object
+answer: dict[str, object]
 try:
     model = Model(request["model"])
     samples = model.samples(request["dimensions"], request["inputs"])
     if "race" in request:
-        answer = race(model, samples, request["library"], **request["race"])
+        answer = {"races": race(model, samples, request["library"], **request["race"])}
     else:
         answer = import_layers(model, samples, request["library"])
+    answer["symbols"] = model.symbols
 except BadModelError as error:
     answer = {"error": str(error)}
 except Exception as error:  # noqa: BLE001 (ONNX Runtime's errors have no narrower base in common.)

@@ -72,7 +72,4 @@ def race(
         model.session(options_for(threads)),
         model.session(options_for(threads), library, accuracy=accuracy),
     ]
-    return [
-        {"model": Path(model.file).name, "symbols": model.symbols, **race_once(sessions, inputs)}
-        for inputs in samples
-    ]
+    return [{"model": Path(model.file).name, **race_once(sessions, inputs)} for inputs in samples]
