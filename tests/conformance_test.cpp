@@ -67,11 +67,14 @@ void expect_ptx(const KernelSpec& kernel) {
   run_tool({PTXAS_PROGRAM, "-arch=sm_90", folder.path() / "kernel.ptx", "-o", folder.path() / "kernel.cubin"});
 }
 
-// With a size that may vary as a range, if it has one.
+// With some of the sizes that may vary as ranges.
 Problem with_range(const Problem& problem, std::mt19937& random) try {
-  const char* name = problem.key[0] != gemm::id ? "batch" : random() % 2 == 0 ? "m" : "n";
   Line line = parse_line(to_text(problem));
-  line.set(name, "1.." + line.take(name).value_or("3"));
+  for (const Setting& setting : operation_of(problem.key).settings) {
+    const int most = setting.name == "batch" ? 3 : problem.key[setting.field];
+    if (setting.may_vary && random() % 2 == 0)
+      line.set(setting.name, fmt::format("{}..{}", random() % 2 == 0 ? 1 : (most + 1) / 2, most));
+  }
   return parse_problem(line);
 } catch (const Error&) {
   return problem;
@@ -80,7 +83,7 @@ Problem with_range(const Problem& problem, std::mt19937& random) try {
 // With more of what is not the weights.
 Problem resized(const Problem& problem, std::mt19937& random) {
   Line line = spelled_out(problem);
-  const bool is_conv = problem.key[0] == conv::id;
+  const bool is_conv = problem.key[0] != gemm::id;
   const bool is_a = !is_conv && problem.key[gemm::constant] == gemm::constant_a;
   for (const char* size : is_conv ? std::vector{"h", "w", "batch"} : std::vector{is_a ? "n" : "m"})
     line.set(size, std::to_string(std::stoi(*line.find(size)) + 6 * (random() % 4)));

@@ -127,7 +127,7 @@ TEST_F(Import, PrintsAWorkloadWithWhatItLeftOutAndTuneTakesTheModel) {
   refuses("tilesmith import tilesmith.db", "ends in .cfg (darknet) or .onnx");
 }
 
-TEST_F(Import, OnnxLayersAreThoseThatTheProviderRunsAtEachEndOfARange) {
+TEST_F(Import, OnnxLayersAreThoseThatTheProviderRunsOverARange) {
   write_onnx_models();
   EXPECT_THAT(
       succeeds("tilesmith import network.onnx --dim x:0=1..4 --dim x:2=10 --dim x:3=12"),
@@ -139,8 +139,9 @@ TEST_F(Import, OnnxLayersAreThoseThatTheProviderRunsAtEachEndOfARange) {
                             "gemm m=1..4 n=3 k=8 const=b count=1 name=y\n"
                             "# Tilesmith covers [0-9]+% of the model's time, untuned.\n(# Left out [^\n]*\n)*"
                             "# Left out 1 Conv, [0-9.]+% of the time: its filters are not constant\n.*"));
-  EXPECT_THAT(succeeds("tilesmith import network.onnx --dim x:0=1 --dim x:2=4..8 --dim x:3=4"),
-              testing::AllOf(HasSubstr("conv c=4 h=4 w=4"), HasSubstr("conv c=4 h=8 w=4"),
+  EXPECT_THAT(succeeds("tilesmith import network.onnx --dim x:0=1 --dim x:2=2..8 --dim x:3=4..20"),
+              testing::AllOf(HasSubstr("conv c=4 h=3..8 w=5..20"), HasSubstr("conv c=8 h=1..4 w=2..10"),
+                             HasSubstr("pool c=8 h=1 w=2"), HasSubstr("pool c=8 h=4 w=10"),
                              HasSubstr("gemm m=1 n=3 k=8 const=b count=1")));
 }
 

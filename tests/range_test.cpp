@@ -21,11 +21,20 @@ TEST(Range, ReadsBackAndEachSizeTakesItsOwnDefaults) {
             canonical("conv c=1 h=3 w=3 filters=1 size=1"));
 }
 
+TEST(Range, FurtherSizesFollowTheFirstAndTheKernelServesEveryCombination) {
+  const Problem whole = parse_problem("attention keys=10..30 queries=2..6 depth=8 batch=2");
+  EXPECT_EQ(to_text(up_to(whole, 3)), "attention queries=2..3 keys=10..15 depth=8 batch=2");
+  EXPECT_EQ(to_text(swept_sizes(whole).back()), "attention queries=2 keys=30 depth=8 batch=2");
+  EXPECT_TRUE(pattern_of(whole).matches(parse_problem("attention queries=6 keys=11 depth=8 batch=2").key));
+}
+
 TEST(Range, ErrorsNameTheirCause) {
   for (const auto& [text, cause] :
        std::map<std::string, std::string>{{"gemm m=1..9 n=8 k=8 const=a", "the weights depend on it"},
                                           {"gemm m=1 n=8 k=1..8", "k cannot be a range"},
-                                          {"gemm m=1..4 n=1..8 k=8", "one size"},
+                                          {"gemm m=1..4 n=1..8 k=8 device=cuda", "one size"},
+                                          {"conv c=1 h=1..9 w=9 filters=1 size=3 pad=1", "must start higher"},
+                                          {"conv c=1 h=5 w=1..9 filters=1 size=1", "must start higher"},
                                           {"gemm m=9..1 n=8 k=8", "runs backwards"},
                                           {"gemm m=0..9 n=8 k=8", "m must be"},
                                           {"gemm m=1.. n=8 k=8", "m must be a whole number"},
@@ -99,7 +108,8 @@ TEST(Range, SchedulesThatNameOneLayoutPackAlike) {
   int pairs = 0;
   for (const char* text :
        {"gemm m=1..60 n=70 k=150 const=b trans=nt", "gemm m=45 n=1..99 k=77 const=a type=f64",
-        "conv c=20 h=9 w=9 filters=40 size=3 layout=nhwc batch=1..9"}) {
+        "conv c=20 h=9 w=9 filters=40 size=3 layout=nhwc batch=1..9",
+        "conv c=20 h=3..40 w=4..50 filters=40 size=3 pad=1 layout=nhwc"}) {
     const Problem whole = parse_problem(text);
     const Problem part = pieces_of(whole)[1];
     const TestCase operands = make_test_case(at_size(whole, most_of(whole)), TestInput::signed_values);
@@ -132,7 +142,7 @@ void expect_every_size_right(const fs::path& folder, const std::string& text) {
   const BuiltLibrary library(shared_library_in(folder));
   library.set_threads(1);
   const Problem whole = parse_problem(text);
-  for (int size = whole.range.least; size <= most_of(whole); ++size)
+  for (int size = least_of(whole); size <= most_of(whole); ++size)
     EXPECT_EQ(library.verify(whole, at_size(whole, size), {TestInput::integers}), 0) << text << " at " << size;
   EXPECT_THAT(
       error_of([&] { library.verify(whole, at_size(whole, most_of(whole) + 1), {TestInput::integers}); }),
@@ -143,7 +153,8 @@ TEST(Range, AnUntunedPlanRunsEverySize) {
   for (const char* text :
        {"gemm m=1..40 n=33 k=20 const=b bias=n act=relu", "gemm m=7 n=2..20 k=9 trans=tn const=a batch=2",
         "gemm m=1..9 n=5 k=9 trans=tt type=c32 beta=1", "gemm m=1..9 n=5 k=9 bias=m ldc=7",
-        "conv c=5 h=7 w=6 filters=9 size=3 batch=1..5 accuracy=strict"})
+        "conv c=5 h=7 w=6 filters=9 size=3 batch=1..5 accuracy=strict",
+        "conv c=5 h=2..12 w=3..40 filters=9 size=3 pad=1 accuracy=strict"})
     expect_every_size_right(BINARY_DIR "/tests/generic", text);
 }
 

@@ -95,11 +95,20 @@ void store_tile(const Nest& nest, const MicroKernel& sum) {
   const std::vector<Case> widths = variants(sum.columns, shape.vectors, shape.lanes);
   const Array accumulators = accumulate(nest, sum);
   Loops tile{tile_loops(heights[0].value, widths[0].value, shape.lanes)};
-  if (heights.size() > 1) tile.conditions.push_back(row == 0 || sum.rows.first + row < sum.rows.extent);
+  // A generic kernel's tests of the edges would take as long as the epilogue.
+  const Expr is_full =
+      branch("is_full",
+             sum.after_epilogue && heights.size() > 2
+                 ? heights[0].applies && sum.columns.first + widths[0].value * shape.lanes <= sum.columns.extent
+                 : truth(false),
+             tile);
+  if (heights.size() > 1)
+    tile.conditions.push_back(is_full || row == 0 || sum.rows.first + row < sum.rows.extent);
   // Each width has its own store, in which only the last vector can need a mask.
   const Expr width = branch("stored_width", widths, tile);
-  tile.conditions.push_back(vec < width);
-  const Expr is_inside = vec < width - 1 || sum.columns.first + column_in(shape) < sum.columns.extent;
+  tile.conditions.insert(tile.conditions.end(), {!is_full || width == widths[0].value, vec < width});
+  const Expr is_inside =
+      is_full || vec < width - 1 || sum.columns.first + column_in(shape) < sum.columns.extent;
   Loops scaling = tile;
   if (known(sum.columns.extent % shape.lanes) != 0) tile.conditions.push_back(is_inside);
   const Expr total = accumulators({lane, vec, row});

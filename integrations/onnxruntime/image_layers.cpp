@@ -71,12 +71,12 @@ void map_conv(Layer& layer, const Node& node) {
   const int64_t filters = is_transposed ? bank[1] * groups : bank[0];
   const std::string operation = is_transposed ? "conv_transpose" : axes == 3 ? "conv3d" : "conv";
   if (operation != "conv") {
-    leave_out_if(!is_nhwc && !layer.will_move, "its input's rank is not known");
     leave_out_if((groups > 1 || is_transposed) && filters / groups < least_channels,
                  "it has too few filters to gain");
     leave_out_if(is_transposed && (axes == 3 || window.auto_pad.starts_with("SAME") ||
                                    !attribute(node, "output_shape", Shape()).empty()),
                  "it has three dimensions, auto_pad or output_shape");
+    leave_out_if(!is_nhwc && !layer.will_move, "its input's rank is not known");
   }
 
   layer.weights = weights.GetName();

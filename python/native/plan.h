@@ -80,6 +80,7 @@ class Plan {
   struct Varying {
     bool is_y;
     py::ssize_t axis;
+    int64_t unit;  // Its extent over that size.
   };
 
   bool takes(const char* name, const std::optional<Layout>& layout, py::handle given) const {
@@ -98,12 +99,16 @@ class Plan {
 
   void find_varying_axis() {
     const auto least = operands_at(whole_.least_size);
-    const bool is_y = least->x.shape == largest_->x.shape;
-    if (is_y && (!least->y || least->y->shape == largest_->y->shape)) return;
-    const auto& small = is_y ? least->y->shape : least->x.shape;
-    const auto& large = is_y ? largest_->y->shape : largest_->x.shape;
-    varying_ = {is_y, std::ranges::mismatch(small.rbegin(), small.rend(), large.rbegin(), large.rend()).in1 -
-                          small.rbegin()};
+    for (const bool is_y : {false, true}) {
+      if (varying_ || (is_y && !least->y)) return;
+      const auto& small = is_y ? least->y->shape : least->x.shape;
+      const auto& large = is_y ? largest_->y->shape : largest_->x.shape;
+      for (py::ssize_t axis = 0; axis < std::ssize(small); ++axis) {
+        const int64_t unit = large.rbegin()[axis] / whole_.most_size;
+        if (large.rbegin()[axis] == unit * whole_.most_size && small.rbegin()[axis] == unit * whole_.least_size)
+          varying_ = {is_y, axis, unit};
+      }
+    }
   }
 
   // What is no such array counts as the largest, whose check will say what is wrong.
@@ -111,7 +116,7 @@ class Plan {
     if (!py::isinstance<py::array>(given)) return whole_.most_size;
     const auto array = py::reinterpret_borrow<py::array>(given);
     if (array.ndim() <= varying_->axis) return whole_.most_size;
-    const int64_t size = array.shape(array.ndim() - 1 - varying_->axis);
+    const int64_t size = array.shape(array.ndim() - 1 - varying_->axis) / varying_->unit;
     if (size < whole_.least_size || size > whole_.most_size) {
       raise<py::value_error>("{} has the size {}, outside {}..{}", varying_->is_y ? "y" : "x", size,
                              whole_.least_size, whole_.most_size);

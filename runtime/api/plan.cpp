@@ -36,7 +36,7 @@ void check_operand(const void* pointer, const char* name, bool is_taken, const P
 }
 
 void check_size(int64_t size, const char* name, const Problem& ranged) {
-  if (size < ranged.range.least || size > most_of(ranged))
+  if (size < least_of(ranged) || size > most_of(ranged))
     throw Error(TS_INVALID_SIZE,
                 fmt::format("{} is {}, outside the range of '{}'", name, size, to_text(ranged)));
 }
@@ -206,7 +206,7 @@ size_t ts_plan_workspace_bytes(const ts_context* context, const ts_plan* plan) t
   if (!has_range(plan->problem)) return bytes_of(plan->binding);
   // A smaller size may take more.
   int64_t most = 0;
-  for (int32_t size = plan->problem.range.least; size <= most_of(plan->problem); ++size)
+  for (int32_t size = least_of(plan->problem); size <= most_of(plan->problem); ++size)
     most = std::max(most, bytes_of(bind_size(*plan, size)));
   return most;
 } catch (const std::exception&) {  // A size has no kernel, as running it will say.
@@ -234,7 +234,7 @@ ts_status ts_describe(ts_context* context, const char* problem, int64_t size, ts
                           .device = is_on_gpu(key) ? TS_DEVICE_CUDA : TS_DEVICE_CPU,
                           .reads_out = whole.beta == 0.0 ? 0 : 1,
                           .may_be_in_place = may_be_in_place(key) ? 1 : 0,
-                          .least_size = whole.range.least,
+                          .least_size = least_of(whole),
                           .most_size = has_range(whole) ? most_of(whole) : 0,
                           .z = tensors[Operand::z],
                           .mask = tensors[Operand::mask]};

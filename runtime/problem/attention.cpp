@@ -30,8 +30,8 @@ int32_t dense_batch_stride(const Key& key) {
 
 template <Matrix... matrices>
 std::vector<Setting> settings() {
-  return {{"queries", queries},
-          {"keys", keys},
+  return {open_setting("queries", queries),
+          open_setting("keys", keys),
           {"depth", depth},
           {"value_depth", value_depth, [](const Key& key) { return key[depth]; }},
           {"batch", batch, always<1>},

@@ -147,8 +147,8 @@ const Operation& operation() {
       .name = "conv",
       .settings =
           {{"c", c},
-           {"h", given::h},
-           {"w", given::w},
+           open_setting("h", given::h),
+           open_setting("w", given::w),
            {"filters", filters},
            {.name = "size", .field = given::size_h, .count = 2},
            {.name = "stride", .field = given::stride_h, .fallback = always<1>, .count = 2},

@@ -97,8 +97,8 @@ const Operation& operation() {
   static const Operation& gemm = *new Operation{
       .name = "gemm",
       .settings =
-          {{.name = "m", .field = m, .may_vary = true},
-           {.name = "n", .field = n, .may_vary = true},
+          {open_setting("m", m),
+           open_setting("n", n),
            {"k", k},
            {.name = "trans",
             .field = trans,

@@ -3,7 +3,7 @@
 namespace tilesmith::images {
 
 const Operation& completed(Operation operation) {
-  operation.settings.insert(operation.settings.begin(), {{"c", c}, {"h", h}, {"w", w}});
+  operation.settings.insert(operation.settings.begin(), {{"c", c}, open_setting("h", h), open_setting("w", w)});
   operation.settings.push_back({.name = "batch", .field = batch, .fallback = always<1>, .may_vary = true});
   operation.constants = {{"type", "f32"}, {"layout", "nhwc"}, {"device", "cpu"}};
   return *new Operation(std::move(operation));

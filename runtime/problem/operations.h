@@ -7,10 +7,11 @@
 
 #include <cstdint>
 
-#define TILESMITH_OPERATIONS(EACH)                                                                         \
-  EACH(gemm)                                                                                               \
-  EACH(conv) EACH(gemm_bin) EACH(trtri) EACH(pool) EACH(scale) EACH(upsample) EACH(attention) EACH(conv3d) \
-      EACH(conv_transpose)
+#define TILESMITH_OPERATIONS(EACH) \
+  EACH(gemm)                       \
+  EACH(conv)                       \
+  EACH(gemm_bin)                   \
+  EACH(trtri) EACH(pool) EACH(scale) EACH(upsample) EACH(attention) EACH(conv3d) EACH(conv_transpose)
 
 namespace tilesmith {
 

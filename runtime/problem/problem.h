@@ -20,10 +20,17 @@ namespace tilesmith {
 // Keeps every size, and sums of a few sizes, inside the 32-bit indices that kernels use.
 inline constexpr int32_t max_size = 1 << 30;
 
-// One size that takes any value from `least` up to the key's own.
-struct Range {
-  int32_t field = 0;  // Zero: no size varies.
+// A size that takes any value from `least` up to the key's own.
+struct OpenSize {
+  int32_t field = 0;  // Zero: there is none.
   int32_t least = 0;
+  auto operator<=>(const OpenSize&) const = default;
+};
+
+// A tuned kernel serves every combination of its sizes. Where one number gives a size, it is the first's, and
+// the others follow in proportion.
+struct Range {
+  std::array<OpenSize, 4> sizes{};
   uint64_t given = 0;  // The settings that keep their values, by bit_of(). The rest take each size's defaults.
   auto operator<=>(const Range&) const = default;
 };
@@ -74,6 +81,11 @@ inline void fill_default(Key& key, const Setting& setting) {
 inline bool is_default(const Key& key, const Setting& setting) {
   return setting.fallback != nullptr && std::count(&key[setting.field], &key[setting.field] + setting.count,
                                                    setting.fallback(key)) == setting.count;
+}
+
+// One that must be given, and may be a range.
+inline Setting open_setting(std::string_view name, int field) {
+  return {.name = name, .field = field, .may_vary = true};
 }
 
 template <int32_t value>

@@ -116,16 +116,17 @@ void fill(Key& key, const Setting& setting, std::string_view value) {
 // `1..512`: the key takes the larger end.
 void fill_range(Key& key, Range& range, const Setting& setting, std::string_view value) {
   if (!setting.may_vary)
-    reject("{} cannot be a range; only gemm's m or n, or a batch of images, can", setting.name);
+    reject(
+        "{} cannot be a range; only gemm's m and n, attention's queries and keys, and the batch and the sides "
+        "of images can",
+        setting.name);
   const size_t dots = value.find("..");
   fill(key, setting, value.substr(0, dots));
   const int32_t least = key[setting.field];
   fill(key, setting, value.substr(dots + 2));
   if (least > key[setting.field]) reject("the range {}={} runs backwards", setting.name, value);
   if (least == key[setting.field]) return;
-  if (range.field != 0) reject("only one size may be a range, and {} is the second", setting.name);
-  range.field = setting.field;
-  range.least = least;
+  *std::ranges::find(range.sizes, 0, &OpenSize::field) = {setting.field, least};
 }
 
 void fill_setting(Problem& problem, Range& range, const Setting& setting, std::string_view value) {
@@ -184,8 +185,8 @@ Line line_of(const Problem& problem, bool has_defaults) {
   const Operation& operation = operation_of(problem.key);
   Line line{.word = std::string(operation.name)};
   for (const Setting& setting : operation.settings) {
-    if (setting.field == problem.range.field) {
-      line.set(setting.name, fmt::format("{}..{}", problem.range.least, most_of(problem)));
+    if (const OpenSize* open = open_size(problem.range, setting.field)) {
+      line.set(setting.name, fmt::format("{}..{}", open->least, problem.key[setting.field]));
     } else if (!setting.derived && (has_defaults || !is_default(problem.key, setting) ||
                                     (problem.range.given & bit_of(setting)) != 0)) {
       line.set(setting.name, value_text(problem.key, setting));
@@ -245,7 +246,7 @@ Problem parse_problem(Line line) {
   if (problem.accuracy == Accuracy::tf32 && problem.key[type_field] != f32)
     reject("accuracy=tf32 needs type=f32");
   operation.finish(problem);
-  if (range.field != 0) set_range(problem, range);
+  if (range.sizes[0].field != 0) set_range(problem, range);
   return problem;
 }
 

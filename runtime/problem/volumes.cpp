@@ -98,7 +98,7 @@ Key weights_key(const Key& key) {
 const Operation& sliding_operation(std::string_view name, int first, std::initializer_list<Setting> padding) {
   std::vector<Setting> settings{{"c", c}};
   for (int axis = first; axis <= across; ++axis)
-    settings.push_back({std::array{"d", "h", "w"}[axis], pixels + axis});
+    settings.push_back(open_setting(std::array{"d", "h", "w"}[axis], pixels + axis));
   settings.insert(settings.end(),
                   {{"filters", filters},
                    {.name = "size", .field = size + first, .count = 3 - first},

@@ -48,7 +48,7 @@ BuiltLibrary load(const fs::path& file, const TunedRow& row) {
 double largest_error(const BuiltLibrary& library, const Problem& problem) {
   double error = 0;
   std::vector<Problem> sizes = timed_sizes(problem);
-  if (has_range(problem)) sizes.push_back(at_size(problem, problem.range.least));
+  if (has_range(problem)) sizes.push_back(at_size(problem, least_of(problem)));
   for (const Problem& one : sizes) error = std::max(error, library.verify(problem, one));
   return error;
 }

@@ -43,7 +43,7 @@ Timing time_problem(const BuiltLibrary& library, const Problem& problem, const P
 std::vector<std::pair<Problem, Problem>> calls_of(const Workload& workload) {
   std::vector<std::pair<Problem, Problem>> calls;
   for (const auto& [problem, count, name] : workload) {
-    calls.emplace_back(problem, has_range(problem) ? at_size(problem, problem.range.least) : problem);
+    calls.emplace_back(problem, has_range(problem) ? at_size(problem, least_of(problem)) : problem);
     if (!has_range(problem)) continue;
     const std::vector<Problem> pieces = pieces_of(problem);
     for (const Problem& piece : std::views::reverse(pieces))

@@ -5,6 +5,7 @@
 #include "runtime/error.h"
 #include "runtime/problem/line.h"
 #include "runtime/problem/problem.h"
+#include "tuner/import/spans.h"
 #include "tuner/import/text_file.h"
 #include "tuner/system/installation.h"
 #include "tuner/system/process.h"
@@ -12,7 +13,6 @@
 namespace tilesmith {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelLayer, name, problem, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, layers, notes, symbols)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRace, model, inputs, stock_seconds, seconds, speedup, difference)
 
 namespace {
@@ -62,7 +62,9 @@ bool is_onnx_file(const std::string& source) {
 }
 
 Model read_onnx(const fs::path& file, const OnnxInputs& inputs, const fs::path& library) {
-  return run_model(file, inputs, library, nlohmann::json::object());
+  const nlohmann::json answer = run_model(file, inputs, library, nlohmann::json::object());
+  const std::vector<std::vector<ModelLayer>> runs = answer["runs"];
+  return {runs.size() == 1 ? runs[0] : spanning_layers(runs[0], runs[1]), answer["notes"], answer["symbols"]};
 }
 
 std::vector<ModelRace> race_onnx(const std::vector<std::string>& files, const OnnxInputs& inputs,

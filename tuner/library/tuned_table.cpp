@@ -6,8 +6,10 @@
 namespace tilesmith {
 namespace {
 
-// A range's kernel was chosen on its larger sizes, down to this part of the largest.
-constexpr double least_share = 1.0 / 6;
+// A range's kernel was chosen on its larger sizes, down to a sixth of the largest.
+double least_flops_of(const Problem& ranged) {
+  return flops_of(at_size(ranged, std::max(least_of(ranged), (most_of(ranged) + 5) / 6)).key);
+}
 
 auto row_of(const Winner& winner) {
   return std::tuple(width_of(winner.problem), identity_of(winner.problem), winner.target.isa,
@@ -19,10 +21,11 @@ auto row_of(const Winner& winner) {
 Eligibility eligibility_of(const Winner& winner) {
   const auto& [problem, target, trial, measurement, run] = winner;
   // Where the generic kernel won a range, each size takes its own.
-  const double least_flops =
-      trial.is_generic ? std::numeric_limits<double>::max() : least_share * flops_of(problem.key);
+  const double least_flops = !has_range(problem) ? 0
+                             : trial.is_generic  ? std::numeric_limits<double>::max()
+                                                 : least_flops_of(problem);
   return {pattern_of(problem), problem.accuracy, features_for(trial.schedule, target.isa), target.threads,
-          has_range(problem) ? least_flops : 0};
+          least_flops};
 }
 
 TunedTable::TunedTable(std::vector<Winner> winners) : winners_(std::move(winners)) {

@@ -1,6 +1,7 @@
 #include "tuner/measure/built_library.h"
 
 #include "runtime/error.h"
+#include "runtime/problem/range.h"
 #include "runtime/problem/text.h"
 #include "tuner/verify/verifier.h"
 
@@ -24,7 +25,7 @@ BuiltLibrary::Plan BuiltLibrary::plan(const Problem& problem, const TestCase& op
 
 BuiltLibrary::Plan BuiltLibrary::plan(const Problem& whole, const Problem& one, const TestCase& operands,
                                       const PlacedCase& placed) const {
-  return plan(operands.with_scalars(whole), operands, placed.args(one.key[whole.range.field]));
+  return plan(operands.with_scalars(whole), operands, placed.args(size_in(whole, one.key)));
 }
 
 double BuiltLibrary::verify(const Problem& whole, const Problem& one,

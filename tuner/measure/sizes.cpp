@@ -24,16 +24,16 @@ std::vector<Problem> pieces_of(const Problem& problem) {
   std::vector pieces{problem};
   if (!has_range(problem)) return pieces;
   const double step =
-      std::max<double>(narrowing, std::pow(1.0 * most_of(problem) / problem.range.least, 1.0 / most_pieces));
+      std::max<double>(narrowing, std::pow(1.0 * most_of(problem) / least_of(problem), 1.0 / most_pieces));
   const auto next = [&] { return static_cast<int32_t>(most_of(pieces.back()) / step); };
-  while (pieces.size() < most_pieces && next() > problem.range.least) pieces.push_back(up_to(problem, next()));
+  while (pieces.size() < most_pieces && next() > least_of(problem)) pieces.push_back(up_to(problem, next()));
   return pieces;
 }
 
 std::vector<Problem> timed_sizes(const Problem& problem) {
   if (!has_range(problem)) return {problem};
   const int32_t most = most_of(problem);
-  const int32_t first = most / narrowing > problem.range.least ? most / narrowing + 1 : problem.range.least;
+  const int32_t first = most / narrowing > least_of(problem) ? most / narrowing + 1 : least_of(problem);
   std::vector<Problem> sizes;
   for (const int32_t size : std::set{first, first + (most - first) * 2 / 5, most})
     sizes.push_back(at_size(problem, size));
@@ -46,10 +46,11 @@ double timed_bytes(const Problem& problem) { return timed_mean(problem, moved_by
 std::vector<Problem> swept_sizes(const Problem& problem) {
   std::vector<Problem> sizes;
   double flops = 0;
-  for (int32_t size = problem.range.least;
+  for (int32_t size = least_of(problem);
        has_range(problem) && size <= most_of(problem) && sizes.size() < most_swept && flops < most_swept_flops;
        ++size)
     flops += flops_of(sizes.emplace_back(at_size(problem, size)).key);
+  std::ranges::copy(corners_of(problem), std::back_inserter(sizes));
   return sizes;
 }
 

@@ -17,7 +17,8 @@ std::vector<Problem> timed_sizes(const Problem& problem);
 double timed_flops(const Problem& problem);
 double timed_bytes(const Problem& problem);
 
-// The first few, which between them meet each edge of a register tile.
+// The first few, which between them meet each edge of a register tile; and where several sizes vary, the
+// corners.
 std::vector<Problem> swept_sizes(const Problem& problem);
 
 // What a call reads and writes, each once.

@@ -56,7 +56,7 @@ std::string evidence(const Winner& winner, const std::optional<Roofline>& roofli
             {"gain", fmt::format("{:.2f}x the generic kernel, in the same race", 1 / time.ratio)}};
   if (has_range(winner.problem)) {
     std::vector<int32_t> sizes;
-    for (const Problem& one : timed_sizes(winner.problem)) sizes.push_back(one.key[winner.problem.range.field]);
+    for (const Problem& one : timed_sizes(winner.problem)) sizes.push_back(size_in(winner.problem, one.key));
     rows[0][1] += fmt::format(", as a geometric mean over the sizes {}", fmt::join(sizes, ", "));
   }
   if (roofline) {

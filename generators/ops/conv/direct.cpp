@@ -52,7 +52,7 @@ void generate(KernelBuilder& kernel, const Schedule& schedule) {
   const Layer layer(kernel);
   const int unroll = knob_number(schedule, "unroll");
   const Runs runs(kernel, kernel[dilation_w] == 1);
-  if (known(kernel[group_c] % unroll) != 0) require_whole_steps(runs.length, unroll);
+  require_whole_steps(known(runs.length) ? runs.length : kernel[group_c], unroll);  // A run is whole pixels.
   const FilterLookup filter =
       pack_filters_in_runs(kernel, layer, {tile_shape(schedule).nr()}, runs, runs.length);
   const DepthBlocks depth(kernel, runs.length, knob_number(schedule, "kc"), unroll);

@@ -12,7 +12,7 @@
 namespace tilesmith::volumes {
 namespace {
 
-constexpr int most_held = 1 << 16;  // Floats in a task's window, if one tile's takes no more.
+constexpr int most_held = 1 << 18;  // Floats in a task's window, if one tile's takes no more.
 constexpr int most_strips = 32;     // Of a task's segment.
 
 const Var line("line");  // Of the output, counted within a task.

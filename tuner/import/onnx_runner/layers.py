@@ -25,30 +25,6 @@ class Journal:
         return list(zip(fields[::3], fields[1::3], map(int, fields[2::3]), strict=True))
 
 
-def spanning(least: str, most: str) -> str | None:
-    """One problem for both, if they differ in at most a size that may be a range."""
-    words = most.split()
-    changes = [pair for pair in zip(least.split(), words, strict=False) if pair[0] != pair[1]]
-    if not changes:
-        return most
-    (key, _, low), (_, _, high) = (word.partition("=") for word in changes[0])
-    if len(changes) > 1 or key != ("m" if words[0] == "gemm" else "batch") or int(low) > int(high):
-        return None
-    return " ".join(f"{key}={low}..{high}" if word == changes[0][1] else word for word in words)
-
-
-def merged(least: Calls, most: Calls) -> Calls:
-    """A layer that no range can serve is taken at both ends."""
-    smallest = {name: problem for name, problem, _ in least}
-    spans = [
-        (name, spanning(smallest.get(name, problem), problem), problem, count) for name, problem, count in most
-    ]
-    spanned = {name for name, span, _, _ in spans if span}
-    return [(name, span or problem, count) for name, span, problem, count in spans] + [
-        call for call in least if call[0] not in spanned
-    ]
-
-
 def coverage(profile: list[dict[str, Any]], reasons: dict[str, set[str]]) -> list[str]:
     """Of the profile's last run."""
     start = max(event["ts"] for event in profile if event["name"] == "model_run")
@@ -74,7 +50,7 @@ def coverage(profile: list[dict[str, Any]], reasons: dict[str, set[str]]) -> lis
 
 
 def import_layers(model: Model, samples: list[Arrays], library: str) -> dict[str, Any]:
-    """As tuner/import/model.h's Model, but for its symbols."""
+    """The layers that run on each sample, and notes on the rest."""
     with tempfile.TemporaryDirectory() as folder:
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1
@@ -91,8 +67,10 @@ def import_layers(model: Model, samples: list[Arrays], library: str) -> dict[str
             runs.append(journal.read())
         session.run(None, samples[-1])  # This one makes no plans.
         profile = json.loads(Path(session.end_profiling()).read_text(errors="replace"), strict=False)
-    calls = runs[0] if len(runs) == 1 else merged(*runs)
     return {
-        "layers": [{"name": name, "problem": problem, "count": count} for name, problem, count in calls],
+        "runs": [
+            [{"name": name, "problem": problem, "count": count} for name, problem, count in calls]
+            for calls in runs
+        ],
         "notes": coverage(profile, reasons),
     }
