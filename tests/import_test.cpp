@@ -119,7 +119,7 @@ TEST_F(Import, PrintsAWorkloadWithWhatItLeftOutAndTuneTakesTheModel) {
   cfg("[conv]\nfilters=8\n[conv]\nfilters=8\nactivation=linear\n[maxpool]");
   EXPECT_EQ(succeeds("tilesmith import net.cfg --set layout=nhwc"),
             "conv c=8 h=30 w=40 filters=8 size=1 layout=nhwc count=2 name=layer0\n"
-            "# Left out layer 2, [maxpool]: Tilesmith has no such operation\n"
+            "# Left out layer 2, [maxpool]: this kind of layer is not imported\n"
             "# Left out layer 0, only activation=logistic: Tilesmith has no such activation\n");
   EXPECT_THAT(succeeds("tilesmith tune net.cfg --budget 0.5 2>&1"),
               testing::AllOf(HasSubstr("Left out layer 2"), HasSubstr("Winners")));

@@ -3,6 +3,7 @@
 
 #include "runtime/problem/gemm.h"
 #include "tests/support.h"
+#include "tuner/measure/built_library.h"
 #include "tuner/verify/test_case.h"
 
 namespace tilesmith {
@@ -42,6 +43,22 @@ TEST(Verification, NoticesOneWrongElementAnywhere) {
         out[i] = right;
       }
     }
+  }
+}
+
+TEST(Verification, NoticesOneWrongOutputOfAttentionWhoseQueriesRepeat) {
+  const Problem problem = parse_problem("attention queries=3000 keys=2000 depth=16 mask=keys ldout=17");
+  const TestCase test = make_test_case(problem, TestInput::signed_values);
+  const PlacedCase placed(problem.key, test, test.initial_out);
+  BuiltLibrary(BINARY_DIR "/tests/generic/lib/libtilesmith.so").plan(problem, problem, test, placed).run();
+  std::vector<float> out(test.initial_out.values().begin(), test.initial_out.values().end());
+  const auto check = float_check(test);
+  EXPECT_LT(check(out, true), 1e-4);
+  const float step = 0.01F * std::abs(std::ranges::max(std::span(out).first(16), {}, fabsf));
+  for (const int i : {0, 16, 2500 * 17 + 3, 2999 * 17 + 15}) {  // The second is in a gap.
+    const float right = std::exchange(out[i], i == 16 ? 0 : out[i] + step);
+    EXPECT_THROW(check(out, true), WrongResult) << i;
+    out[i] = right;
   }
 }
 

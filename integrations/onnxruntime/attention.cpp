@@ -45,7 +45,7 @@ Work attend(const ComputedProduct& product, const char* undefined, bool has_mask
   const int64_t queries = scores[0];
   const int64_t keys = scores[1];
   expect_depth(keys, v.rows());
-  out = View::of_result({q, k, v, mask}, queries, v.columns(), product.orders[slot::residual]);
+  out = View::of_result({q, k, v, mask}, queries, v.columns(), product.orders[slot::out]);
   Work work{out.stored};
   if (keys == 0 || count_of(work.out) == 0) return work;
 
@@ -62,15 +62,14 @@ Work attend(const ComputedProduct& product, const char* undefined, bool has_mask
   if (has_mask) widen(slot::mask, mask.rows(), keys);
   const auto [batch, step] = split_batch(views, work.calls);
   work.problem = fmt::format(
-      "attention queries={} keys={} depth={} value_depth={} batch={} mask={} undefined={} ldq={} ldk={} ldv={} "
-      "ldout={} "
-      "stride_q={} stride_k={} stride_v={} stride_mask={} stride_out={} alpha={}",
+      "attention queries={} keys={} depth={} value_depth={} batch={} mask={} undefined={} ldq={} ldk={} "
+      "ldv={} ldout={} stride_q={} stride_k={} stride_v={} stride_mask={} stride_out={} alpha={}",
       queries, keys, depth, v.columns(), batch,
       !has_mask          ? "none"
       : mask.rows() == 1 ? "keys"
                          : "pairs",
-      undefined, q.pitch(), k.pitch(), v.pitch(), out.pitch(), step[0], step[1], step[2], step[3], step[4],
-      product.alpha);
+      undefined, q.pitch(), k.pitch(), v.pitch(), out.pitch(), step[slot::x], step[slot::y], step[slot::z],
+      step[slot::mask], step[slot::out], product.alpha);
   return work;
 }
 
@@ -79,7 +78,7 @@ Work attend(const ComputedProduct& product, const char* undefined, bool has_mask
 void fuse_attention(Layer& layer, ComputedProduct scores) {
   // The problem takes a row for each query and each key.
   if (leaves_adjacent_at(scores.orders[slot::x], 2) || !leaves_adjacent_at(scores.orders[slot::y], 2) ||
-      !scores.orders[slot::residual].empty())
+      !scores.orders[slot::out].empty())
     return;
   Layer longer = layer;
   const Follower sum(longer);
@@ -93,7 +92,7 @@ void fuse_attention(Layer& layer, ComputedProduct scores) {
   const Follower means(longer);
   if (means.kind != "MatMul" || !means.takes_result_first || shape_of(means.other).size() < 2) return;
   longer.nodes.push_back(means.node);
-  scores.has_softmax = true;
+  scores.is_past_softmax = true;
   scores.take_input(longer, slot::z, means.other);
   scores.take_output(longer);
   longer.work = std::bind_front(attend, scores, undefined, has_mask);

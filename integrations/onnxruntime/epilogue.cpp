@@ -1,5 +1,7 @@
 #include "integrations/onnxruntime/epilogue.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -101,6 +103,13 @@ std::array<std::vector<double>, 2> normalization_of(const Node& node) {
   return {scale, shift};
 }
 
+std::string scaling(const Shape& tensor, const Shape& factors) {
+  if (count_of(tensor) == 0) return "";
+  const int64_t channels = tensor.empty() ? 1 : tensor.back();
+  return fmt::format("scale c={} h=1 w={} batch={}", channels, count_of(tensor) / count_of(factors),
+                     count_of(factors) / channels);
+}
+
 bool may_be_residual(const Value& other, const Value& output) {
   if (other.IsConstantInitializer()) return false;
   const Shape one = shape_of(other);
@@ -123,9 +132,10 @@ void fuse_residual(Layer& layer) {
 
 void fuse_epilogue(Layer& layer, size_t channel_axis) {
   if (layer.will_move) return;
+  const bool has_channels_last = channel_axis == 1;
   while (!layer.scale.empty() && !layer.has_residual() &&
          (fold_constant(layer, channel_axis) ||
-          (channel_axis == 1 && (fuse_reshape(layer) || fuse_normalization(layer))))) {
+          (has_channels_last && (fuse_reshape(layer) || fuse_normalization(layer))))) {
   }
   fuse_residual(layer);
   fuse_activation(layer);

@@ -15,6 +15,10 @@ std::vector<double> channel_constants(const Node& node, size_t input, size_t cha
 // A BatchNormalization's scale and shift.
 std::array<std::vector<double>, 2> normalization_of(const Node& node);
 
+// The problem that multiplies a tensor by `factors`: those for each channel, or for each image's, or for each
+// element.
+std::string scaling(const Shape& tensor, const Shape& factors);
+
 // Whether `other` can be added to `output` as a residual, as far as their shapes are known.
 bool may_be_residual(const Value& other, const Value& output);
 

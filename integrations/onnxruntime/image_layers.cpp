@@ -49,13 +49,6 @@ const char* upsample_mode(const Node& node) {
 
 }  // namespace
 
-std::string scaling(const Shape& tensor, const Shape& factors) {
-  if (count_of(tensor) == 0) return "";
-  const int64_t channels = tensor.empty() ? 1 : tensor.back();
-  return fmt::format("scale c={} h=1 w={} batch={}", channels, count_of(tensor) / count_of(factors),
-                     count_of(factors) / channels);
-}
-
 void map_conv(Layer& layer, const Node& node) {
   const Value weights = input_of(node, 1);
   leave_out_if(!constant_of<float>(weights), "its filters are not constant");

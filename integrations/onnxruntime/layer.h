@@ -11,12 +11,20 @@ namespace tilesmith::onnx {
 
 // A layer's inputs, but its weights, as ts_args has them.
 namespace slot {
-enum Slot : uint8_t { x, y, z, mask, residual, count };
+enum Slot : uint8_t {
+  x,
+  y,
+  z,
+  mask,
+  residual,
+  count,
+  out = residual
+};  // The output is laid out as the residual.
 }
 template <typename Each>
 using PerInput = std::array<Each, slot::count>;
 using Shapes = PerInput<Shape>;
-using Offsets = PerInput<int64_t>;  // Where one call's begin, in elements. The output's is the residual's.
+using Offsets = PerInput<int64_t>;  // Where one call's begin, in elements.
 
 // What a layer does at one shape of its inputs.
 struct Work {
@@ -48,7 +56,7 @@ struct Layer {
   std::string act = "none";
   bool adds_residual_last = false;
   Shape reshape;   // If not empty, what a Reshape makes of the output.
-  Shape likely_x;  // If not empty, a shape on which to try Tilesmith's limits.
+  Shape likely_x;  // If not empty, a shape on which to try Tilesmith's limits before the move.
 
   // Throws std::invalid_argument if the shapes do not fit.
   std::function<Work(const Shapes&)> work;
@@ -85,10 +93,6 @@ class LeftOut : public std::runtime_error {
 inline void leave_out_if(bool condition, const char* reason) {
   if (condition) throw LeftOut(reason);
 }
-
-// The problem that multiplies a tensor by `factors`: those for each channel, or for each image's, or for each
-// element.
-std::string scaling(const Shape& tensor, const Shape& factors);
 
 // Each completes a layer that has only that node and its first input, or throws LeftOut.
 void map_conv(Layer& layer, const Node& node);

@@ -67,11 +67,27 @@ void check_constants_survive_move(const Node& node) {
 
 Moved moved_of(const std::string& kind) { return rules.contains(kind) ? rules.at(kind).moved : Moved::never; }
 
-// A layer cannot be handed back once the model runs.
-void check_limits(const Layer& layer, const ts::Context& context) try {
-  if (layer.likely_x.empty()) return;
+// Nothing unless the model fixes them all.
+std::optional<Shapes> declared_shapes(const Layer& layer) {
+  Shapes shapes;
+  for (const Node& node : layer.nodes) {
+    for (const Value& value : node.GetInputs()) {
+      for (size_t i = 0; value != nullptr && i < slot::count; ++i) {
+        if (layer.inputs[i] != value.GetName()) continue;
+        if (!is_fixed(value)) return std::nullopt;
+        shapes[i] = shape_of(value);
+      }
+    }
+  }
+  return shapes;
+}
+
+// A layer cannot be handed back once the model runs, nor once its channels are moved.
+void check_limits(const Layer& layer, Moved moved, const ts::Context& context) try {
+  std::optional<Shapes> shapes = moved == Moved::never ? declared_shapes(layer) : std::nullopt;
+  if (!layer.likely_x.empty()) shapes = Shapes{layer.likely_x};
   ts_operands operands;
-  context.check(ts_describe(context.get(), layer.work({layer.likely_x}).problem.c_str(), 0, &operands));
+  if (shapes) context.check(ts_describe(context.get(), layer.work(*shapes).problem.c_str(), 0, &operands));
 } catch (const std::exception& error) {
   throw LeftOut(error.what());
 }
@@ -128,7 +144,7 @@ class Mapper {
       // ONNX Runtime would turn it into an operator on integers.
       leave_out_if(!is_channels_last(node) && std::ranges::any_of(layer.nodes, reads_quantized),
                    "it is quantized");
-      check_limits(layer, context_);
+      check_limits(layer, rule->second.moved, context_);
       take(std::move(layer));
     } catch (const LeftOut& reason) {
       if (*reason.what() != '\0') mapping.reasons[rule->first].insert(reason.what());

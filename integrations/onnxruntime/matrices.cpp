@@ -29,26 +29,6 @@ Offsets advanced(Offsets offsets, const Offsets& step, int64_t times) {
   return offsets;
 }
 
-// Takes the place of a Transpose or of a scalar factor on the value `through`. A Transpose must leave adjacent
-// elements within `places` axes of the end.
-bool absorb(const Node& node, const Value& through, Shape& order, size_t places, float* alpha) {
-  const std::string kind = operator_of(node);
-  if (kind == "Transpose") {
-    const Shape given = attribute(node, "perm", Shape());
-    if (!order.empty() || !(leaves_adjacent_at(given, 1) || leaves_adjacent_at(given, places))) return false;
-    order = given;
-    return true;
-  }
-  if (alpha == nullptr || (kind != "Mul" && kind != "Div")) return false;
-  const auto factor = per_channel(input_of(node, 1), through, 1);
-  // It may give a scalar an axis.
-  if (!factor || (shape_of(through).empty() && !shape_of(input_of(node, 1)).empty())) return false;
-  const auto scaled = static_cast<float>(kind == "Mul" ? *alpha * (*factor)[0] : *alpha / (*factor)[0]);
-  if (!std::isnormal(scaled) || std::abs(std::log2(std::abs(scaled))) > 20) return false;
-  *alpha = scaled;
-  return true;
-}
-
 }  // namespace
 
 void expect_depth(int64_t of_a, int64_t of_b) {
@@ -77,7 +57,7 @@ View View::of_result(std::initializer_list<View> inputs, int64_t rows, int64_t c
 }
 
 Batch split_batch(const PerInput<View>& views, std::vector<Offsets>& calls) {
-  const Shape& sizes = views[slot::residual].sizes;
+  const Shape& sizes = views[slot::out].sizes;
   std::vector<Batch> parts;  // From the innermost out, with those merged that continue each other.
   for (int64_t place = 3; place <= std::ssize(sizes); ++place) {
     const int64_t count = sizes.end()[-place];
@@ -100,12 +80,33 @@ Batch split_batch(const PerInput<View>& views, std::vector<Offsets>& calls) {
   return parts[0];
 }
 
+// Takes the place of a Transpose or of a scalar factor on the value `through`.
+bool ComputedProduct::absorb(const Node& node, const Value& through, slot::Slot side) {
+  const std::string kind = operator_of(node);
+  if (kind == "Transpose") {
+    const Shape order = attribute(node, "perm", Shape());
+    const bool may_transpose = side != slot::out && !is_past_softmax;
+    if (!orders[side].empty() ||
+        !(leaves_adjacent_at(order, 1) || (may_transpose && leaves_adjacent_at(order, 2))))
+      return false;
+    orders[side] = order;
+    return true;
+  }
+  if (is_past_softmax || (kind != "Mul" && kind != "Div")) return false;
+  const auto factor = per_channel(input_of(node, 1), through, 1);
+  // It may give a scalar an axis.
+  if (!factor || (shape_of(through).empty() && !shape_of(input_of(node, 1)).empty())) return false;
+  const auto scaled = static_cast<float>(kind == "Mul" ? alpha * (*factor)[0] : alpha / (*factor)[0]);
+  if (!std::isnormal(scaled) || std::abs(std::log2(std::abs(scaled))) > 20) return false;
+  alpha = scaled;
+  return true;
+}
+
 Value ComputedProduct::take_input(Layer& layer, slot::Slot input, Value value) {
   for (Node maker{nullptr}; (maker = value.GetProducerNode().node) != nullptr; value = input_of(maker, 0)) {
     const Value source = input_of(maker, 0);
     if (only_reader(value) == nullptr || !layer.may_take(maker) || source == nullptr ||
-        source.IsConstantInitializer() ||
-        !absorb(maker, source, orders[input], has_softmax ? 1 : 2, has_softmax ? nullptr : &alpha))
+        source.IsConstantInitializer() || !absorb(maker, source, input))
       break;
     layer.nodes.insert(layer.nodes.begin(), maker);
   }
@@ -115,8 +116,7 @@ Value ComputedProduct::take_input(Layer& layer, slot::Slot input, Value value) {
 
 void ComputedProduct::take_output(Layer& layer) {
   for (Node next{nullptr};
-       (next = layer.free_reader(layer.result())) != nullptr &&
-       absorb(next, layer.result(), orders[slot::residual], 1, has_softmax ? nullptr : &alpha);)
+       (next = layer.free_reader(layer.result())) != nullptr && absorb(next, layer.result(), slot::out);)
     layer.nodes.push_back(next);
 }
 

@@ -40,9 +40,12 @@ struct ComputedProduct {
   Value take_input(Layer& layer, slot::Slot input, Value value);
   void take_output(Layer& layer);
 
-  PerInput<Shape> orders;  // The residual's is the output's.
+  PerInput<Shape> orders;
   float alpha = 1;
-  bool has_softmax = false;  // It then takes in no more factors, and no more transposed matrices.
+  bool is_past_softmax = false;  // A factor is then no longer alpha, and a matrix cannot be transposed.
+
+ private:
+  bool absorb(const Node& node, const Value& through, slot::Slot side);
 };
 
 // Whether a Transpose puts the last axis, whose elements are adjacent, `place` from the end.

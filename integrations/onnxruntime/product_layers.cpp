@@ -37,7 +37,6 @@ void map_dense(Layer& layer, const Node& node) {
   layer.weights_per_channel = transposes_b ? k : 1;
   layer.scale.assign(n, attribute(node, "alpha", 1.0F));
   layer.shift.assign(n, 0);
-  if (is_fixed(input_of(node, 0))) layer.likely_x = shape_of(input_of(node, 0));
   take_addend(layer, node);
   fuse_epilogue(layer);
   if (std::ranges::count(layer.shift, 0.0) == n) layer.shift.clear();
@@ -60,7 +59,7 @@ Work multiply(const ComputedProduct& product, const Shape& x, const Shape& y) {
   const View b(y.size() == 1 ? Shape{y[0], 1} : y, product.orders[slot::y]);
   const int64_t k = a.columns();
   expect_depth(k, b.rows());
-  const View c = View::of_result({a, b}, a.rows(), b.columns(), product.orders[slot::residual]);
+  const View c = View::of_result({a, b}, a.rows(), b.columns(), product.orders[slot::out]);
   Work work{c.stored};
   if (x.size() == 1) work.out.erase(work.out.end() - 2);
   if (y.size() == 1) work.out.pop_back();
@@ -71,7 +70,7 @@ Work multiply(const ComputedProduct& product, const Shape& x, const Shape& y) {
       "gemm m={} n={} k={} trans={}{} lda={} ldb={} ldc={} batch={} stride_a={} stride_b={} stride_c={} "
       "alpha={}",
       c.rows(), c.columns(), k, a.is_transposed ? 't' : 'n', b.is_transposed ? 't' : 'n', a.pitch(), b.pitch(),
-      c.pitch(), batch, step[slot::x], step[slot::y], step[slot::residual], product.alpha);
+      c.pitch(), batch, step[slot::x], step[slot::y], step[slot::out], product.alpha);
   return work;
 }
 

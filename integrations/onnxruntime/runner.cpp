@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "integrations/onnxruntime/epilogue.h"
+
 namespace tilesmith::onnx {
 namespace {
 
@@ -156,7 +158,7 @@ void Runner::call(const Prepared& prepared, const ts::Context& context, Inputs i
     const auto at = [&](slot::Slot input) {
       return inputs[input] == nullptr ? nullptr : inputs[input] + offsets[input];
     };
-    prepared.plan->run(context, {at(slot::x), at(slot::y), out + offsets[slot::residual], at(slot::residual), 0,
+    prepared.plan->run(context, {at(slot::x), at(slot::y), out + offsets[slot::out], at(slot::residual), 0,
                                  at(slot::z), at(slot::mask)});
   }
   session_.note_calls(layer_.name, prepared.work.problem, prepared.work.calls.size());

@@ -43,7 +43,7 @@ Window::Window(const Node& node, const Shape& sizes)
     : auto_pad(attribute<std::string>(node, "auto_pad", "NOTSET")),
       rounds_up(attribute<int64_t>(node, "ceil_mode", 0) != 0) {
   const size_t axes = sizes.size();
-  leave_out_if(axes < 1 || axes > 3, "it has more than three dimensions");
+  leave_out_if(axes < 1 || axes > 3, "it does not have one to three dimensions");
   const Shape strides = attribute(node, "strides", Shape(axes, 1));
   const Shape dilations = attribute(node, "dilations", Shape(axes, 1));
   const Shape pads = attribute(node, "pads", Shape(2 * axes, 0));
@@ -89,18 +89,24 @@ std::string Window::slide_over(Images& in, Images& out) const {
     const int64_t outputs = out.pixels[axis] = (room + (rounds_up ? step - 1 : 0)) / step + 1;
     if (outputs < 0) throw std::invalid_argument("its window does not fit in its padded input");
     last[axis] += std::max<int64_t>((outputs - 1) * step - room, 0);
-    if (pixels == 0) (last[axis] > 0 ? last : first)[axis] -= ++pixels;
+    if (pixels > 0) continue;
+    pixels = 1;
+    --(last[axis] > 0 ? last[axis] : first[axis]);
   }
   return keys_of(*this, first, last);
 }
 
-std::string Window::spread_over(const Images& in, Images& out) const {
+std::string Window::spread_over(Images& in, Images& out) const {
+  Shape last = after;
   for (size_t axis = 0; axis < size.size(); ++axis) {
     out.pixels[axis] =
         (in.pixels[axis] - 1) * stride[axis] + reach(axis) + extra[axis] - before[axis] - after[axis];
     if (out.pixels[axis] < 0) throw std::invalid_argument("its pads are larger than its output");
+    if (in.pixels[axis] > 0) continue;
+    in.pixels[axis] = 1;
+    last[axis] += stride[axis];
   }
-  return fmt::format("{} out_pad={}", keys_of(*this, before, after), fmt::join(extra, "x"));
+  return fmt::format("{} out_pad={}", keys_of(*this, before, last), fmt::join(extra, "x"));
 }
 
 }  // namespace tilesmith::onnx

@@ -28,7 +28,7 @@ struct Window {
   // only padding gets a pixel from that.
   [[nodiscard]] std::string slide_over(Images& in, Images& out) const;
   // The same for ConvTranspose.
-  [[nodiscard]] std::string spread_over(const Images& in, Images& out) const;
+  [[nodiscard]] std::string spread_over(Images& in, Images& out) const;
 
   Shape size, stride, dilation, before, after, extra;
   std::string auto_pad;

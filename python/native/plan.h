@@ -25,7 +25,7 @@ class Plan {
         largest_(std::make_shared<Operands>(whole_)) {
     if (whole_.device != TS_DEVICE_CPU)
       raise<py::value_error>("NumPy arrays are in host memory, so they cannot run '{}'", problem);
-    if (whole_.least_size != whole_.most_size) find_varying_axis();
+    if (whole_.least_size != whole_.most_size) varying_ = find_varying_axis();
     const auto constant = [&](const char* name, const std::optional<Layout>& layout, py::handle given) {
       return takes(name, layout, given) ? std::optional(layout->laid_out(name, given)) : std::nullopt;
     };
@@ -97,18 +97,19 @@ class Plan {
     return by_size_[size] = operands;
   }
 
-  void find_varying_axis() {
+  Varying find_varying_axis() {
     const auto least = operands_at(whole_.least_size);
     for (const bool is_y : {false, true}) {
-      if (varying_ || (is_y && !least->y)) return;
+      if (is_y && !least->y) break;
       const auto& small = is_y ? least->y->shape : least->x.shape;
       const auto& large = is_y ? largest_->y->shape : largest_->x.shape;
       for (py::ssize_t axis = 0; axis < std::ssize(small); ++axis) {
         const int64_t unit = large.rbegin()[axis] / whole_.most_size;
         if (large.rbegin()[axis] == unit * whole_.most_size && small.rbegin()[axis] == unit * whole_.least_size)
-          varying_ = {is_y, axis, unit};
+          return {is_y, axis, unit};
       }
     }
+    raise<py::value_error>("no axis of the arrays of '{}' shows its size; make a plan for each", problem_);
   }
 
   // What is no such array counts as the largest, whose check will say what is wrong.

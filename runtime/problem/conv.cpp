@@ -5,7 +5,6 @@
 namespace tilesmith::conv {
 namespace {
 
-constexpr int64_t max_filter_elements = 1 << 20;
 constexpr int32_t max_stride = 1 << 10;
 
 // The rows or the columns of the given layer.
@@ -68,25 +67,14 @@ int32_t per_group(const Key& key) {
   return key[total] / key[groups];
 }
 
-// `shape` may be a slice of the tensor `whole`.
-ts_tensor dense(const std::array<int64_t, 4>& shape, const std::array<int64_t, 4>& whole) {
-  return {{},
-          4,
-          {shape[0], shape[1], shape[2], shape[3]},
-          {whole[1] * whole[2] * whole[3], whole[2] * whole[3], whole[3], 1}};
-}
-
 Tensors tensors(const Key& key) {
-  const auto images = [&](Field channels, int rows, int columns) -> std::array<int64_t, 4> {
-    if (key[layout] == nhwc) return {key[batch], key[rows], key[columns], key[channels]};
-    return {key[batch], key[channels], key[rows], key[columns]};
+  const auto images = [&](Field channels, int rows, int columns) {
+    return key[layout] == nhwc ? dense_tensor({key[batch], key[rows], key[columns], key[channels]})
+                               : dense_tensor({key[batch], key[channels], key[rows], key[columns]});
   };
-  const std::array<int64_t, 4> bank{key[filters], key[group_c], key[given::size_h], key[given::size_w]};
-  Tensors all;
-  all[Operand::x] = dense(images(c, given::h, given::w), images(c, given::h, given::w));
-  all[Operand::out] =
-      dense(images(filters, given::out_h, given::out_w), images(out_channels, given::out_h, given::out_w));
-  all[Operand::weights] = dense(bank, bank);
+  Tensors all{images(c, given::h, given::w), {}, images(out_channels, given::out_h, given::out_w)};
+  all[Operand::out].shape[key[layout] == nhwc ? 3 : 1] = key[filters];
+  all[Operand::weights] = dense_tensor({key[filters], key[group_c], key[given::size_h], key[given::size_w]});
   all[Operand::bias] = {{}, 1, {key[filters]}, {1}};
   return all;
 }

@@ -10,10 +10,9 @@ const Operation& completed(Operation operation) {
 }
 
 Tensors tensors(const Key& key) {
-  const auto dense = [&](int64_t rows, int64_t columns) -> ts_tensor {
-    return {{}, 4, {key[batch], rows, columns, key[c]}, {rows * columns * key[c], columns * key[c], key[c], 1}};
-  };
-  return {dense(key[h], key[w]), {}, dense(key[out_h], key[out_w])};
+  return {dense_tensor({key[batch], key[h], key[w], key[c]}),
+          {},
+          dense_tensor({key[batch], key[out_h], key[out_w], key[c]})};
 }
 
 void set_output(Key& key, int64_t rows, int64_t columns) {

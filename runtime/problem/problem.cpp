@@ -10,6 +10,14 @@ std::span<const Operation* const> operations() {
   return all;
 }
 
+ts_tensor dense_tensor(std::initializer_list<int64_t> shape) {
+  ts_tensor tensor{.rank = static_cast<int>(shape.size())};
+  std::ranges::copy(shape, tensor.shape);
+  for (int64_t axis = tensor.rank - 1, step = 1; axis >= 0; step *= tensor.shape[axis--])
+    tensor.strides[axis] = step;
+  return tensor;
+}
+
 int64_t span_of(const ts_tensor& tensor) {
   int64_t last = 0;
   for (int axis = 0; axis < tensor.rank; ++axis) last += (tensor.shape[axis] - 1) * tensor.strides[axis];

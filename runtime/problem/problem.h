@@ -19,6 +19,7 @@ namespace tilesmith {
 
 // Keeps every size, and sums of a few sizes, inside the 32-bit indices that kernels use.
 inline constexpr int32_t max_size = 1 << 30;
+inline constexpr int64_t max_filter_elements = 1 << 20;
 
 // A size that takes any value from `least` up to the key's own.
 struct OpenSize {
@@ -55,6 +56,8 @@ constexpr ts_type public_type(ElementType type) {
 
 // Each operand's element type and layout. Its rank is zero if the problem has no such operand.
 using Tensors = PerOperand<ts_tensor>;
+
+ts_tensor dense_tensor(std::initializer_list<int64_t> shape);
 
 // The elements from its first to its last.
 int64_t span_of(const ts_tensor& tensor);

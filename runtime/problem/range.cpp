@@ -6,7 +6,7 @@ namespace tilesmith {
 
 namespace {
 
-Problem with_sizes(const Problem& ranged, const auto& value_of) {
+Problem with_values(const Problem& ranged, const auto& value_of) {
   const Operation& operation = operation_of(ranged.key);
   Problem one = ranged;
   one.range = {};
@@ -53,7 +53,7 @@ void set_range(Problem& problem, Range range) {
 
 Problem at_size(const Problem& ranged, int32_t size) {
   const int64_t width = width_of(ranged);
-  return with_sizes(ranged, [&](const OpenSize& open) {
+  return with_values(ranged, [&](const OpenSize& open) {
     const int64_t own_width = ranged.key[open.field] - open.least;
     return static_cast<int32_t>(open.least + ((size - least_of(ranged)) * own_width + width - 1) / width);
   });
@@ -63,7 +63,7 @@ std::vector<Problem> corners_of(const Problem& ranged) {
   std::vector<Problem> corners;
   for (const OpenSize& largest : ranged.range.sizes) {
     if (largest.field == 0 || ranged.range.sizes[1].field == 0) continue;
-    corners.push_back(with_sizes(
+    corners.push_back(with_values(
         ranged, [&](const OpenSize& open) { return open == largest ? ranged.key[open.field] : open.least; }));
   }
   return corners;

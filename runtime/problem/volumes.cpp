@@ -5,7 +5,6 @@
 namespace tilesmith::volumes {
 namespace {
 
-constexpr int64_t max_filter_elements = 1 << 20;
 constexpr int64_t max_window_elements = 1 << 26;
 
 void take_two_axes(Key& key) {
@@ -60,25 +59,18 @@ void finish(Problem& problem) {
                 max_window_elements);
 }
 
-ts_tensor dense(std::initializer_list<int64_t> shape) {
-  ts_tensor tensor{.rank = static_cast<int>(shape.size())};
-  std::ranges::copy(shape, tensor.shape);
-  for (int64_t axis = tensor.rank - 1, step = 1; axis >= 0; step *= tensor.shape[axis--])
-    tensor.strides[axis] = step;
-  return tensor;
-}
-
 // A ts_tensor has four axes, so the slices share one.
 Tensors tensors(const Key& key) {
   const auto images = [&](Field sizes, Field channels) {
-    return dense({int64_t{key[batch]} * key[sizes], key[sizes + down], key[sizes + across], key[channels]});
+    return dense_tensor(
+        {int64_t{key[batch]} * key[sizes], key[sizes + down], key[sizes + across], key[channels]});
   };
   Tensors all{images(pixels, c), {}, images(outputs, filters)};
-  all[Operand::weights] =
-      is_transposed(key)
-          ? dense({key[c], key[group_filters], key[size + down], key[size + across]})
-          : dense({key[filters], int64_t{key[group_c]} * key[size], key[size + down], key[size + across]});
-  all[Operand::bias] = dense({key[filters]});
+  all[Operand::weights] = is_transposed(key)
+                              ? dense_tensor({key[c], key[group_filters], key[size + down], key[size + across]})
+                              : dense_tensor({key[filters], int64_t{key[group_c]} * key[size], key[size + down],
+                                              key[size + across]});
+  all[Operand::bias] = dense_tensor({key[filters]});
   return all;
 }
 

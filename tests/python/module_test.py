@@ -51,6 +51,26 @@ class Results(unittest.TestCase):
             library.plan(problem, weights.astype("f2"), bias)(x.astype("f2")), expected, strict=True
         )
 
+    def test_attention_reads_heads_that_lie_side_by_side(self):
+        plan = library.plan(
+            "attention queries=1..20 keys=1..20 depth=4 batch=3 mask=keys alpha=0.5 ldk=12 stride_k=4"
+        )
+        for tokens in 1, 7, 20:
+            q, v, mask = integers(3, tokens, 4), integers(3, tokens, 4), integers(3, 1, tokens)
+            k = integers(tokens, 3, 4).swapaxes(0, 1)
+            weights = np.exp(0.5 * q.astype(float) @ k.swapaxes(1, 2) + mask)
+            assert_allclose(plan(q, k, v, mask=mask), weights / weights.sum(2, keepdims=True) @ v, 0, 2e-6)
+        self.assertRaisesRegex(TypeError, "mask", plan, q, k, v)
+
+    def test_a_volumes_slices_share_an_axis_with_its_batch(self):
+        x, weights = integers(2, 5, 4, 4, 3), integers(6, 3, 2, 1, 1)
+        windows = np.lib.stride_tricks.sliding_window_view(x, 2, 1)
+        expected = np.einsum("bzyxct,fct->bzyxf", windows, weights[..., 0, 0])
+        plan = library.plan(
+            "conv3d c=3 d=5 h=4 w=4 filters=6 size=2x1x1 batch=1..3", weights.reshape(6, 6, 1, 1)
+        )
+        assert_array_equal(plan(x.reshape(10, 4, 4, 3)), expected.reshape(8, 4, 4, 6))
+
     def test_views_are_used_in_place(self):
         a, b, c = integers(5, 20), integers(7, 9), integers(5, 12)
         expected = c.copy()

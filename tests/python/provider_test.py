@@ -324,8 +324,15 @@ class Running(ProviderTest):
             self.assertEqual(operations(self.problems()), "scale")
 
     def test_an_image_of_only_padding_gives_the_bias(self):
-        text = f"{ANY_IMAGE} {{ y = Conv <pads = [2, 0, 2, 0]> (x, w, bias) }}"
-        self.assertEqual(len(self.compare(model_of(text, w=(5, 8, 3, 3), bias=(5,)), (1, 8, 0, 6))), 1)
+        for node in "Conv <pads = [2, 0, 2, 0]>", "ConvTranspose":
+            model = model_of(f"{ANY_IMAGE} {{ y = {node} (x, w, bias) }}", w=(8, 8, 3, 3), bias=(8,))
+            self.assertEqual(len(self.compare(model, (1, 8, 0, 6))), 1)
+
+    def test_attention_past_the_limits_stays_with_the_runtime(self):
+        text = """(float[1, 1] q, float[4194305, 1] k) => (float[] y) {
+          t = Transpose <perm = [1, 0]> (k)  s = MatMul (q, t)  o = Softmax (s)  y = MatMul (o, k) }"""
+        self.session(model_of(text)).run(None, {"q": drawn(1, 1), "k": drawn(4194305, 1)})
+        self.assertNotIn("attention", operations(self.problems()))
 
     def test_a_long_dilation_is_taken(self):
         text = "(float[1, 8, 9000] x) => (float[] y) { y = Conv <dilations = [2048], pads = [4096, 0]> (x, w) }"

@@ -22,7 +22,8 @@ Workload workload_of(const Options& options, std::vector<std::string>& notes) tr
     overrides.emplace_back("device=cuda");
   std::optional<TemporaryFolder> library;
   const auto generic_library = [&] {
-    if (!library) write_generic_library({}, Compiler(Installation()), library.emplace().path());
+    if (!library)
+      write_generic_library({}, Compiler(Installation()), library.emplace().path(), "libtilesmith_onnxruntime");
     return library->path().string();
   };
   return read_workload(options.workloads, overrides,

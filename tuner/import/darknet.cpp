@@ -67,7 +67,7 @@ class Network {
         other_names.contains(section.kind()) ? other_names.at(section.kind()) : section.kind();
     const Blob output = output_of(kind);
     if (kind != "convolutional" && kind != "connected")
-      left_out_["[" + kind + "]: Tilesmith has no such operation"].push_back(outputs_.size());
+      left_out_["[" + kind + "]: this kind of layer is not imported"].push_back(outputs_.size());
     outputs_.push_back(input_ = output);
   }
 

@@ -9,7 +9,7 @@ namespace tilesmith {
 namespace {
 
 // `most` with each size that may vary made from its two ends.
-std::optional<Problem> with_sizes(const Problem& least, const Problem& most, const auto& text_of) try {
+std::optional<Problem> with_ends(const Problem& least, const Problem& most, const auto& text_of) try {
   Line line = parse_line(to_text(most));
   for (const Setting& setting : operation_of(most.key).settings) {
     if (setting.may_vary) line.set(setting.name, text_of(least.key[setting.field], most.key[setting.field]));
@@ -21,13 +21,13 @@ std::optional<Problem> with_sizes(const Problem& least, const Problem& most, con
 
 // A range may have to leave out a few of the least sizes, at which a filter is wider than the image.
 std::optional<Problem> spanning(const Problem& least, const Problem& most) {
-  const auto shrunk = with_sizes(least, most, [](int low, int /*high*/) { return std::to_string(low); });
+  const auto shrunk = with_ends(least, most, [](int low, int /*high*/) { return std::to_string(low); });
   if (!shrunk || shrunk->key != least.key) return std::nullopt;
   for (const int skipped : {0, 1, 2, 4, 8, 16, 32}) {
     const auto range = [&](int low, int high) {
       return fmt::format("{}..{}", low < high ? std::min(low + skipped, high) : low, high);
     };
-    if (auto found = with_sizes(least, most, range)) return found;
+    if (auto found = with_ends(least, most, range)) return found;
   }
   return std::nullopt;
 }

@@ -78,7 +78,8 @@ void write_kernels(const LibraryKernels& kernels, const Compiler& compiler, cons
   link_relocatable(architecture, inputs, object);
 }
 
-void write_library(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& folder) {
+void write_library(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& folder,
+                   std::string_view only) {
   check_output_folder(folder);
   const Architecture architecture = kernels.architecture;
   const fs::path runtime = built_for(architecture, compiler.installation()).data;
@@ -94,21 +95,24 @@ void write_library(const LibraryKernels& kernels, const Compiler& compiler, cons
   const TemporaryFolder staged(folder);
   fs::copy(compiler.installation().data / "package", staged.path(), fs::copy_options::recursive);
   const fs::path lib = staged.path() / "lib";
-  std::vector<std::string> dropins{"libtilesmith_blas", "libtilesmith_darknet"};
+  std::vector<std::string> names{"libtilesmith", "libtilesmith_blas", "libtilesmith_darknet"};
   // The provider cannot hand a layer back once it meets a size that has no kernel.
-  if (kernels.serves_any_problem) dropins.emplace_back("libtilesmith_onnxruntime");
-  parallel_for(dropins.size() + 1, Compiler::jobs(), [&](size_t i) {
-    i == 0 ? write_api(architecture, object, lib)
-           : write_dropin(architecture, compiler.installation(), dropins[i - 1], object, lib);
+  if (kernels.serves_any_problem) names.emplace_back("libtilesmith_onnxruntime");
+  if (!only.empty()) names = {std::string(only)};
+  parallel_for(names.size(), Compiler::jobs(), [&](size_t i) {
+    names[i] == "libtilesmith" ? write_api(architecture, object, lib)
+                               : write_dropin(architecture, compiler.installation(), names[i], object, lib);
   });
   write_contents(kernels.tuned, staged.path());
   move_files(staged.path(), folder);
   if (!kernels.serves_any_problem) fs::remove(folder / "lib/libtilesmith_onnxruntime.so");
 }
 
-void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder) {
+void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder,
+                           std::string_view only) {
   std::ostringstream unread;
-  write_library(select_kernels(selection, {}, Catalogue(compiler.installation()), unread), compiler, folder);
+  write_library(select_kernels(selection, {}, Catalogue(compiler.installation()), unread), compiler, folder,
+                only);
 }
 
 }  // namespace tilesmith

@@ -5,10 +5,13 @@
 
 namespace tilesmith {
 
-// Files in `folder` are replaced only once the whole library is built.
-void write_library(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& folder);
+// Files in `folder` are replaced only once the whole library is built. If `only` names one of its shared
+// libraries, the others are left out.
+void write_library(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& folder,
+                   std::string_view only = {});
 
-void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder);
+void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder,
+                           std::string_view only = {});
 
 // The kernels and their dispatch table as one object, which needs the runtime.
 void write_kernels(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& object);

@@ -149,11 +149,14 @@ class Task {
     const Share rows{segment_.first, sealed(min(segment_.count, phase_end - segment_.first)), segment_.most};
     const Share columns = elements_of({grid_.columns.first + panel, 1, 1}, tile_.nr(), kernel_[group_filters]);
     const Result result = this->result();
-    const Destination destination(
-        kernel_, result, needs_staging(result, false), tile_.lanes, {rows, columns, group_},
-        {{{strip, segments_.size}}, {strip * tile_.mr < rows.count}},
-        {{{line, grid_.rows.most}, {phase, phases_}, {panel, grid_.columns.most}, grid_.loop},
-         {line < grid_.rows.count, panel < grid_.columns.count}});
+    const Destination destination(kernel_, result, needs_staging(result, false), tile_.lanes,
+                                  {rows, columns, group_},
+                                  {{{strip, segments_.size}}, {strip * tile_.mr < rows.count}},
+                                  {{{line, grid_.rows.most},
+                                    {phase, kernel_.once(min(phases_, kernel_[outputs + across]))},
+                                    {panel, grid_.columns.most},
+                                    grid_.loop},
+                                   {line < grid_.rows.count, panel < grid_.columns.count}});
 
     const Terms& x = terms_[across];
     const Expr start = sealed(x.first_pixel(segment_.first * phases_));
