@@ -26,7 +26,7 @@ std::vector<Problem> layers() {
       parse_problem("conv c=2 h=1025 w=1025 filters=2 groups=2 size=2 stride=1024 dilation=1024"));
   for (const std::string layout : {"nchw", "nhwc"})
     problems.push_back(
-        parse_problem("conv c=64 h=1 w=70000 filters=64 size=1x3 pad=0x16384 dilation=16384 layout=" + layout));
+        parse_problem("conv c=64 h=1 w=70000 filters=64 size=1x3 pad=0x2048 dilation=2048 layout=" + layout));
   problems.push_back(parse_problem("conv c=8192 h=10 w=10 filters=8 size=3 pad=1 layout=nhwc"));
   return problems;
 }

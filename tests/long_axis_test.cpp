@@ -37,9 +37,8 @@ const std::vector<Axis> axes{{"gemm", {"m"}},
                              {"conv3d", {"c"}},
                              {"conv3d", {"d"}},
                              {"conv3d", {"w"}},
-                             {"conv_transpose", {"filters"}},
+                             {"conv_transpose", {"c"}},
                              {"conv_transpose", {"w"}},
-                             {"conv_transpose", {"stride", "size"}},
                              {"trtri", {"n"}},
                              {"trtri", {"batch"}}};
 

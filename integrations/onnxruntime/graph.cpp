@@ -41,6 +41,15 @@ Value input_of(const Node& node, size_t index) {
   return index < inputs.size() ? inputs[index] : Value{nullptr};
 }
 
+Value input_named(const std::vector<Node>& nodes, const std::string& name) {
+  for (const Node& node : nodes) {
+    for (const Value& input : node.GetInputs()) {
+      if (input != nullptr && input.GetName() == name) return input;
+    }
+  }
+  throw std::logic_error(fmt::format("the input {:?} is missing", name));
+}
+
 bool holds_floats(const Value& value) {
   const Ort::ConstTypeInfo type = value.TypeInfo();
   return type != nullptr && type.GetONNXType() == ONNX_TYPE_TENSOR &&

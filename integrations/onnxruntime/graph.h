@@ -27,6 +27,8 @@ std::string operator_of(const Node& node);
 bool is_channels_last(const Node& node);
 // Null if it is left out.
 Value input_of(const Node& node, size_t index);
+// One of the nodes must read it.
+Value input_named(const std::vector<Node>& nodes, const std::string& name);
 inline Value output_of(const Node& node) { return node.GetOutputs().at(0); }
 
 // An int64_t, a float, a string or a Shape.

@@ -70,14 +70,11 @@ Moved moved_of(const std::string& kind) { return rules.contains(kind) ? rules.at
 // Nothing unless the model fixes them all.
 std::optional<Shapes> declared_shapes(const Layer& layer) {
   Shapes shapes;
-  for (const Node& node : layer.nodes) {
-    for (const Value& value : node.GetInputs()) {
-      for (size_t i = 0; value != nullptr && i < slot::count; ++i) {
-        if (layer.inputs[i] != value.GetName()) continue;
-        if (!is_fixed(value)) return std::nullopt;
-        shapes[i] = shape_of(value);
-      }
-    }
+  for (size_t i = 0; i < slot::count; ++i) {
+    if (layer.inputs[i].empty()) continue;
+    const Value value = input_named(layer.nodes, layer.inputs[i]);
+    if (!is_fixed(value)) return std::nullopt;
+    shapes[i] = shape_of(value);
   }
   return shapes;
 }
@@ -175,7 +172,11 @@ class Mapper {
 }  // namespace
 
 Mapping map_layers(const Ort::ConstGraph& graph, const ts::Context& context) {
-  return Mapper(graph, context).mapping;
+  Mapping mapping = Mapper(graph, context).mapping;
+  // The move rearranges other nodes too, and one that is claimed now must be claimed again.
+  if (std::ranges::any_of(mapping.layers, &Layer::will_move))
+    std::erase_if(mapping.layers, [](const Layer& layer) { return !layer.will_move; });
+  return mapping;
 }
 
 }  // namespace tilesmith::onnx

@@ -11,15 +11,6 @@ namespace {
 
 constexpr size_t most_plans = 32;  // Of one layer.
 
-Value constant_named(const std::string& name, const Ort::ConstGraph& graph) {
-  for (const Node& node : graph.GetNodes()) {
-    for (const Value& input : node.GetInputs()) {
-      if (input != nullptr && input.GetName() == name) return input;
-    }
-  }
-  throw std::logic_error(fmt::format("the constant {:?} is missing", name));
-}
-
 std::vector<float> copy_of(const Value& constant) {
   const std::span<const float> values = constant_of<float>(constant).value();
   return {values.begin(), values.end()};
@@ -82,13 +73,13 @@ Runner::Runner(Layer layer, const Ort::ConstGraph& graph, const Node& fused, boo
         found != inputs.end()) {
       places_[i] = found - inputs.begin();
     } else {
-      const Value constant = constant_named(layer_.inputs[i], graph);
+      const Value constant = input_named(graph.GetNodes(), layer_.inputs[i]);
       constants_[i] = copy_of(constant);
       constant_shapes_[i] = shape_of(constant);
     }
   }
   if (!layer_.weights.empty()) {
-    scale_weights(layer_, weights_ = copy_of(constant_named(layer_.weights, graph)));
+    scale_weights(layer_, weights_ = copy_of(input_named(graph.GetNodes(), layer_.weights)));
   } else if (!layer_.scale.empty()) {
     constants_[slot::y].assign(layer_.scale.begin(), layer_.scale.end());
   }
