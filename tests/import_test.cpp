@@ -137,7 +137,8 @@ TEST_F(Import, OnnxLayersAreThoseThatTheProviderRunsOverARange) {
                             "count=1 name=\"a\u00A0_b\"\n"
                             "pool c=8 h=5 w=6 kind=mean size=5x6 batch=1..4 count=1 name=means\n"
                             "gemm m=1..4 n=3 k=8 const=b count=1 name=y\n"
-                            "# Tilesmith covers [0-9]+% of the model's time, measured with generic kernels.\n(# Left out [^\n]*\n)*"
+                            "# Tilesmith covers [0-9]+% of the model's time, measured with generic "
+                            "kernels.\n(# Left out [^\n]*\n)*"
                             "# Left out 1 Conv, [0-9.]+% of the time: its filters are not constant\n.*"));
   EXPECT_THAT(succeeds("tilesmith import network.onnx --dim x:0=1 --dim x:2=2..8 --dim x:3=4..20"),
               testing::AllOf(HasSubstr("conv c=4 h=3..8 w=5..20"), HasSubstr("conv c=8 h=1..4 w=2..10"),

@@ -8,12 +8,12 @@ namespace tilesmith::volumes {
 // From `pixels` to `after`, each has a field for each axis: through the slices, down the rows and across.
 enum Field : uint8_t {
   c = 1,
-  filters,
-  groups,
-  batch,
-  group_c,
-  group_filters,
-  pixels,
+  filters = 2,
+  groups = 3,
+  batch = 4,
+  group_c = 5,
+  group_filters = 6,
+  pixels = 7,
   outputs = pixels + 3,
   size = outputs + 3,
   stride = size + 3,

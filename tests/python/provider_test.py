@@ -192,7 +192,7 @@ class Mapping(ProviderTest):
     def test_attention_broadcasts_in_every_way(self):
         for _ in range(100):
             batch, heads, queries, keys, depth = random.integers(2, 20, 5).tolist()
-            some = lambda *sizes: [size if random.random() < 0.8 else 1 for size in sizes]  # noqa: E731
+            some = lambda *sizes: [size if random.random() < 0.8 else 1 for size in sizes]
             [own_batch, own_heads], rank = some(batch, heads), int(random.integers(1, 5))
             mask = some(batch, heads, queries, keys)[-rank:]
             given = some(keys)[0] if mask[-1] > 1 else keys

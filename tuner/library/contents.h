@@ -8,8 +8,8 @@ namespace tilesmith {
 struct TunedRow {
   Problem problem;
   Target target;
-  Isa extensions{};    // Of the target's tier, which its kernel needs.
-  double speedup = 1;  // Over this release's generic kernel with warm caches, if that is known.
+  Isa extensions = Isa::extensions;  // Of the target's tier, which its kernel needs.
+  double speedup = 1;                // Over this release's generic kernel with warm caches, if that is known.
 };
 
 void write_contents(const std::vector<LibraryEntry>& entries, const fs::path& folder);

@@ -92,6 +92,7 @@ std::vector<Expected> attend(const Inputs& in, int64_t item, int64_t query) {
 
 Check make_check(const Inputs& in) {
   std::vector<std::vector<Expected>> rows;
+  rows.reserve(in.key[batch] * in.period);
   for (int64_t i = 0; i < in.key[batch] * in.period; ++i)
     rows.push_back(attend(in, i / in.period, i % in.period));
   return [key = in.key, period = in.period, rows = std::move(rows)](std::span<const std::byte> bytes,

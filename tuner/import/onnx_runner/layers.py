@@ -42,7 +42,9 @@ def coverage(profile: list[dict[str, Any]], reasons: dict[str, set[str]]) -> lis
             times[kind] += event["dur"]
             counts[kind] += 1
     whole = max(times.total(), 1)
-    notes = [f"Tilesmith covers {times.pop('', 0) / whole:.0%} of the model's time, measured with generic kernels."]
+    notes = [
+        f"Tilesmith covers {times.pop('', 0) / whole:.0%} of the model's time, measured with generic kernels."
+    ]
     for kind, time in times.most_common():
         why = "; ".join(sorted(reasons[kind.removeprefix("Fused")]))
         notes.append(f"Left out {counts[kind]} {kind}, {time / whole:.1%} of the time{': ' * bool(why)}{why}")
