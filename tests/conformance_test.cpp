@@ -83,7 +83,7 @@ Problem with_range(const Problem& problem, std::mt19937& random) try {
 // With more of what is not the weights.
 Problem resized(const Problem& problem, std::mt19937& random) {
   Line line = spelled_out(problem);
-  const bool is_conv = problem.key[0] != gemm::id;
+  const bool is_conv = line.find("h") != nullptr;
   const bool is_a = !is_conv && problem.key[gemm::constant] == gemm::constant_a;
   for (const char* size : is_conv ? std::vector{"h", "w", "batch"} : std::vector{is_a ? "n" : "m"})
     line.set(size, std::to_string(std::stoi(*line.find(size)) + 6 * (random() % 4)));

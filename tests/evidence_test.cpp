@@ -79,7 +79,7 @@ TEST_F(Evidence, QueryFilters) {
   EXPECT_THAT(field("algorithm", "--size type=f16"), testing::SizeIs(1));
   refuses("tilesmith query --size m=9..2", "empty range");
   refuses("tilesmith query --operation gem", "gem");
-  refuses("tilesmith query --size depth=3", "no operation has");
+  refuses("tilesmith query --size height=3", "no operation has");
   refuses("tilesmith query --algorithm fft", "there are ");
   refuses("tilesmith query --trials", "needs a problem");
 }
