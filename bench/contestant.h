@@ -11,12 +11,11 @@
 
 namespace tilesmith::bench {
 
-struct Job {
+// Its ts_args are on the problem's device.
+struct Job : ts_args {
   Problem problem;
-  const TestCase& operands;      // In host memory.
-  void *x, *y, *out, *residual;  // On the problem's device.
+  const TestCase& operands;  // In host memory.
   int threads;
-  void *z, *mask;
 };
 
 // One way in which a library does a job.

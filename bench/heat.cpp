@@ -52,15 +52,7 @@ RaceRules rules_for(const Key& key, int threads, Cache cache) {
 
 Heat::Heat(const Race& race, const Problem& problem)
     : timed_(problem),
-      job_{timed_.operands.with_scalars(problem),
-           timed_.operands,
-           timed_.placed.x.data(),
-           timed_.placed.y.data(),
-           timed_.placed.out.data(),
-           timed_.placed.residual.data(),
-           race.threads,
-           timed_.placed.z.data(),
-           timed_.placed.mask.data()} {
+      job_{timed_.placed.args(), timed_.operands.with_scalars(problem), timed_.operands, race.threads} {
   // Peers make no promise of accuracy, so theirs is checked at the loosest level.
   Problem loosest = problem;
   loosest.accuracy = std::max(problem.accuracy, Accuracy::fast);

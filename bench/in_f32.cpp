@@ -20,7 +20,7 @@ GuardedBuffer widened(const Reals& narrow) {
 }
 
 struct WideJob {
-  explicit WideJob(const Job& narrow) : job{narrow.problem, operands} {
+  explicit WideJob(const Job& narrow) : job{{}, narrow.problem, operands, narrow.threads} {
     const auto of = [&](Operand operand, const void* data) {
       return widened(given(narrow.problem.key, operand, data));
     };
@@ -34,7 +34,6 @@ struct WideJob {
     job.y = operands.y.data();
     job.out = operands.initial_out.data();
     job.residual = operands.residual.data();
-    job.threads = narrow.threads;
   }
 
   TestCase operands;

@@ -26,11 +26,11 @@ py::module_ import(const std::string& module) {
   return py::module_::import(module.c_str());
 }
 
-py::object view(void* data, const std::vector<int64_t>& shape) {
-  return py::array_t<float>(shape, static_cast<float*>(data), py::none());
+py::object view(const void* data, const std::vector<int64_t>& shape) {
+  return py::array_t<float>(shape, static_cast<const float*>(data), py::none());
 }
 
-py::object images(const Key& key, void* data, int channels, int rows, int columns) {
+py::object images(const Key& key, const void* data, int channels, int rows, int columns) {
   if (key[layout] == nchw) return view(data, {key[batch], key[channels], key[rows], key[columns]});
   return view(data, {key[batch], key[rows], key[columns], key[channels]}).attr("transpose")(0, 3, 1, 2);
 }

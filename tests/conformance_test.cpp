@@ -38,9 +38,11 @@ std::vector<Subject> subjects() {
 }
 
 void expect_right(const Compiler& compiler, const KernelSpec& kernel, const Problem& problem, int threads) try {
-  Measurer measurer(
-      kernel.serves.isa == Isa::neon ? fs::path(BINARY_DIR "/tests/emulated-measure") : built().measure_worker,
-      problem, threads, 0);
+  const bool is_emulated = kernel.serves.isa == Isa::neon;
+  Measurer measurer(is_emulated ? fs::path(BINARY_DIR "/tests/emulated-measure") : built().measure_worker,
+                    problem, threads, 0);
+  // The usual time limit is for real processors. Emulated, a long activation can take seconds a call.
+  if (is_emulated) measurer.expect(5);
   measurer.verify(compiler.loadable(kernel));
   if (has_range(problem)) measurer.sweep(compiler.loadable(kernel));
 } catch (const KernelFailure& failure) {

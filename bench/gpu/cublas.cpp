@@ -17,10 +17,10 @@ std::vector<Contestant> solving(const Job& job) {
       operand_bytes(key)[Operand::out] != key[batch] * area * element_bytes(key, Operand::x))
     return {};
   std::vector<float> identities(key[batch] * area);
-  std::vector<float*> addresses(2 * size_t{1} * key[batch]);
+  std::vector<const float*> addresses(2 * size_t{1} * key[batch]);
   for (int64_t item = 0; item < key[batch]; ++item) {
     for (int64_t i = 0; i < key[n]; ++i) identities[item * area + i * key[n] + i] = 1;
-    addresses[item] = static_cast<float*>(job.x) + item * key[stride_a];
+    addresses[item] = static_cast<const float*>(job.x) + item * key[stride_a];
     addresses[key[batch] + item] = static_cast<float*>(job.out) + item * area;
   }
   const auto on_device = [](const auto& values) {

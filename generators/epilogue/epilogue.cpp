@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include "runtime/problem/text.h"
-
 namespace tilesmith {
 
 using namespace Halide;
@@ -38,7 +36,7 @@ Expr normal_distribution(const Expr& x) {
 }  // namespace
 
 Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
-    : act_(has_key(operation_of(kernel.pattern().low), "act") ? kernel[act_field] : 0),
+    : act_(kernel[act_field]),
       residual_kind_(kernel[residual_field]),
       residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out,
                              kernel.type_of(Operand::residual))),

@@ -75,11 +75,11 @@ Work attend(const ComputedProduct& product, const char* undefined, bool has_mask
 
 }  // namespace
 
-void fuse_attention(Layer& layer, ComputedProduct scores) {
+bool fuse_attention(Layer& layer, ComputedProduct scores) {
   // The problem takes a row for each query and each key.
   if (leaves_adjacent_at(scores.orders[slot::x], 2) || !leaves_adjacent_at(scores.orders[slot::y], 2) ||
       !scores.orders[slot::out].empty())
-    return;
+    return false;
   Layer longer = layer;
   const Follower sum(longer);
   const bool has_mask = sum.kind == "Add";
@@ -87,16 +87,17 @@ void fuse_attention(Layer& layer, ComputedProduct scores) {
     longer.inputs[slot::mask] = sum.other.GetName();
     longer.nodes.push_back(sum.node);
   }
-  if (!take_softmax(longer)) return;
+  if (!take_softmax(longer)) return false;
   const char* undefined = take_zeros_for_nan(longer) ? "zero" : "nan";
   const Follower means(longer);
-  if (means.kind != "MatMul" || !means.takes_result_first || shape_of(means.other).size() < 2) return;
+  if (means.kind != "MatMul" || !means.takes_result_first || shape_of(means.other).size() < 2) return false;
   longer.nodes.push_back(means.node);
   scores.is_past_softmax = true;
   scores.take_input(longer, slot::z, means.other);
   scores.take_output(longer);
   longer.work = std::bind_front(attend, scores, undefined, has_mask);
   layer = std::move(longer);
+  return true;
 }
 
 }  // namespace tilesmith::onnx

@@ -131,7 +131,6 @@ void fuse_residual(Layer& layer) {
 }
 
 void fuse_epilogue(Layer& layer, size_t channel_axis) {
-  if (layer.will_move) return;
   const bool has_channels_last = channel_axis == 1;
   while (!layer.scale.empty() && !layer.has_residual() &&
          (fold_constant(layer, channel_axis) ||

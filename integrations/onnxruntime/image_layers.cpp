@@ -154,7 +154,7 @@ void map_resize(Layer& layer, const Node& node) {
       "its factors are not whole numbers");
   const Images factors({given.begin(), given.end()}, 2, is_channels_last(node));
   leave_out_if(factors.batch != 1 || factors.channels != 1, "it resizes more than the pixels");
-  if (!layer.will_move) fuse_residual(layer);
+  fuse_residual(layer);
   layer.work = [=](const Shapes& shapes) -> Work {
     const Images in(shapes[slot::x], 2);
     Images out = in;

@@ -11,16 +11,9 @@ namespace tilesmith::onnx {
 
 // A layer's inputs, but its weights, as ts_args has them.
 namespace slot {
-enum Slot : uint8_t {
-  x,
-  y,
-  z,
-  mask,
-  residual,
-  count,
-  out = residual
-};  // The output is laid out as the residual.
-}
+// The output is laid out as the residual.
+enum Slot : uint8_t { x, y, z, mask, residual, count, out = residual };
+}  // namespace slot
 template <typename Each>
 using PerInput = std::array<Each, slot::count>;
 using Shapes = PerInput<Shape>;

@@ -81,9 +81,11 @@ void map_batched(Layer& layer, const Node& node) {
     const Value source = product.take_input(layer, input, input_of(node, input));
     has_vector |= product.orders[input].empty() && shape_of(source).size() < 2;
   }
-  if (!has_vector) product.take_output(layer);
+  if (!has_vector) {
+    product.take_output(layer);
+    if (fuse_attention(layer, product)) return;
+  }
   layer.work = [=](const Shapes& shapes) { return multiply(product, shapes[slot::x], shapes[slot::y]); };
-  if (!has_vector) fuse_attention(layer, product);
 }
 
 }  // namespace

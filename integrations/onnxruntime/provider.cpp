@@ -70,7 +70,7 @@ class Provider : public OrtEp {
 
  private:
   void claim(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* support) {
-    Mapping mapping = map_layers(graph, context_);
+    Mapping mapping = map_layers(graph, session_.context());
     for (const auto& [kind, reasons] : mapping.reasons) {
       for (const std::string& reason : reasons) session_.note_left_out(kind, reason);
     }
@@ -95,7 +95,6 @@ class Provider : public OrtEp {
     return &computation;
   }
 
-  ts::Context context_{1};
   Session session_;
   std::map<std::string, Layer> claimed_;  // By their outputs' names.
   bool has_fixed_shapes_ = false;

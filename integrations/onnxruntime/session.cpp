@@ -73,9 +73,9 @@ Session::Session(const Ort::ConstSessionOptions& options) {
   }
   // The library knows which values it takes.
   try {
-    const ts::Context context(threads_ == 0 ? 1 : threads_);
+    context_.check(ts_context_set_threads(context_.get(), threads_));
     ts_operands unused;
-    context.check(ts_describe(context.get(), fmt::format("gemm m=1 n=1 k=1 accuracy={:?}", accuracy_).c_str(),
+    context_.check(ts_describe(context_.get(), fmt::format("gemm m=1 n=1 k=1 accuracy={:?}", accuracy_).c_str(),
                               0, &unused));
   } catch (const ts::Error& error) {
     throw std::invalid_argument(fmt::format("Tilesmith's {}", error.what()));

@@ -31,6 +31,8 @@ class Session {
     ts::Context context_;
   };
 
+  // For describing problems while the session is created.
+  [[nodiscard]] const ts::Context& context() const { return context_; }
   [[nodiscard]] const std::string& accuracy() const { return accuracy_; }
 
   // These add to the file that `tilesmith import` reads, if there is one.
@@ -41,6 +43,7 @@ class Session {
   ts::Context take_context(OrtKernelContext* kernel);
   void note(std::initializer_list<std::string_view> fields);
 
+  ts::Context context_{1};
   std::string accuracy_ = "standard";
   std::mutex mutex_;
   int threads_ = 0;  // Zero until they are counted.

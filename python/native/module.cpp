@@ -24,7 +24,8 @@ py::object run(Plan& plan, py::handle x, py::handle y, py::handle z, py::handle 
 
 py::cpp_function bound(const std::shared_ptr<Plan>& plan, py::handle x, py::handle y, py::handle z,
                        py::handle out, py::handle residual, py::handle mask) {
-  return {[plan, call = plan->check(x, y, z, out, residual, mask)] { return plan->run(call); },
+  return {[plan, call = plan->check(x, y, z, out, residual, mask),
+           kept_alive = py::make_tuple(x, y, z, residual, mask)] { return plan->run(call); },
           py::name("run")};
 }
 

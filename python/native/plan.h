@@ -8,10 +8,9 @@
 
 namespace tilesmith::python {
 
-// A call whose arrays have been checked. It keeps them alive.
+// A call whose arrays have been checked.
 struct Call {
   ts_args args{};
-  py::tuple inputs;
   py::object out;
 };
 
@@ -66,7 +65,6 @@ class Plan {
     return {{address("x", operands->x, x, whole_.may_be_in_place != 0), if_taken("y", operands->y, y, false),
              out.mutable_data(), if_taken("residual", operands->residual, residual, true), size,
              if_taken("z", operands->z, z, false), if_taken("mask", operands->mask, mask, false)},
-            py::make_tuple(x, y, z, residual, mask),
             out};
   }
 

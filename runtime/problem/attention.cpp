@@ -2,11 +2,10 @@
 
 namespace tilesmith::attention {
 
-Strided layout_of(const Key& key, int matrix) {
-  const int32_t mask_rows = key[mask_kind] == mask_of_pairs ? key[queries] : 1;
-  return {key[batch], std::array{key[queries], key[keys], key[keys], mask_rows, key[queries]}[matrix],
-          key[std::array{depth, depth, value_depth, keys, value_depth}[matrix]], key[ldq + matrix],
-          key[stride_q + matrix]};
+Strided layout_of(const Key& key, Matrix matrix) {
+  const bool is_one_row = matrix == of_mask && key[mask_kind] != mask_of_pairs;
+  return {key[batch], is_one_row ? 1 : key[rows_field[matrix]], key[columns_field[matrix]], key[int{ldq} + matrix],
+          key[int{stride_q} + matrix]};
 }
 
 namespace {
@@ -15,7 +14,7 @@ constexpr int32_t longest_sum = 1 << 22;  // A task holds a few dozen rows of sc
 constexpr std::array pitch_names{"ldq", "ldk", "ldv", "ldmask", "ldout"};
 constexpr std::array stride_names{"stride_q", "stride_k", "stride_v", "stride_mask", "stride_out"};
 
-bool has(const Key& key, int matrix) { return matrix != of_mask || key[mask_kind] != no_mask; }
+bool has(const Key& key, Matrix matrix) { return matrix != of_mask || key[mask_kind] != no_mask; }
 
 template <Matrix matrix>
 int32_t dense_pitch(const Key& key) {
@@ -46,7 +45,7 @@ std::vector<Setting> settings() {
 
 Tensors tensors(const Key& key) {
   Tensors all;
-  for (int matrix = 0; matrix <= of_output; ++matrix) {
+  for (const Matrix matrix : all_matrices) {
     if (has(key, matrix)) all[operands[matrix]] = layout_of(key, matrix).as_rows();
   }
   return all;
@@ -58,13 +57,13 @@ void finish(Problem& problem) {
   if (std::max({key[keys], key[depth], key[value_depth]}) > longest_sum)
     unsupported("keys, depth and value_depth may each be {} at most", longest_sum);
   if (key[mask_kind] != mask_of_pairs) key[ldmask] = key[keys];
-  for (int matrix = 0; matrix <= of_output; ++matrix) {
-    if (key[batch] == 1 || !has(key, matrix)) key[stride_q + matrix] = 0;
+  for (const Matrix matrix : all_matrices) {
+    if (key[batch] == 1 || !has(key, matrix)) key[int{stride_q} + matrix] = 0;
   }
   check_strided_limits(key);
-  for (int matrix = 0; matrix <= of_output; ++matrix) {
+  for (const Matrix matrix : all_matrices) {
     const Strided all = layout_of(key, matrix);
-    check_pitch(pitch_names[matrix], key[ldq + matrix], static_cast<int32_t>(all.length));
+    check_pitch(pitch_names[matrix], key[int{ldq} + matrix], static_cast<int32_t>(all.length));
     if (all.stride != 0 || matrix == of_output) all.check_apart(stride_names[matrix]);
     all.check_span("an operand");
   }

@@ -32,6 +32,11 @@ enum Undefined : uint8_t { gives_nan, gives_zero };
 enum Matrix : uint8_t { of_queries, of_keys, of_values, of_mask, of_output };
 inline constexpr std::array operands{Operand::x, Operand::y, Operand::z, Operand::mask, Operand::out};
 
-Strided layout_of(const Key& key, int matrix);
+inline constexpr std::array all_matrices{of_queries, of_keys, of_values, of_mask, of_output};
+// The fields that count each one's rows and columns. A mask of keys has one row.
+inline constexpr std::array rows_field{queries, keys, keys, queries, queries};
+inline constexpr std::array columns_field{depth, depth, value_depth, keys, value_depth};
+
+Strided layout_of(const Key& key, Matrix matrix);
 
 }  // namespace tilesmith::attention

@@ -81,10 +81,7 @@ Tensors tensors(const Key& key) {
 
 void finish(Problem& problem) {
   Key& key = problem.key;
-  for (const auto& [name, field] : {std::pair("c", c), {"filters", filters}}) {
-    if (key[field] % key[groups] != 0)
-      reject("{}={} is not divisible by groups={}", name, key[field], key[groups]);
-  }
+  check_groups(key[c], key[filters], key[groups]);
   if (key[out_channels] < key[filters])
     reject("out_channels={} cannot hold filters={}", key[out_channels], key[filters]);
   const Axis down(key, 0);

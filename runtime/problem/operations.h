@@ -7,11 +7,11 @@
 
 #include <cstdint>
 
+// clang-format off
 #define TILESMITH_OPERATIONS(EACH) \
-  EACH(gemm)                       \
-  EACH(conv)                       \
-  EACH(gemm_bin)                   \
-  EACH(trtri) EACH(pool) EACH(scale) EACH(upsample) EACH(attention) EACH(conv3d) EACH(conv_transpose)
+  EACH(gemm) EACH(conv) EACH(gemm_bin) EACH(trtri) EACH(pool) EACH(scale) EACH(upsample) EACH(attention) \
+  EACH(conv3d) EACH(conv_transpose)
+// clang-format on
 
 namespace tilesmith {
 

@@ -81,6 +81,12 @@ void check_in_place(const Key& key) {
     throw Error(TS_INVALID_SIZE, fmt::format("in place, {}", need(key)));
 }
 
+void check_groups(int32_t channels, int32_t filters, int32_t groups) {
+  for (const auto& [name, count] : {std::pair("c", channels), {"filters", filters}}) {
+    if (count % groups != 0) reject("{}={} is not divisible by groups={}", name, count, groups);
+  }
+}
+
 int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit) {
   int64_t count = 1;
   for (const int64_t size : sizes) {

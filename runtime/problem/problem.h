@@ -34,6 +34,8 @@ struct Range {
   std::array<OpenSize, 4> sizes{};
   uint64_t given = 0;  // The settings that keep their values, by bit_of(). The rest take each size's defaults.
   auto operator<=>(const Range&) const = default;
+
+  [[nodiscard]] bool is_empty() const { return sizes[0].field == 0; }
 };
 
 struct Problem {
@@ -187,6 +189,9 @@ inline bool may_be_in_place(const Key& key) {
 }
 // Throws if the operation could work in place, but not on this problem.
 void check_in_place(const Key& key);
+
+// Throws unless both are multiples of `groups`.
+void check_groups(int32_t channels, int32_t filters, int32_t groups);
 
 // Multiplies sizes, and refuses a product past `limit` elements in the name of `what`.
 int64_t element_count(std::string_view what, std::initializer_list<int64_t> sizes, int64_t limit);

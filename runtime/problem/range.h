@@ -7,7 +7,7 @@ namespace tilesmith {
 
 inline constexpr int32_t max_sizes_in_range = 1 << 20;
 
-inline bool has_range(const Problem& problem) { return problem.range.sizes[0].field != 0; }
+inline bool has_range(const Problem& problem) { return !problem.range.is_empty(); }
 // Of the first size that varies.
 inline int32_t least_of(const Problem& ranged) { return ranged.range.sizes[0].least; }
 inline int32_t size_in(const Problem& ranged, const Key& key) { return key[ranged.range.sizes[0].field]; }

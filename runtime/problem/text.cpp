@@ -246,7 +246,7 @@ Problem parse_problem(Line line) {
   if (problem.accuracy == Accuracy::tf32 && problem.key[type_field] != f32)
     reject("accuracy=tf32 needs type=f32");
   operation.finish(problem);
-  if (range.sizes[0].field != 0) set_range(problem, range);
+  if (!range.is_empty()) set_range(problem, range);
   return problem;
 }
 
@@ -261,6 +261,7 @@ Pattern parse_pattern(Line line) {
   Pattern pattern{.low = {id_of(operation)}};
   pattern.high.fill(std::numeric_limits<int32_t>::max());
   pattern.high[0] = pattern.low[0];
+  if (!has_key(operation, "act")) pattern.high[act_field] = 0;
   for (const Setting& setting : operation.settings) {
     if (setting.words.empty()) std::fill_n(&pattern.low[setting.field], setting.count, setting.minimum);
     const auto value = line.take(setting.name);

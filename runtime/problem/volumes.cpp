@@ -34,10 +34,7 @@ int64_t count_outputs(const Key& key, int axis) {
 
 void finish(Problem& problem) {
   Key& key = problem.key;
-  for (const auto& [name, field] : {std::pair("c", c), {"filters", filters}}) {
-    if (key[field] % key[groups] != 0)
-      reject("{}={} is not divisible by groups={}", name, key[field], key[groups]);
-  }
+  check_groups(key[c], key[filters], key[groups]);
   key[bias_field] = 1;
   key[group_c] = key[c] / key[groups];
   key[group_filters] = key[filters] / key[groups];

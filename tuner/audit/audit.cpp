@@ -41,7 +41,7 @@ struct Finding {
 BuiltLibrary load(const fs::path& file, const TunedRow& row) {
   setenv(
       "TILESMITH_MAX_ISA",
-      std::string(to_text(row.target.isa == Isa::cuda ? host_isa() : row.target.isa | row.extensions)).c_str(),
+      std::string(to_text(row.target.isa == Isa::cuda ? host_isa() : row.needs)).c_str(),
       1);
   BuiltLibrary library(file);
   library.set_threads(row.target.threads);
@@ -96,7 +96,7 @@ Finding check_results(const fs::path& file, const TunedRow& row) try {
 
 bool can_run_here(const TunedRow& row) try {
   return row.target.isa == Isa::cuda ? !gpu_target().processor.empty()
-                                     : can_run(host_features(), row.target.isa | row.extensions);
+                                     : can_run(host_features(), row.needs);
 } catch (const Error&) {
   return false;
 }
@@ -141,7 +141,7 @@ void audit(const AuditOrder& order, const Compiler& compiler, std::ostream& out,
         fmt::format("none of its tuned kernels can run here; they are for {}", order.tuned[0].target.name()));
   fallbacks.workload.push_back({parse_problem(smallest_problem)});
   const TemporaryFolder generic;
-  if (!order.tuned.empty()) write_generic_library(fallbacks, compiler, generic.path(), "libtilesmith");
+  if (!order.tuned.empty()) write_generic_library(fallbacks, compiler, generic.path(), api_library);
 
   std::vector<std::vector<std::string>> rows{
       {"", "problem", "isa", "threads", "error", "vs generic", "when tuned", ""}};

@@ -23,7 +23,7 @@ Workload workload_of(const Options& options, std::vector<std::string>& notes) tr
   std::optional<TemporaryFolder> library;
   const auto generic_library = [&] {
     if (!library)
-      write_generic_library({}, Compiler(Installation()), library.emplace().path(), "libtilesmith_onnxruntime");
+      write_generic_library({}, Compiler(Installation()), library.emplace().path(), provider_library);
     return library->path().string();
   };
   return read_workload(options.workloads, overrides,

@@ -42,7 +42,7 @@ std::vector<TunedRow> read_contents(const fs::path& folder) try {
     const Isa needs = parse_isa(row.at("isa").get<std::string>());
     rows.push_back({parse_problem(row.at("problem").get<std::string>()),
                     {row.at("processor"), tier_of(needs), row.at("threads")},
-                    static_cast<Isa>(static_cast<int>(needs) & static_cast<int>(Isa::extensions)),
+                    needs,
                     has_our_generics ? speedup : std::min(1.0, speedup)});
   }
   return rows;

@@ -8,7 +8,7 @@ namespace tilesmith {
 struct TunedRow {
   Problem problem;
   Target target;
-  Isa extensions = Isa::extensions;  // Of the target's tier, which its kernel needs.
+  Isa needs = target.isa | Isa::extensions;  // The features that its kernel may use.
   double speedup = 1;                // Over this release's generic kernel with warm caches, if that is known.
 };
 

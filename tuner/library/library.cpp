@@ -95,17 +95,17 @@ void write_library(const LibraryKernels& kernels, const Compiler& compiler, cons
   const TemporaryFolder staged(folder);
   fs::copy(compiler.installation().data / "package", staged.path(), fs::copy_options::recursive);
   const fs::path lib = staged.path() / "lib";
-  std::vector<std::string> names{"libtilesmith", "libtilesmith_blas", "libtilesmith_darknet"};
+  std::vector<std::string_view> names{api_library, "libtilesmith_blas", "libtilesmith_darknet"};
   // The provider cannot hand a layer back once it meets a size that has no kernel.
-  if (kernels.serves_any_problem) names.emplace_back("libtilesmith_onnxruntime");
-  if (!only.empty()) names = {std::string(only)};
+  if (kernels.serves_any_problem) names.push_back(provider_library);
+  if (!only.empty()) names = {only};
   parallel_for(names.size(), Compiler::jobs(), [&](size_t i) {
-    names[i] == "libtilesmith" ? write_api(architecture, object, lib)
-                               : write_dropin(architecture, compiler.installation(), names[i], object, lib);
+    names[i] == api_library ? write_api(architecture, object, lib)
+                               : write_dropin(architecture, compiler.installation(), std::string(names[i]), object, lib);
   });
   write_contents(kernels.tuned, staged.path());
   move_files(staged.path(), folder);
-  if (!kernels.serves_any_problem) fs::remove(folder / "lib/libtilesmith_onnxruntime.so");
+  if (!kernels.serves_any_problem) fs::remove(folder / fmt::format("lib/{}.so", provider_library));
 }
 
 void write_generic_library(const Selection& selection, const Compiler& compiler, const fs::path& folder,

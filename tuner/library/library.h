@@ -5,8 +5,11 @@
 
 namespace tilesmith {
 
-// Files in `folder` are replaced only once the whole library is built. If `only` names one of its shared
-// libraries, the others are left out.
+inline constexpr std::string_view api_library = "libtilesmith";
+inline constexpr std::string_view provider_library = "libtilesmith_onnxruntime";
+
+// Files in `folder` are replaced only once the whole library is built. If `only` is one of the shared
+// libraries above, the others are left out.
 void write_library(const LibraryKernels& kernels, const Compiler& compiler, const fs::path& folder,
                    std::string_view only = {});
 

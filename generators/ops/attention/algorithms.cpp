@@ -39,8 +39,8 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 }
 
 // (column, row, head)
-Shape shape_of(const KernelBuilder& kernel, int matrix, Field columns, const Expr& rows) {
-  return {{kernel[columns]}, {rows, kernel[ldq + matrix]}, {kernel[batch], kernel[stride_q + matrix]}};
+Shape shape_of(const KernelBuilder& kernel, Matrix matrix) {
+  return {{kernel[columns_field[matrix]]}, {kernel[rows_field[matrix]], kernel[int{ldq} + matrix]}, {kernel[batch], kernel[int{stride_q} + matrix]}};
 }
 
 // Its arrays are indexed by (query in a panel, key or term, panel).
@@ -68,7 +68,7 @@ class Task {
   // scores[key][query] is the sum of K[key][term] alpha Q[query][term], plus the mask.
   [[nodiscard]] Array scores() const {
     const Array scaled = array("queries", kernel_[depth]);
-    fill_by_transposing(scaled, input(of_queries, depth, kernel_[queries]), kernel_[depth],
+    fill_by_transposing(scaled, input(of_queries), kernel_[depth],
                         kernel_.alpha().real);
     Array scores = array("scores", kernel_[keys]);
     const Var term("term");
@@ -78,14 +78,14 @@ class Task {
                     .rows = {key_strip * tile_.mr, kernel_[keys]},
                     .columns = {first_query(own_panel), round_up(kernel_[queries], tile_.lanes)},
                     .depth = {{{term, kernel_[depth]}}},
-                    .term = input(of_keys, depth, kernel_[keys])({term, key, grid_.item}) *
+                    .term = input(of_keys)({term, key, grid_.item}) *
                             scaled({column_in(tile_), term, own_panel}),
                     .at = {column_in(tile_), key, own_panel}};
     if (kernel_.is(mask_kind, mask_of_pairs)) {
-      fill_by_transposing(scores, input(of_mask, keys, kernel_[queries]), kernel_[keys], 1.0F);
+      fill_by_transposing(scores, input(of_mask), kernel_[keys], 1.0F);
       sum.adds = truth(true);
     } else if (kernel_.is(mask_kind, mask_of_keys)) {
-      sum.corrected = [&](const Expr& total) { return total + input(of_mask, keys, 1)({key, 0, grid_.item}); };
+      sum.corrected = [&](const Expr& total) { return total + input(of_mask)({key, 0, grid_.item}); };
     }
     store_tile(Nest(scores, panels(own_panel) + Loops{{{key_strip, ceil_div(kernel_[keys], tile_.mr)}}}), sum);
     return scores;
@@ -127,7 +127,7 @@ class Task {
                 .rows = {strip * tile_.mr, kernel_[value_depth]},
                 .columns = {first_query(panel), kernel_[queries]},
                 .depth = blocks_.loops(1),
-                .term = input(of_values, value_depth, kernel_[keys])({column, key, grid_.item}) *
+                .term = input(of_values)({column, key, grid_.item}) *
                         weights({column_in(tile_), key, panel}),
                 .corrected = [&](const Expr& sum) { return sum * reciprocals({column_in(tile_), panel}); }},
                {column, panel * tile_.nr() + column_in(tile_)}, DepthBlocks::block, blocks_.count);
@@ -135,13 +135,13 @@ class Task {
 
  private:
   static Result transposed_output(KernelBuilder& kernel) {
-    return {.out = kernel.output(shape_of(kernel, of_output, value_depth, kernel[queries])),
+    return {.out = kernel.output(shape_of(kernel, of_output)),
             .at = [](const Cell& cell) { return std::vector{cell.row, cell.column, cell.item}; },
             .is_transposed = true};
   }
 
-  [[nodiscard]] Array input(Matrix matrix, Field columns, const Expr& rows) const {
-    return kernel_.input(operands[matrix], shape_of(kernel_, matrix, columns, rows));
+  [[nodiscard]] Array input(Matrix matrix) const {
+    return kernel_.input(operands[matrix], shape_of(kernel_, matrix));
   }
   [[nodiscard]] Array array(const char* name, const Expr& rows) const {
     return kernel_.task_scratch(name, {tile_.nr(), round_up(rows, tile_.lanes), grid_.columns.most},
