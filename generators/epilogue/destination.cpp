@@ -61,50 +61,50 @@ std::vector<Expr> Destination::at(const Offset& offset) const {
   return is_staged_ ? std::vector{offset.column, offset.row, offset.line} : result_.at(cell(offset));
 }
 
-// A masked read of the output would wait for the last store. But a run-time epilogue has enough copies of the
-// loops.
-Expr Destination::finished(const Expr& sum, const Offset& offset, Loops& loops) const {
-  Result result = result_;
-  if (!result.epilogue || result.epilogue->has_one_formula())
-    result.reads_out = branch("reads_out", result.reads_out, loops);
-  return result.finished(sum, cell(offset), loops);
-}
-
 void Destination::store(Loops inner, const Offset& offset, const Expr& sum) const {
-  const Expr value = is_staged_ ? sum : finished(sum, offset, inner);
+  Result result = result_;
+  // A masked read of the output would wait for the last store.
+  if (!is_staged_) result.reads_out = branch("reads_out", result.reads_out, inner);
+  const Expr value = is_staged_ ? sum : result.finished(sum, cell(offset), inner);
   nest_.store(inner, at(offset), value);
   if (is_staged_) flush();
 }
 
-// Each run of the output is written from start to end.
+// The sums of a square of columns, with each column's in a run.
+Array Destination::turned_square() const {
+  const Share& rows = block_.rows;
+  Array turned = kernel_.task_scratch("turned", {odd_lines(rows.most), lanes_}, blocks_, flushed_line);
+  const Var square("square");
+  const Nest squares(turned, {{{square, ceil_div(rows.most, lanes_)}}, {square * lanes_ < rows.count}});
+  squares.store({block_loops(lanes_)}, {square * lanes_ + lane, row},
+                transposed(squares, lanes_,
+                           nest_.target()({flushed_square * lanes_ + lane, square * lanes_ + row, flushed_line})));
+  return turned;
+}
+
+// Each run of the output is written from start to end. Masks would double an activation's time, so only the rare
+// vectors take them: a run's last, and those that add to the output under an epilogue chosen at run time.
 void Destination::flush() const {
-  const Array& staged = nest_.target();
   const int lanes = result_.is_transposed && !is_turned_ ? 1 : lanes_;
-  const Expr along = flushed_vector * lanes + lane;
-  Offset offset{flushed_run, along, flushed_line};
-  Share runs = block_.rows;
-  Share length = block_.columns;
-  Expr sum = staged(at(offset));
-  if (is_turned_) {
-    const Expr first_column = flushed_square * lanes_;
-    offset = {along, first_column + flushed_run, flushed_line};
-    runs = {0, block_.columns.count - first_column, lanes_};
-    length = block_.rows;
-    const Array turned =
-        kernel_.task_scratch("turned", {odd_lines(length.most), lanes_}, blocks_, flushed_line);
-    const Var square("square");
-    const Nest squares(turned, {{{square, ceil_div(length.most, lanes_)}}, {square * lanes_ < length.count}});
-    squares.store(
-        {block_loops(lanes_)}, {square * lanes_ + lane, row},
-        transposed(squares, lanes_, staged({first_column + lane, square * lanes_ + row, flushed_line})));
-    sum = turned({along, flushed_run});
-  }
-  Loops loops{{{lane, lanes, Run::vectorized},
-               {flushed_vector, ceil_div(length.most, lanes)},
-               {flushed_run, runs.most}},
-              {flushed_run < runs.count, first_lane(along) < length.count, below(along, length.count, lanes)}};
-  const Expr value = finished(sum, offset, loops);
-  blocks_.store(loops, result_.at(cell(offset)), value);
+  const Expr first_column = flushed_square * lanes_;
+  const Share runs = is_turned_ ? Share{0, block_.columns.count - first_column, lanes_} : block_.rows;
+  const Share length = is_turned_ ? block_.rows : block_.columns;
+  const bool is_short = !result_.epilogue || result_.epilogue->has_one_formula();
+  const Expr usual = simplified(only_if(is_short ? truth(true) : !result_.reads_out, length.count / lanes * lanes));
+
+  Loops loops{{{lane, lanes, Run::vectorized}, {flushed_vector, ceil_div(length.most, lanes)}}};
+  const Expr is_rare = branch("is_rare", {{0, simplified(usual > 0)}, {1, simplified(usual < length.count)}}, loops) == 1;
+  const Expr along = only_if(is_rare, usual) + flushed_vector * lanes + lane;
+  loops = loops + Loops{{{flushed_run, runs.most}},
+                        {flushed_run < runs.count, first_lane(along) < select(is_rare, length.count, usual),
+                         !is_rare || below(along, length.count, lanes)}};
+  const Offset offset = is_turned_ ? Offset{along, first_column + flushed_run, flushed_line}
+                                   : Offset{flushed_run, along, flushed_line};
+  const Expr sum = is_turned_ ? turned_square()({along, flushed_run}) : nest_.target()(at(offset));
+  Result result = result_;
+  result.reads_out = is_short ? branch("reads_out", result.reads_out, loops) : is_rare && result.reads_out;
+  const Expr value = result.after_epilogue(result.scaled(sum, cell(offset)), cell(offset), loops, is_rare);
+  blocks_.store(loops, result.at(cell(offset)), value);
 }
 
 }  // namespace tilesmith

@@ -45,7 +45,7 @@ class Destination {
   void flush() const;
 
  private:
-  [[nodiscard]] Expr finished(const Expr& sum, const Offset& offset, Loops& loops) const;
+  [[nodiscard]] Array turned_square() const;
 
   KernelBuilder& kernel_;
   Result result_;

@@ -6,37 +6,44 @@ namespace tilesmith {
 
 using namespace Halide;
 
-Expr bounded_exp(const Expr& x) {
-  if (x.type() == Float(64)) return exp(x);
-  const Expr power = x * std::numbers::log2e_v<float>;
-  const Expr whole = round(power);
-  const Expr fraction = power - whole;
-  Expr of_fraction = 0.0F;
-  // NOLINTNEXTLINE(modernize-use-std-numbers): the last is fitted with the others.
-  for (const float factor : {1.32647272e-3F, 9.67151299e-3F, 5.55073358e-2F, 2.40222424e-1F, 6.93147004e-1F})
-    of_fraction = (of_fraction + factor) * fraction;
-  return reinterpret<float>(reinterpret<int32_t>(of_fraction + 1) + (cast<int32_t>(whole) << 23));
-}
-
 namespace {
 
-// The standard normal distribution. In f32 it is formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7.
-Expr normal_distribution(const Expr& x) {
-  if (x.type() == Float(64))
-    return call_pure_function(x.type(), "erfc", {x * Expr(-std::numbers::sqrt2 / 2)}) / 2;
-  const Expr z = min(abs(x), 12.0F) * (std::numbers::sqrt2_v<float> / 2);
-  const Expr t = 1 / (1 + 0.3275911F * z);
-  Expr tail = 0.0F;
-  for (const float factor : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
-    tail = (tail + factor / 2) * t;
-  tail *= bounded_exp(-z * z);
-  return select(x > 0, 1 - tail, tail);
+// The factors run from the highest power's to the constant.
+Expr polynomial(const Expr& x, std::initializer_list<float> factors) {
+  Expr sum = 0.0F;
+  for (const float factor : factors) sum = sum * x + factor;
+  return sum;
+}
+
+// In f32, where the result is a normal number.
+Expr power_of_two(const Expr& power) {
+  const Expr whole = round(power);
+  // NOLINTNEXTLINE(modernize-use-std-numbers): it is fitted with the others.
+  const Expr rest = polynomial(power - whole, {1.32647272e-3F, 9.67151299e-3F, 5.55073358e-2F, 2.40222424e-1F, 6.93147004e-1F, 1});
+  return reinterpret<float>(reinterpret<int32_t>(rest) + (cast<int32_t>(whole) << 23));
+}
+
+// x times the standard normal distribution. In f32, a minimax fit to the logarithm of its tail gives that within
+// 1.2e-7, and needs no division.
+Expr gelu(const Expr& x) {
+  const Expr distance = min(abs(x), constant_of(x.type(), x.type() == Float(64) ? 40 : 12));
+  const Expr tail =
+      x.type() == Float(64)
+          ? call_pure_function(x.type(), "erfc", {distance * Expr(std::numbers::sqrt2 / 2)}) / 2
+          : power_of_two(polynomial(distance, {1.77552083e-5F, -6.47757901e-4F, 7.72404345e-3F, -5.29267378e-2F,
+                                               -4.59082723e-1F, -1.15111685F, -1}));
+  return max(x, 0) - distance * tail;
 }
 
 }  // namespace
 
+Expr bounded_exp(const Expr& x) {
+  return x.type() == Float(64) ? exp(x) : power_of_two(x * std::numbers::log2e_v<float>);
+}
+
 Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
     : act_(kernel[act_field]),
+      last_act_(std::min<int>(kernel.pattern().high[act_field], static_cast<int>(Act::sigmoid))),
       residual_kind_(kernel[residual_field]),
       residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out,
                              kernel.type_of(Operand::residual))),
@@ -46,17 +53,6 @@ Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
       infinity_bits_(kernel.member(Int(32), offsetof(KernelCall, infinity))) {
   // A double's exponent has three more bits.
   if (real_ == Float(64)) infinity_bits_ = cast<int64_t>(infinity_bits_ | infinity_bits_ >> 3) << 32;
-  if (!known(act_) && kernel.most(act_) <= static_cast<int>(Act::clip)) bounds_ = bounds_of(kernel);
-}
-
-// They are chosen as integers, since fast math knows no infinity.
-std::array<Expr, 2> Epilogue::bounds_of(KernelBuilder& kernel) const {
-  const Type integer = infinity_bits_.type();
-  const auto bound = [&](const Expr& of_clip, const Expr& otherwise) {
-    return kernel.once(reinterpret(real_, select(is(Act::clip), reinterpret(integer, of_clip), otherwise)));
-  };
-  return {bound(values_[0], select(is(Act::relu), 0, infinity_bits_ | integer.min())),
-          bound(values_[1], infinity_bits_)};
 }
 
 // In integers, and last: under fast math, a minimum, a maximum or even a product may drop a NaN.
@@ -79,8 +75,8 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
   switch (act) {
     case Act::none:
       break;
-    case Act::relu:  // As integers, the negative numbers are the lowest, up to minus infinity.
-      return only_if(bits > (infinity_bits_ | bits.type().min()), x);
+    case Act::relu:
+      return only_if(bits > minus_infinity_bits(), x);
     case Act::leaky:
       return select(bits < 0, x * values_[0], x);
     case Act::clip:
@@ -96,7 +92,7 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
       return scaled(held * min(product / (product + 2), 1.0F));
     }
     case Act::gelu:
-      return scaled(held * normal_distribution(x));
+      return scaled(gelu(x));
     case Act::gelu_tanh: {
       const Expr reach = constant(is_single ? 9.5 : 21.1);
       const Expr near = clamp(x, -reach, reach);
@@ -110,25 +106,23 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
   return x;
 }
 
-Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops) const {
-  const Expr residual =
-      only_if(branch("has_residual", residual_kind_ != int{no_residual}, loops), residual_(at));
+Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops, const Expr& is_rare) const {
+  const Expr has_residual = residual_kind_ != int{no_residual};
+  const Expr residual = only_if(
+      branch("has_residual", known(has_residual) ? has_residual : has_residual || is_rare, loops), residual_(at));
   const auto added = [&](Residual kind, const Expr& value) {
     return known(residual_kind_).value_or(kind) == kind ? value + only_if(residual_kind_ == int{kind}, residual)
                                                         : value;
   };
   const Expr x = added(before_act, sum);
   if (const auto fixed = known(act_)) return added(after_act, activate(static_cast<Act>(*fixed), x));
-  if (bounds_) {
-    const auto& [low, high] = *bounds_;
-    return added(after_act, select(branch("is_leaky", is(Act::leaky), loops), activate(Act::leaky, x),
-                                   nan_if_nan(x, min(max(x, low), high))));
-  }
 
-  std::vector<Case> acts;
-  std::vector<Expr> activated;
-  for (int act = 0; act < std::ssize(act_setting().words); ++act) {
-    acts.push_back({act, act_ == act});
+  // `none` is a relu that lets everything through, which saves a copy of the loops.
+  std::vector<Case> acts{{0, act_ <= static_cast<int>(Act::relu)}};
+  const Type integer = infinity_bits_.type();
+  std::vector<Expr> activated{only_if(reinterpret(integer, x) > select(act_ == 0, integer.min(), minus_infinity_bits()), x)};
+  for (int act = static_cast<int>(Act::leaky); act <= last_act_; ++act) {
+    acts.push_back({static_cast<int>(activated.size()), act_ == act});
     activated.push_back(activate(static_cast<Act>(act), x));
   }
   return added(after_act, mux(branch("act", acts, loops), activated));

@@ -14,26 +14,29 @@ class Epilogue {
 
   // For the whole pattern. If not, its code is too long to repeat for each vector of a register
   // tile.
-  [[nodiscard]] bool has_one_formula() const { return (known(act_) || bounds_) && known(residual_kind_); }
+  [[nodiscard]] bool has_one_formula() const { return (known(act_) || !is_smooth(static_cast<Act>(last_act_))) && known(residual_kind_); }
   [[nodiscard]] bool may_have_residual() const { return known(residual_kind_) != no_residual; }
 
-  // The output's value `at` these coordinates. Each epilogue that the pattern allows gets a copy of `loops`.
-  [[nodiscard]] Expr operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops) const;
+  // Where there is none, it is the output.
+  [[nodiscard]] const Array& residual() const { return residual_; }
+
+  // The output's value `at` these coordinates. Each epilogue that the pattern allows gets a copy of `loops`,
+  // but where `is_rare`, one copy serves with a residual and without.
+  [[nodiscard]] Expr operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops, const Expr& is_rare = truth(false)) const;
 
  private:
-  [[nodiscard]] Expr is(Act act) const { return act_ == static_cast<int>(act); }
-  [[nodiscard]] std::array<Expr, 2> bounds_of(KernelBuilder& kernel) const;
+  // As integers, the negative numbers are the lowest, up to this.
+  [[nodiscard]] Expr minus_infinity_bits() const { return infinity_bits_ | infinity_bits_.type().min(); }
   [[nodiscard]] Expr nan_if_nan(const Expr& x, const Expr& otherwise) const;
   [[nodiscard]] Expr activate(Act act, const Expr& x) const;
 
   Expr act_;
+  int last_act_;  // That the pattern allows.
   Expr residual_kind_;
   Array residual_;
   std::array<Expr, 2> values_;
   Halide::Type real_;
   Expr infinity_bits_;
-  std::optional<std::array<Expr, 2>>
-      bounds_;  // With no smooth activation in the pattern, all but `leaky` are a clip.
 };
 
 }  // namespace tilesmith

@@ -7,18 +7,25 @@ namespace {
 
 int line_of(const Blocking& blocks) { return 64 / blocks.kernel.real().bytes(); }
 
-// The `strips` strips that read one panel share the prefetch of another, which is made of
-// `element`s, `line` to a cache line. These are `strip`'s part at the sum's step `k`. Nothing is missed if
-// there are at least `fewest` strips.
-std::vector<Prefetch> panel_prefetches(const TileShape& shape, int line, const Expr& strip, const Expr& strips,
-                                       int fewest, const Expr& k,
+// The strips that read one panel share the prefetch of another, which is made of `element`s. These are
+// `strip`'s part at the sum's step `k`. Nothing is missed if there are as many as `strips`, and at least `fewest`.
+std::vector<Prefetch> panel_prefetches(const Blocking& blocks, const Expr& strip, const Expr& strips, int fewest,
+                                       const Expr& k,
                                        const std::function<Expr(const Expr& column, const Expr& k)>& element) {
-  const int lines = (shape.nr() + line - 1) / line;
+  constexpr int most_turns = 16;
+  const int line = line_of(blocks);
+  const int lines = (blocks.tile.nr() + line - 1) / line;
+  const int own_lines = (lines + fewest - 1) / fewest;
   // Strips that share a column take its steps in turn.
-  const auto turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, 16))));
+  const auto least_turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, most_turns))));
+  Expr turns = least_turns;
+  for (int more = 2 * least_turns; more <= most_turns; more *= 2) turns = select(strips >= more * lines, more, turns);
+  turns = blocks.kernel.once(turns);
+  const auto turn_of = [&](const Expr& index) { return known(turns) ? index % turns : index & (turns - 1); };
   std::vector<Prefetch> prefetches;
-  for (int i = 0; i * fewest < lines; ++i) {
-    prefetches.push_back({element((strip * lines / strips + i) * line, k + strip % turns), k % turns == 0});
+  for (int i = 0; i < own_lines; ++i) {
+    prefetches.push_back({element((strip * own_lines + i) % lines * line, k + turn_of(strip / lines)),
+                          k % least_turns == 0 && turn_of(k) == 0});
   }
   return prefetches;
 }
@@ -52,7 +59,8 @@ void prefetch_left(const Blocking& blocks, const Expr& k, std::vector<Prefetch>&
   }
 }
 
-void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>& prefetches) {
+void prefetch_right(const Blocking& blocks, const Expr& k, MicroKernel& sum) {
+  std::vector<Prefetch>& prefetches = sum.prefetches;
   const Factor& right = blocks.product.right;
   const TileShape& tile = blocks.tile;
   const TaskGrid& grid = blocks.grid;
@@ -90,11 +98,19 @@ void prefetch_right(const Blocking& blocks, const Expr& k, std::vector<Prefetch>
     prefetches.push_back({element(turn * tile.nr() / turns + k % line / skipped, k), k % skipped == 0});
     return;
   }
-  std::ranges::copy(right.is_packed
-                        ? panel_prefetches(tile, line, turn, turns, sure_strips, k, element)
-                        : panel_prefetches(tile, line, strip, min(blocks.block_strips, blocks.strips_left()),
-                                           std::min(blocks.block_strips, sure_strips), k, element),
-                    std::back_inserter(prefetches));
+  if (right.is_packed) {
+    std::ranges::copy(panel_prefetches(blocks, turn, sure_strips, sure_strips, k, element), std::back_inserter(prefetches));
+    return;
+  }
+  // In place, they may be a model's weights, which come from memory however few the rows are.
+  const Expr whole_strips = min(blocks.product.rows / tile.mr, grid.rows.most, blocks.block_strips);
+  const int fewest = std::min(blocks.block_strips, known(strips) ? sure_strips : std::min(sure_strips, 2 * ((tile.nr() + line - 1) / line)));
+  std::ranges::copy(panel_prefetches(blocks, strip, known(strips) ? fewest : whole_strips, fewest, k, element), std::back_inserter(prefetches));
+  if (!sum.has_only_rest_at_edges) return;
+  // With fewer still, the partial strip helps. Else it asks for its own panel, which costs less than a branch.
+  const Expr shift = blocks.kernel.once(only_if(whole_strips == 0 || whole_strips >= fewest, -tile.nr()));
+  for (int column = 0; column < tile.nr(); column += line)
+    sum.rest->prefetches.push_back({element(column + shift, sum.rest->k)});
 }
 
 // Too many lines to ask for at once, so the tiles of a strip fetch the next strip's bit by bit.
@@ -109,6 +125,18 @@ void prefetch_copies(const Blocking& blocks, const Loop& copies, const Expr& k,
         blocks.product.result.out_address.value()(blocks.destination.at({y, k / blocks.unroll * pace}));
     prefetches.push_back({substituted(copies.var, run / rows, element), DepthBlocks::substep == 0});
   }
+}
+
+// The next strip's part of the output, and of the residual.
+void prefetch_next_outputs(const Blocking& blocks, std::vector<Prefetch>& prefetches) {
+  const Result& result = blocks.product.result;
+  if (result.is_transposed) return;
+  const Offset offset = blocks.offset();
+  const std::vector<Expr> at = result.at(blocks.destination.cell({offset.row + blocks.tile.mr, offset.column}));
+  const Expr starts_line = vec * blocks.tile.lanes % line_of(blocks) == 0;
+  prefetches.push_back({first_lane(result.out_address.value_or(result.out)(at)), starts_line});
+  if (result.epilogue && result.epilogue->may_have_residual())
+    prefetches.push_back({first_lane(result.epilogue->residual()(at)), starts_line});
 }
 
 // With a prefetch among an unrolled step's multiply-adds, LLVM does all the loads first, and spills them. So
@@ -134,14 +162,12 @@ std::vector<Prefetch> at_first_substep(const Blocking& blocks, const std::vector
 void add_prefetches(const Blocking& blocks, std::string_view knob, MicroKernel& sum) {
   const Expr k = DepthBlocks::index(blocks.unroll);
   if (is_prefetched(knob, "left") && blocks.product.left.is_stored) prefetch_left(blocks, k, sum.prefetches);
-  if (is_prefetched(knob, "right") && blocks.product.right.is_stored) prefetch_right(blocks, k, sum.prefetches);
+  if (is_prefetched(knob, "right") && blocks.product.right.is_stored) prefetch_right(blocks, k, sum);
   const Result& result = blocks.product.result;
   if (is_prefetched(knob, "out") && result.copies && result.out_address) {
     prefetch_copies(blocks, result.copies({0, 0, 0}).loops[0], k, sum.prefetches);
   } else if (is_prefetched(knob, "out")) {
-    const Offset offset = blocks.offset();
-    sum.prefetches_at_end.push_back({first_lane(
-        blocks.nest().target()(blocks.destination.at({offset.row + blocks.tile.mr, offset.column})))});
+    prefetch_next_outputs(blocks, sum.prefetches_at_end);
   }
   sum.prefetches = at_first_substep(blocks, sum.prefetches);
 }

@@ -80,7 +80,7 @@ Array accumulate(const Nest& nest, const MicroKernel& sum) {
   };
   add({sum.depth, sum.term, sum.special_term}, sum.chains == 1 ? row : sum.chain * rows + row, sum.prefetches,
       sum.has_only_rest_at_edges);
-  if (sum.rest) add(*sum.rest, row, {}, false);
+  if (sum.rest) add(*sum.rest, row, sum.rest->prefetches, false);
   if (sum.chains > 1) {
     Expr total = accumulators({lane, vec, row});
     for (int chain = 1; chain < sum.chains; ++chain) total += accumulators({lane, vec, chain * rows + row});

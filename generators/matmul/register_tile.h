@@ -53,6 +53,8 @@ struct MicroKernel {
     Loops depth;
     Expr term;
     Expr special_term;
+    Expr k;
+    std::vector<Prefetch> prefetches;
   };
   std::optional<Rest> rest;
   bool has_only_rest_at_edges = false;  // That spares a generic kernel most of its unrolled loops.

@@ -79,6 +79,11 @@ bool may_overlap_vectors(const Pattern& pattern, int lanes) {
   return !is_whole && pattern.low[c] >= lanes && pattern.high[residual_field] == no_residual;
 }
 
+// The image's column that a pixel of the output reads at a tap.
+Expr column_of(const KernelBuilder& kernel, const Expr& pixel, const Expr& tap) {
+  return pixel * kernel[stride_w] - kernel[pad_left] + tap * kernel[dilation_w];
+}
+
 // What a tile reads in NHWC: pixels of one output row by vectors of channels.
 struct RowTile {
   Expr item, y;
@@ -88,27 +93,21 @@ struct RowTile {
 };
 
 // out[y][pixel][channel] is the sum over the taps of image[y'][x'][channel] weights[tap][channel].
-MicroKernel sum_of_taps(const KernelBuilder& kernel, const Layer& layer, const TileShape& shape,
+MicroKernel sum_of_taps(KernelBuilder& kernel, const Layer& layer, const TileShape& shape,
                         const RowTile& tile, const Expr& weight) {
-  const auto x_of = [&](const Expr& pixel, const Expr& tap) {
-    return (tile.first_pixel + pixel) * kernel[stride_w] - kernel[pad_left] + tap * kernel[dilation_w];
-  };
-  const Expr x = x_of(row, tap_x);
+  const Expr x = column_of(kernel, tile.first_pixel + row, tap_x);
   const Expr y = tile.y * kernel[stride_h] - kernel[pad_top] + tap_y * kernel[dilation_h];
   const auto pixel_at = [&](const Expr& column) {
     return layer.image({layer.image_offset(tile.channel, y * kernel[w] + column, tile.item)});
   };
-  const Expr padded =
-      only_if(x >= 0 && x < kernel[w], load_or_zero(tile.has_channel, pixel_at(clamp(x, 0, kernel[w] - 1))));
-  // Spare lanes read into the next pixel, which the row's last does not have.
-  const Expr spare_pixels = known(tile.has_channel) ? Expr(0) : ceil_div(shape.lanes - 1, kernel[c]);
+  // LLVM would keep a condition's masks in 16 bits, and widen them at each use.
+  const Expr mask = select(x >= 0 && x < kernel[w], -1, 0) ^ kernel.once(opaque_zero());
+  const Expr nearest = load_or_zero(tile.has_channel, pixel_at(clamp(x, 0, kernel[w] - 1)));
   return {
       .shape = shape,
-      .rows = {tile.first_pixel, kernel[out_w]},
       .depth = {{unrolled_if_short(tap_x, kernel[size_w]), {tap_y, kernel[size_h]}}, {y >= 0, y < kernel[h]}},
       .term = pixel_at(x) * weight,
-      .is_special = x_of(0, 0) < 0 || x_of(shape.mr - 1, kernel[size_w] - 1) + spare_pixels >= kernel[w],
-      .special_term = padded * weight};
+      .special_term = Halide::reinterpret<float>(Halide::reinterpret<int32_t>(nearest) & mask) * weight};
 }
 
 // A task takes a band of rows and some panels of channels, and a block is a segment of one row.
@@ -126,24 +125,39 @@ void generate_nhwc(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
       elements_of({segment * segment_strips, segment_strips, segment_strips}, tile.mr, kernel[out_w]);
   const Share channels = elements_of(grid.columns, tile.nr(), kernel[c]);
   const Result result = layer.result();
+  const bool is_staged = needs_staging(result, false);
+  const bool overlaps = may_overlap_vectors(kernel.pattern(), tile.lanes) && !is_staged;
+  const Expr first_pixel = pixels.first + strip * tile.mr;
+  const Expr first_channel = channels.first + panel * tile.nr();
+  const Expr all_channels = overlaps ? round_up(kernel[c], tile.lanes) : kernel[c];
+
+  Loops tiles = tile_loops(schedule, {0, ceil_div(pixels.count, tile.mr), segment_strips}, grid.columns);
+  const Loop outer = tiles.loops.back();
+  tiles.loops.pop_back();
+  const Expr whole_panels = (kernel[c] - channels.first) / tile.nr();
+  const Expr is_full = first_pixel + tile.mr <= kernel[out_w];
+  const Expr is_inside = column_of(kernel, first_pixel, 0) >= 0 && column_of(kernel, first_pixel + tile.mr - 1, kernel[size_w] - 1) < kernel[w];
+  const Expr part = branch("part", {{0, is_full && is_inside && panel < whole_panels}, {1, is_full && !is_inside && panel < whole_panels}, {2, panel >= only_if(is_full, whole_panels)}}, tiles);
+  tiles.loops.push_back(outer);
+  const Expr is_whole = part < 2;
   const Destination destination(
-      kernel, result, needs_staging(result, false), tile.lanes,
+      kernel, result, is_staged, tile.lanes,
       {{(grid.rows.first + y) * kernel[out_w] + pixels.first, pixels.count, pixels.most}, channels, item},
-      tile_loops(schedule, {0, ceil_div(pixels.count, tile.mr), segment_strips}, grid.columns),
+      tiles,
       {{{segment, kernel.once(ceil_div(kernel[out_w], pixels.most))}, {y, grid.rows.most}, grid.loop},
        {y < grid.rows.count}});
 
-  const bool overlaps = may_overlap_vectors(kernel.pattern(), tile.lanes) && !destination.is_staged();
   const Array weights = pack_across_groups(kernel, layer, tile.lanes, overlaps);
-  const Expr first_channel = channels.first + panel * tile.nr();
   const Expr vector_start = first_channel + vec * tile.lanes;
-  const Expr channel = (overlaps ? min(vector_start, kernel[c] - tile.lanes) : vector_start) + lane;
+  const Expr channel = (overlaps ? select(is_whole, vector_start, min(vector_start, kernel[c] - tile.lanes)) : vector_start) + lane;
   const Expr has_channel =
-      overlaps ? truth(true) : simplified(vec < tile_width - 1 || below(channel, kernel[c], tile.lanes));
+      overlaps ? truth(true) : simplified(is_whole || vec < tile_width - 1 || below(channel, kernel[c], tile.lanes));
   MicroKernel sum = sum_of_taps(
-      kernel, layer, tile, {item, grid.rows.first + y, pixels.first + strip * tile.mr, channel, has_channel},
+      kernel, layer, tile, {item, grid.rows.first + y, first_pixel, channel, has_channel},
       weights({lane, 0, tap_x, tap_y, (grid.columns.first + panel) * tile.vectors + vec}));
-  sum.columns = {first_channel, overlaps ? round_up(kernel[c], tile.lanes) : kernel[c]};
+  sum.is_special = part > 0;
+  sum.rows = {only_if(!is_whole, first_pixel), select(is_whole, tile.mr, kernel[out_w])};
+  sum.columns = {only_if(!is_whole, first_channel), select(is_whole, tile.nr(), all_channels)};
   store_tile(kernel, destination, sum, {strip * tile.mr + row, simplified(channel - channels.first)});
 }
 

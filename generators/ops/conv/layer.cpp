@@ -59,6 +59,7 @@ Result Layer::result(bool has_pixel_rows) const {
   const auto filter_of = [=](const Cell& cell) { return has_pixel_rows ? cell.column : cell.row; };
   return {
       .out = out_,
+      .out_address = out_address,
       .at =
           [=, this](const Cell& cell) {
             return std::vector{out_offset(filter_of(cell), has_pixel_rows ? cell.row : cell.column, cell.item)};
