@@ -69,7 +69,8 @@ Contestant convolution(const Job& job, bool chooses_layout) {
   const auto inputs = data_type(input_type(key));
   const auto outputs = data_type(out_type(key));
   const Tag tag = key[layout] == nhwc ? Tag::nhwc : Tag::nchw;
-  const memory image({{key[batch], key[c], key[given::h], key[given::w]}, inputs, tag}, engine(), const_cast<void*>(job.x));
+  const memory image({{key[batch], key[c], key[given::h], key[given::w]}, inputs, tag}, engine(),
+                     const_cast<void*>(job.x));
   const memory out({{key[batch], key[filters], key[given::out_h], key[given::out_w]}, outputs, tag}, engine(),
                    job.out);
   const memory weights(

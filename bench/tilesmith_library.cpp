@@ -44,7 +44,8 @@ Contestant trtri_call(const BuiltLibrary& library, const Job& job) {
   const auto list = [&](const void* first, Field stride) {
     std::vector<void*> addresses(key[batch]);
     for (int64_t item = 0; item < key[batch]; ++item)
-      addresses[item] = static_cast<std::byte*>(const_cast<void*>(first)) + item * key[stride] * element_bytes(key, Operand::x);
+      addresses[item] = static_cast<std::byte*>(const_cast<void*>(first)) +
+                        item * key[stride] * element_bytes(key, Operand::x);
     return addresses;
   };
   auto* invert = library.function<decltype(ts_ztrtri_batched)>(typed_name("ts_", key, "trtri_batched"));
@@ -72,8 +73,7 @@ Peer tilesmith_blas(const std::string& file) {
 Peer tilesmith_library(const std::string& file, int threads) {
   return [=, library = BuiltLibrary(file)](const Job& job) -> std::vector<Contestant> {
     library.set_threads(threads == 0 ? job.threads : threads);
-    return {{library.plan(job.problem, job.operands, job)
-                 .run}};
+    return {{library.plan(job.problem, job.operands, job).run}};
   };
 }
 

@@ -76,24 +76,27 @@ Array Destination::turned_square() const {
   Array turned = kernel_.task_scratch("turned", {odd_lines(rows.most), lanes_}, blocks_, flushed_line);
   const Var square("square");
   const Nest squares(turned, {{{square, ceil_div(rows.most, lanes_)}}, {square * lanes_ < rows.count}});
-  squares.store({block_loops(lanes_)}, {square * lanes_ + lane, row},
-                transposed(squares, lanes_,
-                           nest_.target()({flushed_square * lanes_ + lane, square * lanes_ + row, flushed_line})));
+  squares.store(
+      {block_loops(lanes_)}, {square * lanes_ + lane, row},
+      transposed(squares, lanes_,
+                 nest_.target()({flushed_square * lanes_ + lane, square * lanes_ + row, flushed_line})));
   return turned;
 }
 
-// Each run of the output is written from start to end. Masks would double an activation's time, so only the rare
-// vectors take them: a run's last, and those that add to the output under an epilogue chosen at run time.
+// Each run of the output is written from start to end. Masks would double an activation's time, so only the
+// rare vectors take them: a run's last, and those that add to the output under an epilogue chosen at run time.
 void Destination::flush() const {
   const int lanes = result_.is_transposed && !is_turned_ ? 1 : lanes_;
   const Expr first_column = flushed_square * lanes_;
   const Share runs = is_turned_ ? Share{0, block_.columns.count - first_column, lanes_} : block_.rows;
   const Share length = is_turned_ ? block_.rows : block_.columns;
   const bool is_short = !result_.epilogue || result_.epilogue->has_one_formula();
-  const Expr usual = simplified(only_if(is_short ? truth(true) : !result_.reads_out, length.count / lanes * lanes));
+  const Expr usual =
+      simplified(only_if(is_short ? truth(true) : !result_.reads_out, length.count / lanes * lanes));
 
   Loops loops{{{lane, lanes, Run::vectorized}, {flushed_vector, ceil_div(length.most, lanes)}}};
-  const Expr is_rare = branch("is_rare", {{0, simplified(usual > 0)}, {1, simplified(usual < length.count)}}, loops) == 1;
+  const Expr is_rare =
+      branch("is_rare", {{0, simplified(usual > 0)}, {1, simplified(usual < length.count)}}, loops) == 1;
   const Expr along = only_if(is_rare, usual) + flushed_vector * lanes + lane;
   loops = loops + Loops{{{flushed_run, runs.most}},
                         {flushed_run < runs.count, first_lane(along) < select(is_rare, length.count, usual),

@@ -19,12 +19,13 @@ Expr polynomial(const Expr& x, std::initializer_list<float> factors) {
 Expr power_of_two(const Expr& power) {
   const Expr whole = round(power);
   // NOLINTNEXTLINE(modernize-use-std-numbers): it is fitted with the others.
-  const Expr rest = polynomial(power - whole, {1.32647272e-3F, 9.67151299e-3F, 5.55073358e-2F, 2.40222424e-1F, 6.93147004e-1F, 1});
+  const Expr rest = polynomial(
+      power - whole, {1.32647272e-3F, 9.67151299e-3F, 5.55073358e-2F, 2.40222424e-1F, 6.93147004e-1F, 1});
   return reinterpret<float>(reinterpret<int32_t>(rest) + (cast<int32_t>(whole) << 23));
 }
 
-// x times the standard normal distribution. In f32, a minimax fit to the logarithm of its tail gives that within
-// 1.2e-7, and needs no division.
+// x times the standard normal distribution. In f32, a minimax fit to the logarithm of its tail gives that
+// within 1.2e-7, and needs no division.
 Expr gelu(const Expr& x) {
   const Expr distance = min(abs(x), constant_of(x.type(), x.type() == Float(64) ? 40 : 12));
   const Expr tail =
@@ -106,10 +107,12 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
   return x;
 }
 
-Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops, const Expr& is_rare) const {
+Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops,
+                          const Expr& is_rare) const {
   const Expr has_residual = residual_kind_ != int{no_residual};
-  const Expr residual = only_if(
-      branch("has_residual", known(has_residual) ? has_residual : has_residual || is_rare, loops), residual_(at));
+  const Expr residual =
+      only_if(branch("has_residual", known(has_residual) ? has_residual : has_residual || is_rare, loops),
+              residual_(at));
   const auto added = [&](Residual kind, const Expr& value) {
     return known(residual_kind_).value_or(kind) == kind ? value + only_if(residual_kind_ == int{kind}, residual)
                                                         : value;
@@ -120,7 +123,8 @@ Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& l
   // `none` is a relu that lets everything through, which saves a copy of the loops.
   std::vector<Case> acts{{0, act_ <= static_cast<int>(Act::relu)}};
   const Type integer = infinity_bits_.type();
-  std::vector<Expr> activated{only_if(reinterpret(integer, x) > select(act_ == 0, integer.min(), minus_infinity_bits()), x)};
+  std::vector<Expr> activated{
+      only_if(reinterpret(integer, x) > select(act_ == 0, integer.min(), minus_infinity_bits()), x)};
   for (int act = static_cast<int>(Act::leaky); act <= last_act_; ++act) {
     acts.push_back({static_cast<int>(activated.size()), act_ == act});
     activated.push_back(activate(static_cast<Act>(act), x));

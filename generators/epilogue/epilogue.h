@@ -14,7 +14,9 @@ class Epilogue {
 
   // For the whole pattern. If not, its code is too long to repeat for each vector of a register
   // tile.
-  [[nodiscard]] bool has_one_formula() const { return (known(act_) || !is_smooth(static_cast<Act>(last_act_))) && known(residual_kind_); }
+  [[nodiscard]] bool has_one_formula() const {
+    return (known(act_) || !is_smooth(static_cast<Act>(last_act_))) && known(residual_kind_);
+  }
   [[nodiscard]] bool may_have_residual() const { return known(residual_kind_) != no_residual; }
 
   // Where there is none, it is the output.
@@ -22,7 +24,8 @@ class Epilogue {
 
   // The output's value `at` these coordinates. Each epilogue that the pattern allows gets a copy of `loops`,
   // but where `is_rare`, one copy serves with a residual and without.
-  [[nodiscard]] Expr operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops, const Expr& is_rare = truth(false)) const;
+  [[nodiscard]] Expr operator()(const Expr& sum, const std::vector<Expr>& at, Loops& loops,
+                                const Expr& is_rare = truth(false)) const;
 
  private:
   // As integers, the negative numbers are the lowest, up to this.

@@ -34,7 +34,8 @@ struct Result {
     return alpha.times(factor ? sum * factor(cell) : sum) +
            only_if(reads_out, beta.times(load_or_zero(reads_out, out(at(cell)))));
   }
-  [[nodiscard]] Expr after_epilogue(const Expr& value, const Cell& cell, Loops& loops, const Expr& is_rare = truth(false)) const {
+  [[nodiscard]] Expr after_epilogue(const Expr& value, const Cell& cell, Loops& loops,
+                                    const Expr& is_rare = truth(false)) const {
     return epilogue ? (*epilogue)(value + bias(cell), at(cell), loops, is_rare) : value;
   }
   [[nodiscard]] Expr finished(const Expr& sum, const Cell& cell, Loops& loops) const {

@@ -53,7 +53,8 @@ void add_rest(const Blocking& blocks, MicroKernel& sum) {
   sum.rest = {{{{part, run, Run::unrolled}, {late_run, depth.size / run}},
                {late_run < sealed((depth.here() - steps * unroll) / run)}},
               later(sum.term),
-              later(sum.special_term), later(DepthBlocks::index(unroll))};
+              later(sum.special_term),
+              later(DepthBlocks::index(unroll))};
 }
 
 }  // namespace

@@ -5,29 +5,49 @@
 namespace tilesmith {
 namespace {
 
+using PanelElement = std::function<Expr(const Expr& column, const Expr& k)>;
+
 int line_of(const Blocking& blocks) { return 64 / blocks.kernel.real().bytes(); }
 
-// The strips that read one panel share the prefetch of another, which is made of `element`s. These are
-// `strip`'s part at the sum's step `k`. Nothing is missed if there are as many as `strips`, and at least `fewest`.
-std::vector<Prefetch> panel_prefetches(const Blocking& blocks, const Expr& strip, const Expr& strips, int fewest,
-                                       const Expr& k,
-                                       const std::function<Expr(const Expr& column, const Expr& k)>& element) {
+// The cache lines across a panel.
+int lines_of(const Blocking& blocks) { return (blocks.tile.nr() + line_of(blocks) - 1) / line_of(blocks); }
+
+// The strips that read one panel share the prefetch of another. This adds `strip`'s part at the sum's step `k`.
+// Nothing is missed if there are as many as `strips`, and at least `fewest`.
+void prefetch_panel(const Blocking& blocks, const Expr& strip, const Expr& strips, int fewest, const Expr& k,
+                    const PanelElement& element, std::vector<Prefetch>& prefetches) {
   constexpr int most_turns = 16;
-  const int line = line_of(blocks);
-  const int lines = (blocks.tile.nr() + line - 1) / line;
+  const int lines = lines_of(blocks);
   const int own_lines = (lines + fewest - 1) / fewest;
   // Strips that share a column take its steps in turn.
-  const auto least_turns = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, most_turns))));
+  const auto least_turns =
+      static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(fewest / lines, 1, most_turns))));
   Expr turns = least_turns;
-  for (int more = 2 * least_turns; more <= most_turns; more *= 2) turns = select(strips >= more * lines, more, turns);
+  for (int more = 2 * least_turns; more <= most_turns; more *= 2)
+    turns = select(strips >= more * lines, more, turns);
   turns = blocks.kernel.once(turns);
   const auto turn_of = [&](const Expr& index) { return known(turns) ? index % turns : index & (turns - 1); };
-  std::vector<Prefetch> prefetches;
   for (int i = 0; i < own_lines; ++i) {
-    prefetches.push_back({element((strip * own_lines + i) % lines * line, k + turn_of(strip / lines)),
-                          k % least_turns == 0 && turn_of(k) == 0});
+    prefetches.push_back(
+        {element((strip * own_lines + i) % lines * line_of(blocks), k + turn_of(strip / lines)),
+         k % least_turns == 0 && turn_of(k) == 0});
   }
-  return prefetches;
+}
+
+// For a kernel that does not know its rows. The panels may be a model's weights, which come from memory however
+// few the strips are.
+void prefetch_panel_for_any_rows(const Blocking& blocks, const Expr& k, const PanelElement& element,
+                                 MicroKernel& sum) {
+  const Expr whole_strips =
+      min(blocks.product.rows / blocks.tile.mr, blocks.grid.rows.most, blocks.block_strips);
+  const int fewest = std::min(blocks.block_strips, 2 * lines_of(blocks));
+  prefetch_panel(blocks, strip, whole_strips, fewest, k, element, sum.prefetches);
+  if (!sum.rest || !sum.has_only_rest_at_edges) return;
+  // With fewer still, the partial strip helps. Else it asks for its own panel, which costs less than a branch.
+  const Expr shift =
+      blocks.kernel.once(only_if(whole_strips == 0 || whole_strips >= fewest, -blocks.tile.nr()));
+  for (int line = 0; line < lines_of(blocks); ++line)
+    sum.rest->prefetches.push_back({element(line * line_of(blocks) + shift, sum.rest->k)});
 }
 
 // A strip's tiles share out `count` runs of memory. This gives the current tile's.
@@ -60,7 +80,6 @@ void prefetch_left(const Blocking& blocks, const Expr& k, std::vector<Prefetch>&
 }
 
 void prefetch_right(const Blocking& blocks, const Expr& k, MicroKernel& sum) {
-  std::vector<Prefetch>& prefetches = sum.prefetches;
   const Factor& right = blocks.product.right;
   const TileShape& tile = blocks.tile;
   const TaskGrid& grid = blocks.grid;
@@ -95,22 +114,15 @@ void prefetch_right(const Blocking& blocks, const Expr& k, MicroKernel& sum) {
     // A line lasts for several steps, each of which takes another column.
     const int skipped =
         line % blocks.unroll == 0 && sure_strips * line >= tile.nr() * blocks.unroll ? blocks.unroll : 1;
-    prefetches.push_back({element(turn * tile.nr() / turns + k % line / skipped, k), k % skipped == 0});
-    return;
+    sum.prefetches.push_back({element(turn * tile.nr() / turns + k % line / skipped, k), k % skipped == 0});
+  } else if (right.is_packed) {
+    prefetch_panel(blocks, turn, sure_strips, sure_strips, k, element, sum.prefetches);
+  } else if (known(strips)) {
+    const int readers = std::min(blocks.block_strips, sure_strips);
+    prefetch_panel(blocks, strip, readers, readers, k, element, sum.prefetches);
+  } else {
+    prefetch_panel_for_any_rows(blocks, k, element, sum);
   }
-  if (right.is_packed) {
-    std::ranges::copy(panel_prefetches(blocks, turn, sure_strips, sure_strips, k, element), std::back_inserter(prefetches));
-    return;
-  }
-  // In place, they may be a model's weights, which come from memory however few the rows are.
-  const Expr whole_strips = min(blocks.product.rows / tile.mr, grid.rows.most, blocks.block_strips);
-  const int fewest = std::min(blocks.block_strips, known(strips) ? sure_strips : std::min(sure_strips, 2 * ((tile.nr() + line - 1) / line)));
-  std::ranges::copy(panel_prefetches(blocks, strip, known(strips) ? fewest : whole_strips, fewest, k, element), std::back_inserter(prefetches));
-  if (!sum.has_only_rest_at_edges) return;
-  // With fewer still, the partial strip helps. Else it asks for its own panel, which costs less than a branch.
-  const Expr shift = blocks.kernel.once(only_if(whole_strips == 0 || whole_strips >= fewest, -tile.nr()));
-  for (int column = 0; column < tile.nr(); column += line)
-    sum.rest->prefetches.push_back({element(column + shift, sum.rest->k)});
 }
 
 // Too many lines to ask for at once, so the tiles of a strip fetch the next strip's bit by bit.

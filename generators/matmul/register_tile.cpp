@@ -56,8 +56,7 @@ Array accumulate(const Nest& nest, const MicroKernel& sum) {
   const int rows = heights[0].value;
   Array accumulators = nest.local("accumulators", tile_loops(rows * sum.chains, widths[0].value, shape.lanes),
                                   once_a_tile(zero_like(sum.term), sum.prefetches_at_start));
-  const auto add = [&](MicroKernel::Rest terms, const Expr& own_row, const std::vector<Prefetch>& prefetches,
-                       bool skips_edges) {
+  const auto add = [&](MicroKernel::Rest terms, const Expr& own_row, bool skips_edges) {
     Loops& depth = terms.depth;
     const auto branch_on = [&](const char* name, const std::vector<Case>& cases) {
       if (skips_edges) depth.conditions.push_back(cases[0].applies);
@@ -75,12 +74,12 @@ Array accumulate(const Nest& nest, const MicroKernel& sum) {
     const std::vector<Expr> within{vec < width, row < height};
     Nest(accumulators, depth)
         .store({loops, within}, {lane, vec, own_row},
-               once_a_tile(accumulators({lane, vec, own_row}), prefetches) +
+               once_a_tile(accumulators({lane, vec, own_row}), terms.prefetches) +
                    substituted(tile_width, width, terms.term));
   };
-  add({sum.depth, sum.term, sum.special_term}, sum.chains == 1 ? row : sum.chain * rows + row, sum.prefetches,
-      sum.has_only_rest_at_edges);
-  if (sum.rest) add(*sum.rest, row, sum.rest->prefetches, false);
+  add({.depth = sum.depth, .term = sum.term, .special_term = sum.special_term, .prefetches = sum.prefetches},
+      sum.chains == 1 ? row : sum.chain * rows + row, sum.has_only_rest_at_edges);
+  if (sum.rest) add(*sum.rest, row, false);
   if (sum.chains > 1) {
     Expr total = accumulators({lane, vec, row});
     for (int chain = 1; chain < sum.chains; ++chain) total += accumulators({lane, vec, chain * rows + row});

@@ -119,7 +119,8 @@ class Mapper {
     leave_out_if(x.IsConstantInitializer(), "its first input is constant");
     // ONNX Runtime adds to a name as it moves the channels.
     const std::string name = node.GetName().substr(0, node.GetName().find("_token_"));
-    const bool will_move = !is_second_pass_ && moved_of(operator_of(node)) != Moved::never && !shape_of(x).empty();
+    const bool will_move =
+        !is_second_pass_ && moved_of(operator_of(node)) != Moved::never && !shape_of(x).empty();
     return {.name = name.empty() ? output_of(node).GetName() : name,
             .nodes = {node},
             // The move may rearrange what follows it.

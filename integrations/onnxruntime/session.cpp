@@ -76,7 +76,7 @@ Session::Session(const Ort::ConstSessionOptions& options) {
     context_.check(ts_context_set_threads(context_.get(), threads_));
     ts_operands unused;
     context_.check(ts_describe(context_.get(), fmt::format("gemm m=1 n=1 k=1 accuracy={:?}", accuracy_).c_str(),
-                              0, &unused));
+                               0, &unused));
   } catch (const ts::Error& error) {
     throw std::invalid_argument(fmt::format("Tilesmith's {}", error.what()));
   }

@@ -4,8 +4,8 @@ namespace tilesmith::attention {
 
 Strided layout_of(const Key& key, Matrix matrix) {
   const bool is_one_row = matrix == of_mask && key[mask_kind] != mask_of_pairs;
-  return {key[batch], is_one_row ? 1 : key[rows_field[matrix]], key[columns_field[matrix]], key[int{ldq} + matrix],
-          key[int{stride_q} + matrix]};
+  return {key[batch], is_one_row ? 1 : key[rows_field[matrix]], key[columns_field[matrix]],
+          key[int{ldq} + matrix], key[int{stride_q} + matrix]};
 }
 
 namespace {

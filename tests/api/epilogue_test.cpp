@@ -1,5 +1,7 @@
 // Bias, residual and activation through plans, against values worked out apart from the verifier.
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "tests/api/context.h"
 
@@ -41,6 +43,17 @@ TEST_F(Epilogue, ActivationsHaveTheirTabulatedValues) {
       {"gelu_tanh", {-0.00007025, -0.15880801, 0.34571401, 7}}};
   for (const auto& [act, values] : expected)
     EXPECT_THAT(activated(act, {-4, -1, 0.5, 7}), Pointwise(FloatNear(1e-6), values)) << act;
+}
+
+// Its formula is a fit, which could stray between the tabulated values.
+TEST_F(Epilogue, GeluKeepsItsPromiseEverywhere) {
+  std::vector<float> values(400001);
+  std::ranges::generate(values, [step = -200000]() mutable { return 1e-4F * static_cast<float>(step++); });
+  const std::vector<float> results = activated("gelu", values);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double x = values[i];
+    ASSERT_NEAR(results[i], x * std::erfc(-x / std::numbers::sqrt2) / 2, 0x1p-21 * std::abs(x)) << x;
+  }
 }
 
 TEST_F(Epilogue, ActivationsPassNanOnAndTakeTheirLimits) {

@@ -39,10 +39,8 @@ struct Finding {
 
 // It runs as on a CPU whose best instruction set is the row's.
 BuiltLibrary load(const fs::path& file, const TunedRow& row) {
-  setenv(
-      "TILESMITH_MAX_ISA",
-      std::string(to_text(row.target.isa == Isa::cuda ? host_isa() : row.needs)).c_str(),
-      1);
+  setenv("TILESMITH_MAX_ISA",
+         std::string(to_text(row.target.isa == Isa::cuda ? host_isa() : row.needs)).c_str(), 1);
   BuiltLibrary library(file);
   library.set_threads(row.target.threads);
   return library;
@@ -95,8 +93,7 @@ Finding check_results(const fs::path& file, const TunedRow& row) try {
 }
 
 bool can_run_here(const TunedRow& row) try {
-  return row.target.isa == Isa::cuda ? !gpu_target().processor.empty()
-                                     : can_run(host_features(), row.needs);
+  return row.target.isa == Isa::cuda ? !gpu_target().processor.empty() : can_run(host_features(), row.needs);
 } catch (const Error&) {
   return false;
 }

@@ -119,10 +119,9 @@ int verify_command(const Options& options) {
 }
 
 int kit_command(const Options& options) {
-  const KitOrder order{
-      workload_of(options),      parse_isa(*options.isa), is_for_gpu(options) ? 1 : options.threads,
-      options.processor,         options.candidates,      limits_of(options),
-      parse_cache(options.cache)};
+  const KitOrder order{workload_of(options), parse_isa(*options.isa), is_for_gpu(options) ? 1 : options.threads,
+                       options.processor,    options.candidates,      limits_of(options),
+                       cache_of(options)};
   for (const WorkloadEntry& entry : order.workload) {
     if (is_on_gpu(entry.problem.key) && order.isa != Isa::cuda)
       reject("'{}' needs a kit of its own, with --isa cuda", to_text(entry.problem));

@@ -53,7 +53,7 @@ void add_cache(CLI::App& command, Options& options) {
   command
       .add_option(
           "--cache", options.cache,
-          fmt::format("Time with the weights warm in cache, or cold in memory (default: {})", options.cache))
+          "Time with the weights warm in cache, or cold in memory (default: cold for an ONNX model, else warm)")
       ->type_name("MODE");
 }
 

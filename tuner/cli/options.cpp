@@ -4,6 +4,7 @@
 
 #include "runtime/cpu.h"
 #include "runtime/error.h"
+#include "tuner/import/onnx.h"
 #include "tuner/library/library.h"
 
 namespace tilesmith {
@@ -11,6 +12,12 @@ namespace tilesmith {
 fs::path database_file(const Options& options) { return options.database.value_or(default_database); }
 
 bool is_for_gpu(const Options& options) { return options.isa && parse_isa(*options.isa) == Isa::cuda; }
+
+// A model's other layers run between two calls of one.
+Cache cache_of(const Options& options) {
+  if (options.cache) return parse_cache(*options.cache);
+  return std::ranges::any_of(options.workloads, is_onnx_file) ? Cache::cold : default_cache;
+}
 
 SearchLimits limits_of(const Options& options) {
   return {lower_case(options.algorithm), options.max_weight_growth};

@@ -32,7 +32,7 @@ struct Options {
   std::optional<double> budget;
   std::optional<int64_t> memory_limit_mib;
   std::string algorithm;
-  std::string cache{to_text(default_cache)};
+  std::optional<std::string> cache;
   double max_weight_growth = std::numeric_limits<double>::infinity();
   bool is_exhaustive = false;
   std::optional<std::string> shard;
@@ -53,6 +53,7 @@ struct Options {
 
 fs::path database_file(const Options& options);
 bool is_for_gpu(const Options& options);
+Cache cache_of(const Options& options);
 SearchLimits limits_of(const Options& options);
 // `--isa cuda` puts every problem on the GPU.
 Workload workload_of(const Options& options);

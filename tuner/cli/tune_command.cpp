@@ -55,14 +55,8 @@ Outcome tune_here(const Options& options, const Workload& workload, std::vector<
                              workload.size() - unfinished.size());
   if (unfinished.empty()) return outcome;
   database.begin_run(new_run());
-  const TuningContext context{compiler,
-                              database,
-                              std::cerr,
-                              cpu,
-                              memory_limit,
-                              limits_of(options),
-                              parse_cache(options.cache),
-                              options.is_exhaustive,
+  const TuningContext context{compiler,         database,           std::cerr,         cpu,
+                              memory_limit,     limits_of(options), cache_of(options), options.is_exhaustive,
                               std::move(claims)};
   const int failed =
       tune_workload(context, unfinished, deadline, [&](const WorkloadEntry& entry) { checkpoint.note(entry); });
@@ -72,7 +66,7 @@ Outcome tune_here(const Options& options, const Workload& workload, std::vector<
 
 // Those that a shard's own `tune` needs.
 std::vector<std::string> search_arguments(const Options& options) {
-  std::vector<std::string> arguments{"--cache=" + options.cache};
+  std::vector<std::string> arguments{fmt::format("--cache={}", to_text(cache_of(options)))};
   if (options.budget) arguments.push_back(fmt::format("--budget={}", *options.budget));
   if (options.threads) arguments.push_back(fmt::format("--threads={}", *options.threads));
   if (options.isa) arguments.push_back("--isa=" + *options.isa);
@@ -127,7 +121,7 @@ int tune_command(const Options& options) {
   if (options.budget && (!std::isfinite(*options.budget) || *options.budget <= 0))
     reject("--budget must be a positive number of seconds, not {}", *options.budget);
   if (options.isa) parse_isa(*options.isa);
-  parse_cache(options.cache);
+  cache_of(options);
   check_algorithm(workload, limits_of(options).algorithm);
   std::vector<Winner> claims = read_schedule_files(options.schedules);
   if (options.output) {

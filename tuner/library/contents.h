@@ -9,7 +9,7 @@ struct TunedRow {
   Problem problem;
   Target target;
   Isa needs = target.isa | Isa::extensions;  // The features that its kernel may use.
-  double speedup = 1;                // Over this release's generic kernel with warm caches, if that is known.
+  double speedup = 1;  // Over this release's generic kernel with warm caches, if that is known.
 };
 
 void write_contents(const std::vector<LibraryEntry>& entries, const fs::path& folder);

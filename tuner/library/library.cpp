@@ -100,8 +100,9 @@ void write_library(const LibraryKernels& kernels, const Compiler& compiler, cons
   if (kernels.serves_any_problem) names.push_back(provider_library);
   if (!only.empty()) names = {only};
   parallel_for(names.size(), Compiler::jobs(), [&](size_t i) {
-    names[i] == api_library ? write_api(architecture, object, lib)
-                               : write_dropin(architecture, compiler.installation(), std::string(names[i]), object, lib);
+    names[i] == api_library
+        ? write_api(architecture, object, lib)
+        : write_dropin(architecture, compiler.installation(), std::string(names[i]), object, lib);
   });
   write_contents(kernels.tuned, staged.path());
   move_files(staged.path(), folder);

@@ -27,11 +27,12 @@ std::optional<double> sample(const std::function<void()>& call, int64_t& calls, 
 }
 
 std::optional<double> cold_sample(const std::function<void()>& call, const std::function<void()>& chill,
-                                  const Stopwatch& stopwatch) {
+                                  const RaceRules& rules) {
+  const Stopwatch& stopwatch = rules.stopwatch;
   if (const auto first = stopwatch(call); !first || *first > cache_memory_seconds) return first;
   Samples calls;
   for (const Clock::time_point start = Clock::now();
-       calls.empty() || seconds_since(start) < usual_sample_seconds;) {
+       calls.empty() || seconds_since(start) < rules.sample_seconds;) {
     chill();
     const std::optional<double> seconds = stopwatch(call);
     if (!seconds) return std::nullopt;
@@ -71,7 +72,7 @@ std::vector<Samples> race(const std::vector<std::function<void()>>& contestants,
     for (int tries = 0; !seconds && (tries < fewest_tries || wasted < patience); ++tries) {
       const Clock::time_point start = Clock::now();
       seconds = rules.chill ? cold_sample(
-                                  contestants[i], [&] { rules.chill(i); }, rules.stopwatch)
+                                  contestants[i], [&] { rules.chill(i); }, rules)
                             : sample(contestants[i], calls[i], rules);
       if (!seconds) wasted += seconds_since(start);
     }

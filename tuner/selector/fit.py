@@ -47,11 +47,14 @@ def importance_of(nanoseconds: float) -> float:
     return float(max(nanoseconds / 1e4, 1) ** (1 / 3))
 
 
-def slowdowns_of(names: list[str], by_threads: dict[str, dict[str, float]]) -> dict[str, float]:
-    """Means over the thread counts, since the choice must not depend on them. A kernel that was too slow to be
-    timed on several threads is taken to scale perfectly."""
-    alone = by_threads["1"]
-    times = [[own.get(name, alone[name] / int(count)) for name in names] for count, own in by_threads.items()]
+def slowdowns_of(names: list[str], by_condition: dict[str, dict[str, float]]) -> dict[str, float]:
+    """Means over the thread counts, and over warm and cold weights, since the choice depends on neither. A kernel
+    that was too slow to be timed again keeps its distance from the fastest."""
+    alone = by_condition["1"]
+    behind = {name: time / min(alone.values()) for name, time in alone.items()}
+    times = [
+        [own.get(name, behind[name] * min(own.values())) for name in names] for own in by_condition.values()
+    ]
     means = np.exp(np.log(times).mean(axis=0))
     return dict(zip(names, means / means.min(), strict=True))
 

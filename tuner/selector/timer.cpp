@@ -45,8 +45,9 @@ Kernels within(double factor, const Times& times) {
   return kernels;
 }
 
-Times time_kernels(const Kernels& kernels, const Problem& problem, int threads, const Compiler& compiler) {
-  Testbed testbed(problem, threads, Cache::warm);
+Times time_kernels(const Kernels& kernels, const Problem& problem, int threads, const Compiler& compiler,
+                   Cache cache = Cache::warm) {
+  Testbed testbed(problem, threads, cache);
   TimedTeam team(threads);
   Times times;
   const auto race = [&](const Kernels& entrants, int rounds) {
@@ -66,7 +67,8 @@ json nanoseconds(const Times& times) {
   return by_name;
 }
 
-// By the count of threads: one, and all if the problem is large enough to share.
+// By the count of threads: one, and all if the problem is large enough to share. Weights are also timed cold,
+// on one.
 json timings_of(const Problem& problem, const Kernels& kernels, const Compiler& compiler) {
   const Times alone = time_kernels(kernels, problem, 1, compiler);
   json timings{{"1", nanoseconds(alone)}};
@@ -74,6 +76,8 @@ json timings_of(const Problem& problem, const Kernels& kernels, const Compiler& 
   if (threads > 1 && flops_of(problem.key) >= 4 * multiply_adds_per_thread)
     timings[std::to_string(threads)] =
         nanoseconds(time_kernels(within(threads, alone), problem, threads, compiler));
+  if (cache_for(problem.key, Cache::cold) == Cache::cold)
+    timings["cold"] = nanoseconds(time_kernels(within(2, alone), problem, 1, compiler, Cache::cold));
   return {{"problem", to_text(problem)}, {"nanoseconds", timings}};
 }
 

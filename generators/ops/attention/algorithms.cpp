@@ -40,7 +40,9 @@ std::optional<double> estimate(const Key& key, const Machine& machine, const Sch
 
 // (column, row, head)
 Shape shape_of(const KernelBuilder& kernel, Matrix matrix) {
-  return {{kernel[columns_field[matrix]]}, {kernel[rows_field[matrix]], kernel[int{ldq} + matrix]}, {kernel[batch], kernel[int{stride_q} + matrix]}};
+  return {{kernel[columns_field[matrix]]},
+          {kernel[rows_field[matrix]], kernel[int{ldq} + matrix]},
+          {kernel[batch], kernel[int{stride_q} + matrix]}};
 }
 
 // Its arrays are indexed by (query in a panel, key or term, panel).
@@ -68,19 +70,18 @@ class Task {
   // scores[key][query] is the sum of K[key][term] alpha Q[query][term], plus the mask.
   [[nodiscard]] Array scores() const {
     const Array scaled = array("queries", kernel_[depth]);
-    fill_by_transposing(scaled, input(of_queries), kernel_[depth],
-                        kernel_.alpha().real);
+    fill_by_transposing(scaled, input(of_queries), kernel_[depth], kernel_.alpha().real);
     Array scores = array("scores", kernel_[keys]);
     const Var term("term");
     const Var key_strip("key_strip");
     const Expr key = key_strip * tile_.mr + row;
-    MicroKernel sum{.shape = tile_,
-                    .rows = {key_strip * tile_.mr, kernel_[keys]},
-                    .columns = {first_query(own_panel), round_up(kernel_[queries], tile_.lanes)},
-                    .depth = {{{term, kernel_[depth]}}},
-                    .term = input(of_keys)({term, key, grid_.item}) *
-                            scaled({column_in(tile_), term, own_panel}),
-                    .at = {column_in(tile_), key, own_panel}};
+    MicroKernel sum{
+        .shape = tile_,
+        .rows = {key_strip * tile_.mr, kernel_[keys]},
+        .columns = {first_query(own_panel), round_up(kernel_[queries], tile_.lanes)},
+        .depth = {{{term, kernel_[depth]}}},
+        .term = input(of_keys)({term, key, grid_.item}) * scaled({column_in(tile_), term, own_panel}),
+        .at = {column_in(tile_), key, own_panel}};
     if (kernel_.is(mask_kind, mask_of_pairs)) {
       fill_by_transposing(scores, input(of_mask), kernel_[keys], 1.0F);
       sum.adds = truth(true);
@@ -127,8 +128,7 @@ class Task {
                 .rows = {strip * tile_.mr, kernel_[value_depth]},
                 .columns = {first_query(panel), kernel_[queries]},
                 .depth = blocks_.loops(1),
-                .term = input(of_values)({column, key, grid_.item}) *
-                        weights({column_in(tile_), key, panel}),
+                .term = input(of_values)({column, key, grid_.item}) * weights({column_in(tile_), key, panel}),
                 .corrected = [&](const Expr& sum) { return sum * reciprocals({column_in(tile_), panel}); }},
                {column, panel * tile_.nr() + column_in(tile_)}, DepthBlocks::block, blocks_.count);
   }

@@ -93,8 +93,8 @@ struct RowTile {
 };
 
 // out[y][pixel][channel] is the sum over the taps of image[y'][x'][channel] weights[tap][channel].
-MicroKernel sum_of_taps(KernelBuilder& kernel, const Layer& layer, const TileShape& shape,
-                        const RowTile& tile, const Expr& weight) {
+MicroKernel sum_of_taps(KernelBuilder& kernel, const Layer& layer, const TileShape& shape, const RowTile& tile,
+                        const Expr& weight) {
   const Expr x = column_of(kernel, tile.first_pixel + row, tap_x);
   const Expr y = tile.y * kernel[stride_h] - kernel[pad_top] + tap_y * kernel[dilation_h];
   const auto pixel_at = [&](const Expr& column) {
@@ -108,6 +108,27 @@ MicroKernel sum_of_taps(KernelBuilder& kernel, const Layer& layer, const TileSha
       .depth = {{unrolled_if_short(tap_x, kernel[size_w]), {tap_y, kernel[size_h]}}, {y >= 0, y < kernel[h]}},
       .term = pixel_at(x) * weight,
       .special_term = Halide::reinterpret<float>(Halide::reinterpret<int32_t>(nearest) & mask) * weight};
+}
+
+// The tiles of a row come in three kinds, each with its own inner loop, since tests at each tile would take as
+// long as its few terms.
+enum TileKind : uint8_t { clear_of_padding, meeting_padding, partial };
+
+// Of the tile at `first_pixel` and `panel`.
+Expr branch_on_kind(const KernelBuilder& kernel, const TileShape& tile, const Expr& first_pixel,
+                    const Expr& whole_panels, Loops& tiles) {
+  const Expr is_full = first_pixel + tile.mr <= kernel[out_w];
+  const Expr is_clear = column_of(kernel, first_pixel, 0) >= 0 &&
+                        column_of(kernel, first_pixel + tile.mr - 1, kernel[size_w] - 1) < kernel[w];
+  const Loop outer = tiles.loops.back();
+  tiles.loops.pop_back();
+  Expr kind = branch("kind",
+                     {{clear_of_padding, is_full && is_clear && panel < whole_panels},
+                      {meeting_padding, is_full && !is_clear && panel < whole_panels},
+                      {partial, panel >= only_if(is_full, whole_panels)}},
+                     tiles);
+  tiles.loops.push_back(outer);
+  return kind;
 }
 
 // A task takes a band of rows and some panels of channels, and a block is a segment of one row.
@@ -132,14 +153,8 @@ void generate_nhwc(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
   const Expr all_channels = overlaps ? round_up(kernel[c], tile.lanes) : kernel[c];
 
   Loops tiles = tile_loops(schedule, {0, ceil_div(pixels.count, tile.mr), segment_strips}, grid.columns);
-  const Loop outer = tiles.loops.back();
-  tiles.loops.pop_back();
-  const Expr whole_panels = (kernel[c] - channels.first) / tile.nr();
-  const Expr is_full = first_pixel + tile.mr <= kernel[out_w];
-  const Expr is_inside = column_of(kernel, first_pixel, 0) >= 0 && column_of(kernel, first_pixel + tile.mr - 1, kernel[size_w] - 1) < kernel[w];
-  const Expr part = branch("part", {{0, is_full && is_inside && panel < whole_panels}, {1, is_full && !is_inside && panel < whole_panels}, {2, panel >= only_if(is_full, whole_panels)}}, tiles);
-  tiles.loops.push_back(outer);
-  const Expr is_whole = part < 2;
+  const Expr kind = branch_on_kind(kernel, tile, first_pixel, (kernel[c] - channels.first) / tile.nr(), tiles);
+  const Expr is_whole = kind != int{partial};
   const Destination destination(
       kernel, result, is_staged, tile.lanes,
       {{(grid.rows.first + y) * kernel[out_w] + pixels.first, pixels.count, pixels.most}, channels, item},
@@ -149,13 +164,16 @@ void generate_nhwc(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
 
   const Array weights = pack_across_groups(kernel, layer, tile.lanes, overlaps);
   const Expr vector_start = first_channel + vec * tile.lanes;
-  const Expr channel = (overlaps ? select(is_whole, vector_start, min(vector_start, kernel[c] - tile.lanes)) : vector_start) + lane;
+  const Expr channel =
+      (overlaps ? select(is_whole, vector_start, min(vector_start, kernel[c] - tile.lanes)) : vector_start) +
+      lane;
   const Expr has_channel =
-      overlaps ? truth(true) : simplified(is_whole || vec < tile_width - 1 || below(channel, kernel[c], tile.lanes));
-  MicroKernel sum = sum_of_taps(
-      kernel, layer, tile, {item, grid.rows.first + y, first_pixel, channel, has_channel},
-      weights({lane, 0, tap_x, tap_y, (grid.columns.first + panel) * tile.vectors + vec}));
-  sum.is_special = part > 0;
+      overlaps ? truth(true)
+               : simplified(is_whole || vec < tile_width - 1 || below(channel, kernel[c], tile.lanes));
+  MicroKernel sum =
+      sum_of_taps(kernel, layer, tile, {item, grid.rows.first + y, first_pixel, channel, has_channel},
+                  weights({lane, 0, tap_x, tap_y, (grid.columns.first + panel) * tile.vectors + vec}));
+  sum.is_special = kind != int{clear_of_padding};
   sum.rows = {only_if(!is_whole, first_pixel), select(is_whole, tile.mr, kernel[out_w])};
   sum.columns = {only_if(!is_whole, first_channel), select(is_whole, tile.nr(), all_channels)};
   store_tile(kernel, destination, sum, {strip * tile.mr + row, simplified(channel - channels.first)});
