@@ -174,7 +174,8 @@ TEST_F(Import, AnOnnxModelThatWasTunedRunsOnItsWinners) {
   const std::string model = "network.onnx --dim x:0=1 --dim x:2=40 --dim x:3=40 --threads 1";
   EXPECT_THAT(succeeds(fmt::format("tilesmith tune {} --budget 8 -o tuned 2>&1", model)),
               testing::ContainsRegex("Wrote a library.*\nTilesmith covers"));
-  EXPECT_THAT(succeeds("tilesmith query --operation conv"), testing::AllOf(HasSubstr("cold"), testing::Not(HasSubstr("warm"))));
+  EXPECT_THAT(succeeds("tilesmith query --operation conv"),
+              testing::AllOf(HasSubstr("cold"), testing::Not(HasSubstr("warm"))));
   EXPECT_THAT(succeeds(fmt::format("tilesmith bench {} --library tuned", model)),
               testing::ContainsRegex("network.onnx +x=1x4x40x40 .* [0-9.]+x +([0-9]e-0[5-9]|0e\\+00)\n"));
   EXPECT_THAT(succeeds("TILESMITH_LOG=profile=calls.txt PYTHONPATH='" BINARY_DIR "/python' '" PYTHON_PROGRAM

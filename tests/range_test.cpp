@@ -86,6 +86,19 @@ TEST(Range, ASizeFarBelowAKernelsLargestTakesAGenericOneIfThereIsAny) {
                "generic");
 }
 
+TEST(Range, AKernelThatLostToTheGenericOneServesOnlyTheRangesOwnPlan) {
+  const Problem whole = parse_problem("gemm m=1..512 n=64 k=64 const=b");
+  const std::vector<KernelEntry> generic{{{parse_pattern(parse_line("gemm"))}, {}, "generic"}};
+  const auto chosen = [&](double ratio, const Problem& problem) {
+    const std::vector<KernelEntry> ranged{
+        {eligibility_of({whole, {"", Isa::avx2, 1}, {}, {.ratio = ratio}}), {}, "tuned"}};
+    return std::string(choose_kernel({{}, generic, ranged}, problem, Isa::avx2, 1).description);
+  };
+  EXPECT_EQ(chosen(0.9, at_size(whole, 400)), "tuned");
+  EXPECT_EQ(chosen(1.1, at_size(whole, 400)), "generic");
+  EXPECT_EQ(chosen(1.1, whole), "tuned");
+}
+
 TEST(Range, APieceHasSchedulesWhateverTheWholeRangesLayout) {
   const Problem whole = parse_problem("conv c=64 h=14 w=14 filters=64 size=3 batch=1..32");
   std::mt19937 random(1);

@@ -84,15 +84,15 @@ Array Destination::turned_square() const {
 }
 
 // Each run of the output is written from start to end. Masks would double an activation's time, so only the
-// rare vectors take them: a run's last, and those that add to the output under an epilogue chosen at run time.
+// rare vectors take them: a run's last; and all, if beta is not zero and the epilogue is chosen at run time.
 void Destination::flush() const {
   const int lanes = result_.is_transposed && !is_turned_ ? 1 : lanes_;
   const Expr first_column = flushed_square * lanes_;
   const Share runs = is_turned_ ? Share{0, block_.columns.count - first_column, lanes_} : block_.rows;
   const Share length = is_turned_ ? block_.rows : block_.columns;
-  const bool is_short = !result_.epilogue || result_.epilogue->has_one_formula();
+  const bool has_one_formula = !result_.epilogue || result_.epilogue->has_one_formula();
   const Expr usual =
-      simplified(only_if(is_short ? truth(true) : !result_.reads_out, length.count / lanes * lanes));
+      simplified(only_if(has_one_formula ? truth(true) : !result_.reads_out, length.count / lanes * lanes));
 
   Loops loops{{{lane, lanes, Run::vectorized}, {flushed_vector, ceil_div(length.most, lanes)}}};
   const Expr is_rare =
@@ -105,8 +105,9 @@ void Destination::flush() const {
                                    : Offset{flushed_run, along, flushed_line};
   const Expr sum = is_turned_ ? turned_square()({along, flushed_run}) : nest_.target()(at(offset));
   Result result = result_;
-  result.reads_out = is_short ? branch("reads_out", result.reads_out, loops) : is_rare && result.reads_out;
-  const Expr value = result.after_epilogue(result.scaled(sum, cell(offset)), cell(offset), loops, is_rare);
+  result.reads_out =
+      has_one_formula ? branch("reads_out", result.reads_out, loops) : is_rare && result.reads_out;
+  const Expr value = result.finished(sum, cell(offset), loops, is_rare);
   blocks_.store(loops, result.at(cell(offset)), value);
 }
 

@@ -1,5 +1,6 @@
 #include "generators/epilogue/epilogue.h"
 
+#include <cmath>
 #include <numbers>
 
 namespace tilesmith {
@@ -44,7 +45,8 @@ Expr bounded_exp(const Expr& x) {
 
 Epilogue::Epilogue(KernelBuilder& kernel, const Shape& out)
     : act_(kernel[act_field]),
-      last_act_(std::min<int>(kernel.pattern().high[act_field], static_cast<int>(Act::sigmoid))),
+      last_act_(
+          std::min<int>(kernel.pattern().high[act_field], static_cast<int>(act_setting().words.size()) - 1)),
       residual_kind_(kernel[residual_field]),
       residual_(kernel.input(address_or_out(residual_kind_ != int{no_residual}, Operand::residual), out,
                              kernel.type_of(Operand::residual))),
@@ -84,8 +86,8 @@ Expr Epilogue::activate(Act act, const Expr& x) const {
       return nan_if_nan(x, min(max(x, values_[0]), values_[1]));
     case Act::silu:
       return scaled(held / (1 + bounded_exp(-min(held, largest_exponent))));
-    case Act::hardswish:
-      return scaled(held * clamp(x * constant(1.0 / 6) + 0.5F, 0.0F, 1.0F));
+    case Act::hardswish:  // A sixth must be rounded up, as a float's is, or the gate would not close.
+      return scaled(held * clamp(x * constant(std::nextafter(1.0 / 6, 1)) + 0.5F, 0.0F, 1.0F));
     case Act::mish: {
       const Expr power = bounded_exp(min(held, 20.0F));
       const Expr product = power * (power + 2);
@@ -120,7 +122,7 @@ Expr Epilogue::operator()(const Expr& sum, const std::vector<Expr>& at, Loops& l
   const Expr x = added(before_act, sum);
   if (const auto fixed = known(act_)) return added(after_act, activate(static_cast<Act>(*fixed), x));
 
-  // `none` is a relu that lets everything through, which saves a copy of the loops.
+  // `none` shares relu's copy of the loops, with a threshold that stops only minus zero.
   std::vector<Case> acts{{0, act_ <= static_cast<int>(Act::relu)}};
   const Type integer = infinity_bits_.type();
   std::vector<Expr> activated{

@@ -38,8 +38,9 @@ struct Result {
                                     const Expr& is_rare = truth(false)) const {
     return epilogue ? (*epilogue)(value + bias(cell), at(cell), loops, is_rare) : value;
   }
-  [[nodiscard]] Expr finished(const Expr& sum, const Cell& cell, Loops& loops) const {
-    return after_epilogue(scaled(sum, cell), cell, loops);
+  [[nodiscard]] Expr finished(const Expr& sum, const Cell& cell, Loops& loops,
+                              const Expr& is_rare = truth(false)) const {
+    return after_epilogue(scaled(sum, cell), cell, loops, is_rare);
   }
 };
 

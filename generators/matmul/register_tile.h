@@ -53,7 +53,7 @@ struct MicroKernel {
     Loops depth;
     Expr term;
     Expr special_term;
-    Expr k;  // The index of the term.
+    Expr k;  // The index of the term, for whoever adds prefetches.
     std::vector<Prefetch> prefetches;
   };
   std::optional<Rest> rest;

@@ -146,7 +146,7 @@ void map_resize(Layer& layer, const Node& node) {
   // `sizes` would make the factors depend on the input's shape, which a file may declare wrongly.
   const auto scales = constant_of<float>(input_of(node, 2));
   leave_out_if(!scales || scales->empty() || input_of(node, 2).IsFromOuterScope(),
-               "it has no constant scales of its own");
+               "it has `sizes`, or scales that are not constants of its own graph");
   const std::vector<double> given(scales->begin(), scales->end());
   leave_out_if(given.size() != 4, "it does not have two dimensions");
   leave_out_if(

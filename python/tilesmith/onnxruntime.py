@@ -15,7 +15,7 @@ def _devices_of(library: str | os.PathLike[str]) -> list[ort.OrtEpDevice]:
     file = Path(library, "lib/libtilesmith_onnxruntime.so").resolve()
     if not file.exists():
         raise FileNotFoundError(
-            f"{file} does not exist; build the library with --generic all, which is the default"
+            f"{file} does not exist; give the folder of a library that was built with --generic all, the default"
         )
 
     def registered() -> list[ort.OrtEpDevice]:

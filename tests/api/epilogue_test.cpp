@@ -67,6 +67,14 @@ TEST_F(Epilogue, ActivationsPassNanOnAndTakeTheirLimits) {
               ElementsAre(IsNan(), IsNan(), infinity, -infinity));
 }
 
+TEST_F(Epilogue, HardswishOfDoublesIsZeroBelowMinusThree) {
+  const double one = 1;
+  const std::array<double, 4> values{-infinity, -100, -4, 9};
+  std::array<double, 4> out{};
+  run(Plan(context, "gemm m=1 n=4 k=1 type=f64 act=hardswish"), {&one, values.data(), out.data()});
+  EXPECT_THAT(out, ElementsAre(0, 0, 0, 9));
+}
+
 TEST_F(Epilogue, ANanSurvivesWinogradAndRelu) {
   const std::vector<float> weights(64 * 64 * 9, -1);
   const Plan plan(context, "conv c=64 h=28 w=28 filters=64 size=3 pad=1 act=relu", weights.data());

@@ -53,7 +53,8 @@ OnnxInputs::OnnxInputs(const std::vector<std::string>& settings, std::string arr
 
 void OnnxInputs::check_names(const std::set<std::string>& symbols) const {
   for (const auto& [name, ends] : dimensions) {
-    if (!symbols.contains(name)) reject("--dim: no model has the symbolic size {:?}", name);
+    if (!symbols.contains(name))
+      reject("--dim: no model has the symbolic size {:?}; a fixed size needs no --dim", name);
   }
 }
 

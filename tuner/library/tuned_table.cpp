@@ -20,9 +20,11 @@ auto row_of(const Winner& winner) {
 
 Eligibility eligibility_of(const Winner& winner) {
   const auto& [problem, target, trial, measurement, run] = winner;
-  // Where the generic kernel won a range, each size takes its own.
+  // Where the generic kernel was the fastest on a range, each size takes its own. With weights it may not win,
+  // since the range's own plan needs them packed alike.
+  const bool is_beaten = trial.is_generic || (has_weights(problem.key) && measurement.ratio > 1);
   const double least_flops = !has_range(problem) ? 0
-                             : trial.is_generic  ? std::numeric_limits<double>::max()
+                             : is_beaten         ? std::numeric_limits<double>::max()
                                                  : least_flops_of(problem);
   return {pattern_of(problem), problem.accuracy, features_for(trial.schedule, target.isa), target.threads,
           least_flops};

@@ -114,7 +114,7 @@ MicroKernel sum_of_taps(KernelBuilder& kernel, const Layer& layer, const TileSha
 // long as its few terms.
 enum TileKind : uint8_t { clear_of_padding, meeting_padding, partial };
 
-// Of the tile at `first_pixel` and `panel`.
+// Of the tile at `first_pixel` and `panel`. The branch goes between the two loops of `tiles`.
 Expr branch_on_kind(const KernelBuilder& kernel, const TileShape& tile, const Expr& first_pixel,
                     const Expr& whole_panels, Loops& tiles) {
   const Expr is_full = first_pixel + tile.mr <= kernel[out_w];
@@ -174,6 +174,7 @@ void generate_nhwc(KernelBuilder& kernel, const Layer& layer, const Schedule& sc
       sum_of_taps(kernel, layer, tile, {item, grid.rows.first + y, first_pixel, channel, has_channel},
                   weights({lane, 0, tap_x, tap_y, (grid.columns.first + panel) * tile.vectors + vec}));
   sum.is_special = kind != int{clear_of_padding};
+  // Constant edges leave a whole tile without tests.
   sum.rows = {only_if(!is_whole, first_pixel), select(is_whole, tile.mr, kernel[out_w])};
   sum.columns = {only_if(!is_whole, first_channel), select(is_whole, tile.nr(), all_channels)};
   store_tile(kernel, destination, sum, {strip * tile.mr + row, simplified(channel - channels.first)});
