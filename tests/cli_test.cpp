@@ -86,6 +86,8 @@ TEST_F(Cli, AProgramsLogsReplayItsCallsAndTuneThem) {
 TEST_F(Cli, ASecondRunTriesOnlyNewSchedules) {
   tune_briefly();
   const int first = std::stoi(succeeds("sqlite3 tilesmith.db 'SELECT count(*) FROM trials'"));
+  // A trial is rightly repeated if the machine has since become much faster, as a shared one may.
+  succeeds("sqlite3 tilesmith.db 'UPDATE measurements SET seconds = seconds / 10'");
   tune_briefly();
   EXPECT_GT(std::stoi(succeeds("sqlite3 tilesmith.db 'SELECT count(*) FROM trials'")), first);
   EXPECT_EQ(

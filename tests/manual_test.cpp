@@ -98,7 +98,7 @@ TEST_F(Manual, TheReadmeSpeedsUpAProgramAndTunesAModel) {
 
 TEST_F(Manual, AnOnnxModelIsTunedAndRunFromPythonAndCxx) {
   write_models();
-  EXPECT_THAT(run("'" PYTHON_PROGRAM "' model.py batch\n" + example("docs/onnx.md", "tilesmith bench")),
+  EXPECT_THAT(run("'" PYTHON_PROGRAM "' model.py 1\n" + example("docs/onnx.md", "tilesmith bench")),
               HasSubstr("with Tilesmith"));
   for (const char* words : {"tilesmith.onnxruntime.session", "add_provider_for_devices"}) {
     write_file(path("example.py"),

@@ -19,9 +19,10 @@ Expr polynomial(const Expr& x, std::initializer_list<float> factors) {
 // In f32, where the result is a normal number.
 Expr power_of_two(const Expr& power) {
   const Expr whole = round(power);
-  // NOLINTNEXTLINE(modernize-use-std-numbers): it is fitted with the others.
+  // NOLINTBEGIN(modernize-use-std-numbers): what looks like ln 2 is fitted with the others.
   const Expr rest = polynomial(
       power - whole, {1.32647272e-3F, 9.67151299e-3F, 5.55073358e-2F, 2.40222424e-1F, 6.93147004e-1F, 1});
+  // NOLINTEND(modernize-use-std-numbers)
   return reinterpret<float>(reinterpret<int32_t>(rest) + (cast<int32_t>(whole) << 23));
 }
 
